@@ -1,5 +1,6 @@
 //! The `tagvouch` command: a thin front over the library crates.
 
+mod advice;
 mod args;
 mod cmd;
 mod interrupt;
@@ -148,8 +149,8 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
         // Every other file's errors come wrapped in its name.
         let bare = error.is::<io::Error>() && error.chain().len() == 1;
         let place = if bare { "cannot write the output: " } else { "" };
-        terminal::error(format_args!("{place}{error:#}"));
-        if error.is::<BadUsage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
+        terminal::error(format_args!("{place}{}", advice::explain(error.as_ref())));
+        if advice::is_bad_usage(&error) { ExitCode::from(2) } else { ExitCode::FAILURE }
     })
 }
 

@@ -8,6 +8,7 @@ mod pcapng;
 mod recording;
 mod relay;
 
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -101,13 +102,10 @@ pub enum Notice {
 #[non_exhaustive]
 pub enum Error {
     /// A plain port would be open to the network.
-    #[error(
-        "{0} has no TLS, so anybody who reaches it could use this proxy's access; listen on \
-         llrp://127.0.0.1 or on llrps://, or add --expose-plain"
-    )]
+    #[error("{0} has no TLS, so anybody who reaches it could use this proxy's access")]
     Exposed(Address),
     /// The proxy would call itself.
-    #[error("{0} is the proxy's own port; choose another with --listen")]
+    #[error("{0} is the proxy's own port")]
     Loop(Address),
     /// The recording could not be started, or ended early.
     #[error("cannot record to {}: {cause}", path.display())]
@@ -115,7 +113,7 @@ pub enum Error {
         /// Its file.
         path: PathBuf,
         /// What went wrong.
-        cause: String,
+        cause: io::Error,
     },
 }
 

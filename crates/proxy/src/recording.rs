@@ -60,10 +60,8 @@ impl Recording {
     pub(super) fn start(path: &Path, log: Log) -> Result<(Self, Recorder), Error> {
         let failed = |path: PathBuf, cause: io::Error| {
             let cause = match cause.kind() {
-                io::ErrorKind::AlreadyExists => {
-                    "it exists; move it away, or choose another name".into()
-                }
-                _ => cause.to_string(),
+                io::ErrorKind::AlreadyExists => io::Error::new(cause.kind(), "it exists"),
+                _ => cause,
             };
             Error::Recording { path, cause }
         };

@@ -79,7 +79,7 @@ fn each(
             Ok(text) => out!("{text}")?,
             Err(error) if items.len() == 1 => return Err(error),
             Err(error) => {
-                terminal::error(format_args!("{error:#}"));
+                terminal::error(crate::advice::explain(error.as_ref()));
                 failures += 1;
             }
         }

@@ -55,7 +55,7 @@ impl Args {
         let outcome = self.serve(site, hangups).await;
         // The reason for an exit is the line that a collector of JSON can least afford to drop.
         if let (Err(error), true) = (&outcome, self.log.is_json()) {
-            tracing::error!("{error:#}");
+            tracing::error!("{}", crate::advice::explain(error.as_ref()));
             drop(log);
             std::process::exit(1);
         }

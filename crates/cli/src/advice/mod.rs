@@ -1,0 +1,61 @@
+//! What a user of the command can do about a library's error. Libraries state only the cause.
+//!
+//! Each area has a file with one function for each error type, listed in [`AREAS`]. An
+//! `#[error(transparent)]` variant hides its inner error from the chain, so the wrapper's function
+//! must pass that on to the inner type's.
+
+mod proxy;
+
+use std::error::Error;
+
+use crate::BadUsage;
+
+type Cause = dyn Error + 'static;
+
+const AREAS: &[fn(&Cause) -> Option<Advice>] = &[
+    // One line for each error type.
+    |cause| cause.downcast_ref().map(proxy::advise),
+];
+
+/// What the command adds to an error. The default adds nothing.
+#[derive(Debug, Default)]
+struct Advice {
+    /// Follows the message, after a semicolon.
+    text: Option<String>,
+    /// A value or a combination of arguments was at fault, rather than a file or a device.
+    bad_usage: bool,
+}
+
+impl Advice {
+    /// An argument was at fault, and the message says enough.
+    const BAD_USAGE: Self = Self { text: None, bad_usage: true };
+
+    /// Advice on a failure that no argument caused.
+    fn new(text: impl Into<String>) -> Self {
+        Self { text: Some(text.into()), bad_usage: false }
+    }
+
+    /// Advice on an argument that was at fault.
+    fn bad_usage(text: impl Into<String>) -> Self {
+        Self { text: Some(text.into()), ..Self::BAD_USAGE }
+    }
+}
+
+/// The error's message and its causes, then the advice. An `anyhow::Error` goes in by `as_ref()`.
+pub(crate) fn explain(error: &Cause) -> String {
+    let causes: Vec<_> = anyhow::Chain::new(error).map(ToString::to_string).collect();
+    let message = causes.join(": ");
+    match all_advice(error).find_map(|advice| advice.text) {
+        Some(advice) => format!("{message}; {advice}"),
+        None => message,
+    }
+}
+
+/// Whether the command should exit with 2, as it does when clap refuses an argument.
+pub(crate) fn is_bad_usage(error: &anyhow::Error) -> bool {
+    error.is::<BadUsage>() || all_advice(error.as_ref()).any(|advice| advice.bad_usage)
+}
+
+fn all_advice(error: &Cause) -> impl Iterator<Item = Advice> {
+    anyhow::Chain::new(error).filter_map(|cause| AREAS.iter().find_map(|area| area(cause)))
+}
