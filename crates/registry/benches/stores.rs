@@ -8,7 +8,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use tagvouch_gen2::Epc;
-use tagvouch_registry::postgres::Server;
+use tagvouch_postgres::Server;
 use tagvouch_registry::{Error, Existing, Location, NewTag, Registry, SiteKey};
 use tagvouch_testkit::bench::show;
 use tagvouch_testkit::postgres::Postgres;

@@ -2,10 +2,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use tagvouch_gen2::Epc;
+use tagvouch_postgres::ConnectError;
 use tagvouch_text::safe;
 
 use crate::BadRows;
-use crate::postgres::ConnectError;
 
 /// Why the registry could not do something. Messages are safe for a terminal and show no key.
 #[derive(Debug, thiserror::Error)]

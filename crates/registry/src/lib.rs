@@ -26,7 +26,6 @@ mod import;
 mod key_file;
 mod location;
 mod mirror;
-pub mod postgres;
 mod ranges;
 mod registry;
 mod sandbox;

@@ -1,9 +1,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use tagvouch_postgres::Server;
 use tagvouch_text::safe;
-
-use crate::postgres::Server;
 
 /// Where a registry is kept. It displays as text that is safe for a terminal.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
-use tagvouch_registry::postgres::Server;
+use tagvouch_postgres::Server;
 
 const FORMS: &str = "jsonl:FILE, csv:FILE, epcis:FOLDER, mqtts://HOST/TOPIC, https://HOST/PATH, \
     kafkas://HOST/TOPIC, postgres://USER@HOST/DATABASE or epcis+https://HOST/capture";

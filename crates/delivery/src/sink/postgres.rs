@@ -1,6 +1,6 @@
 //! A table in PostgreSQL, in which an event that comes twice is stored once.
 
-use tagvouch_registry::postgres::{Connector, Server, explain};
+use tagvouch_postgres::{Connector, Server, explain};
 use tokio_postgres::Client;
 use tokio_postgres::types::Type;
 

@@ -17,8 +17,8 @@ use std::time::Duration;
 use std::{fs, io};
 
 use tagvouch_gen2::Epc;
+use tagvouch_postgres::Connector;
 
-use crate::postgres::Connector;
 use crate::{Error, Location};
 use connection::{Connection, Fault, Value};
 

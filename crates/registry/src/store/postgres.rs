@@ -11,6 +11,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use tagvouch_postgres::{ConnectError, Connector, explain};
 use tokio::sync::oneshot;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::ToSql;
@@ -18,7 +19,6 @@ use tokio_postgres::{Client, Statement};
 
 use super::connection::{Fault, Row, Value, Visit};
 use super::{Access, FORMAT_VERSION};
-use crate::postgres::{Connector, explain};
 
 /// Every query has an index that suits it, which the planner would pass over while its statistics
 /// lag behind an import. A commit must be on disk before a tag is told of it.
@@ -62,7 +62,10 @@ impl Connection {
         let limit = if access == Access::WriteState { patience } else { Duration::MAX };
         let client = outcome.recv_timeout(limit).map_err(|_| silence(patience))?;
         let connection = Self {
-            client: client.map_err(|error| Fault::Unavailable(error.into_cause()))?,
+            client: client.map_err(|error| match error {
+                ConnectError::Failed { cause, .. } => Fault::Unavailable(cause),
+                other => Fault::other(other),
+            })?,
             statements: RefCell::default(),
             patience: patience.into(),
             is_stalled: false.into(),

@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 use tagvouch_auth::{Backend as _, Scheme};
 use tagvouch_crypto::Key;
 use tagvouch_gen2::Epc;
-use tagvouch_registry::postgres::Server;
+use tagvouch_postgres::Server;
 use tagvouch_registry::{
     Enrolled, Error, Existing, ImportOptions, KeyFile, Location, NewTag, Record, Registry, SiteKey,
 };

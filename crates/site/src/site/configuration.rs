@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use tagvouch_postgres::Server;
 use tagvouch_registry::Location;
-use tagvouch_registry::postgres::Server;
 use tagvouch_text::safe;
 use toml::Spanned;
 use toml_edit::{DocumentMut, Table, value};

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
-use tagvouch_registry::postgres::Server;
+use tagvouch_postgres::Server;
 use tagvouch_registry::{Error, Location, RestoreOptions};
 use tagvouch_site::{Site, SiteError};
 use zeroize::Zeroizing;

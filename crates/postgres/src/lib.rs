@@ -1,4 +1,4 @@
-//! Connecting to PostgreSQL, for the registry and for whatever else a site keeps there.
+//! Connecting to PostgreSQL, for the registry and for the sink.
 
 use std::error::Error as _;
 use std::net::IpAddr;
@@ -50,27 +50,47 @@ pub struct Connector {
 }
 
 /// Why a server cannot be used. It is safe for a terminal, and never shows a password.
-#[derive(Debug, Clone, thiserror::Error)]
-#[error("{}", safe::for_terminal(&format!("{}{cause}", self.context())))]
-pub struct ConnectError {
-    /// The server, if it was tried.
-    url: Option<String>,
-    cause: String,
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ConnectError {
+    /// The URL is malformed. It is not quoted, since a mistyped one may hide a password anywhere.
+    #[error("bad PostgreSQL URL: {0}")]
+    BadUrl(String),
+    /// The URL holds a password.
+    #[error(
+        "bad PostgreSQL URL: it has a password, which others could see; use a password file or \
+         PGPASSWORD"
+    )]
+    PasswordInUrl,
+    /// The password or the file of CAs cannot be read.
+    #[error("{}", safe::for_terminal(&.0.to_string()))]
+    Unreadable(Box<dyn std::error::Error + Send + Sync>),
+    /// The file of CAs holds none.
+    #[error("there is no PEM certificate in {}", safe::path(.0))]
+    NoCertificate(PathBuf),
+    /// No file of CAs was named, and the system has none.
+    #[error("this system trusts no CA; name one with ca")]
+    NoSystemCa,
+    /// The server is out of reach, or refused the connection or the login.
+    #[error("cannot connect to {}: {cause}", safe::for_terminal(url))]
+    Failed {
+        /// The server.
+        url: String,
+        /// What went wrong.
+        cause: String,
+    },
 }
 
 impl Server {
     /// Reads a `postgres://` or `postgresql://` URL. One with a password in it is refused.
     pub fn parse(url: &str) -> Result<Self, ConnectError> {
-        // The URL is not quoted, since a mistyped one may hide a password anywhere.
-        let bad = |problem: &str| ConnectError::new(format!("bad PostgreSQL URL: {problem}"));
-        let has_password =
-            || bad("it has a password, which others could see; use a password file or PGPASSWORD");
+        let bad = |problem: &str| ConnectError::BadUrl(problem.into());
         let url = url.trim();
         let is_ours = |scheme: &str| matches!(&*scheme.to_lowercase(), "postgres" | "postgresql");
         let rest = url.split_once("://").filter(|(scheme, _)| is_ours(scheme));
         let (_, rest) = rest.ok_or_else(|| bad(&format!("the form is {FORM}")))?;
         if rest.rsplit_once('@').is_some_and(|(user, _)| user.contains(':')) {
-            return Err(has_password());
+            return Err(ConnectError::PasswordInUrl);
         }
         let (base, query) = rest.split_once('?').unwrap_or((rest, ""));
         let (mut tls, mut ca, mut others) = (None, None, Vec::new());
@@ -89,7 +109,7 @@ impl Server {
         let config = format!("postgres://{base}?{}", others.join("&")).parse::<Config>();
         let config = Box::new(config.map_err(|error| bad(&explain(&error)))?);
         if config.get_password().is_some() {
-            return Err(has_password());
+            return Err(ConnectError::PasswordInUrl);
         }
         if config.get_hosts().iter().all(|host| *host == Host::Tcp(String::new())) {
             return Err(bad(&format!("it names no host; the form is {FORM}")));
@@ -145,7 +165,7 @@ impl Server {
         let (file, variable) = (self.password_file.as_deref(), self.password_env.as_deref());
         let given = tagvouch_text::secret::read("password", file, variable);
         Ok(given
-            .map_err(ConnectError::new)?
+            .map_err(|error| ConnectError::Unreadable(error.into()))?
             .or_else(|| env::var("PGPASSWORD").ok().map(Zeroizing::new)))
     }
 
@@ -156,19 +176,16 @@ impl Server {
         }
         roots.add_parsable_certificates(match &self.ca {
             Some(path) => {
-                let text = read_text(path)?;
+                let text = file::read_text(path)
+                    .map_err(|error| ConnectError::Unreadable(error.into()))?;
                 CertificateDer::pem_slice_iter(text.as_bytes()).map_while(Result::ok).collect()
             }
             None => rustls_native_certs::load_native_certs().certs,
         });
         match (roots.is_empty(), &self.ca) {
             (false, _) => Ok(roots),
-            (true, Some(path)) => {
-                Err(ConnectError::new(format!("there is no PEM certificate in {}", path.display())))
-            }
-            (true, None) => {
-                Err(ConnectError::new("this system trusts no CA; name one with ca".into()))
-            }
+            (true, Some(path)) => Err(ConnectError::NoCertificate(path.clone())),
+            (true, None) => Err(ConnectError::NoSystemCa),
         }
     }
 }
@@ -177,7 +194,7 @@ impl Connector {
     /// Connects and logs in, within a time limit. The connection runs on the current runtime
     /// until the client is dropped.
     pub async fn connect(&self) -> Result<Client, ConnectError> {
-        let failed = |cause| ConnectError { url: Some(self.url.clone()), cause };
+        let failed = |cause| ConnectError::Failed { url: self.url.clone(), cause };
         // The library's own limit covers TCP alone, and not a server that accepts and is silent.
         let each = self.config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
         let limit = each.saturating_mul(self.config.get_hosts().len() as u32);
@@ -187,20 +204,6 @@ impl Connector {
             .map_err(|error| failed(with_advice(explain(&error))))?;
         tokio::spawn(connection);
         Ok(client)
-    }
-}
-
-impl ConnectError {
-    fn new(cause: String) -> Self {
-        Self { url: None, cause }
-    }
-
-    fn context(&self) -> String {
-        self.url.as_ref().map(|url| format!("cannot connect to {url}: ")).unwrap_or_default()
-    }
-
-    pub(crate) fn into_cause(self) -> String {
-        self.cause
     }
 }
 
@@ -226,10 +229,6 @@ fn with_advice(cause: String) -> String {
         Some((_, advice)) => format!("{cause}; {advice}"),
         None => cause,
     }
-}
-
-fn read_text(path: &Path) -> Result<String, ConnectError> {
-    file::read_text(path).map_err(|error| ConnectError::new(error.to_string()))
 }
 
 impl fmt::Display for Server {
