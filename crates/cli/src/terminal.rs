@@ -9,7 +9,7 @@ use anyhow::ensure;
 use console::{Alignment, measure_text_width, pad_str, style};
 use tagvouch_auth::Verdict;
 use tagvouch_gateway::Verification;
-use tagvouch_gateway::output::format_time;
+use tagvouch_gateway::format_time;
 use tagvouch_report::{Report, Study};
 pub(crate) use tagvouch_text::counted;
 use tagvouch_text::safe::for_terminal;
@@ -82,7 +82,7 @@ pub(crate) fn table<const N: usize>(rows: &[[String; N]]) -> Vec<String> {
 
 /// A verdict, its tag and its reason. The word tells the verdict; colour only repeats it.
 pub(crate) fn verdict_line(verification: &Verification) -> String {
-    let Verification { verdict, epc, label, reason, .. } = verification;
+    let Verification { verdict, tag: epc, label, reason, .. } = verification;
     let word = style(format!("{verdict:<12}"));
     let word = match verdict {
         Verdict::Genuine => word.green(),

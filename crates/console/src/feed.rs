@@ -74,6 +74,7 @@ impl Feed {
 mod tests {
     use proptest::prelude::*;
     use tagvouch_auth::Verdict;
+    use tagvouch_gateway::Uuid;
     use tagvouch_gen2::Epc;
 
     use super::*;
@@ -86,12 +87,12 @@ mod tests {
             steps in prop::collection::vec((0..6000_u64, 0..3_u64, 0..4_usize), 1..30),
         ) {
             let epc = Epc::new(&[0; 12]).unwrap();
-            let model = Verification::new("dock".into(), epc, Verdict::Genuine, "");
+            let model = Verification::new("dock".into(), epc.into(), Verdict::Genuine, "");
             let (mut feed, mut cursor, mut accounted) = (Feed::default(), 0, 0);
             for (size, gap, takes) in steps.into_iter().chain([(0, 0, 999)]) {
                 let numbered = |number: u64| {
                     let mut verdict = model.clone();
-                    verdict.id = number.into();
+                    verdict.id = Uuid::from_u128(number.into());
                     verdict
                 };
                 feed.push((feed.end..feed.end + size).map(numbered).collect());
@@ -104,7 +105,7 @@ mod tests {
                             let all = parts.iter().flat_map(|(batch, part)| &batch[part.clone()]);
                             prop_assert!(all.clone().count() <= 500);
                             for verdict in all {
-                                prop_assert_eq!(verdict.id, accounted.into());
+                                prop_assert_eq!(verdict.id.as_u128(), accounted.into());
                                 accounted += 1;
                             }
                         }

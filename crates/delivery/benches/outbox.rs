@@ -11,9 +11,9 @@ use std::time::{Duration, Instant};
 use cpu_time::ProcessTime;
 use tagvouch_auth::Verdict;
 use tagvouch_delivery::{Delivery, HistoryConfig, OutboxConfig, history};
-use tagvouch_gateway::Verification;
-use tagvouch_gateway::output::Lines;
 use tagvouch_gen2::Epc;
+use tagvouch_model::Lines;
+use tagvouch_model::Verification;
 
 const TAGS: u64 = 1_000_000;
 const RATE: u64 = 20_000;
@@ -55,7 +55,7 @@ fn epc(number: u64) -> Epc {
 
 fn model() -> Verification {
     let reason = "it answered a fresh challenge with its key";
-    let mut event = Verification::new("dock-123".into(), epc(0), Verdict::Genuine, reason);
+    let mut event = Verification::new("dock-123".into(), epc(0).into(), Verdict::Genuine, reason);
     (event.antenna, event.rssi_dbm) = (Some(1), Some(-52.0));
     event.scheme = tagvouch_auth::scheme("aes-tam1");
     event
@@ -73,7 +73,8 @@ async fn deliver(folder: &Path, events: u64, rate: Option<u64>) -> Outcome<Durat
             let due = Duration::from_secs_f64(number as f64 / rate as f64);
             std::thread::sleep(due.saturating_sub(start.elapsed()));
         }
-        (event[0].id, event[0].epc) = (number.into(), epc(number));
+        (event[0].id, event[0].tag) =
+            (tagvouch_model::Uuid::from_u128(number.into()), epc(number).into());
         delivery.submit(&event).await;
     }
     assert_eq!(delivery.drain(Duration::from_secs(600)).await.sinks[0].delivered, events);
@@ -90,11 +91,12 @@ fn sqlite(folder: &Path, events: u64) -> Outcome<Duration> {
     let (mut event, mut format, mut line, cpu) =
         (model(), Lines::json(), Vec::new(), ProcessTime::now());
     for number in 0..events {
-        (event.id, event.epc) = (number.into(), epc(number));
+        (event.id, event.tag) =
+            (tagvouch_model::Uuid::from_u128(number.into()), epc(number).into());
         line.clear();
-        format.verification(&event);
+        format.add(&event);
         format.flush_to(&mut line)?;
-        insert.execute((event.epc.as_bytes(), &line))?;
+        insert.execute((event.tag.epc().as_bytes(), &line))?;
         if number % COMMIT == 0 {
             database.execute_batch("COMMIT; BEGIN")?;
         }

@@ -180,7 +180,8 @@ impl Work {
         logs: impl IntoIterator<Item = impl Borrow<WorkLog>>,
     ) -> Option<Self> {
         let (mut trace, mut logs) = (verification.trace.as_deref()?.clone(), logs.into_iter());
-        let cycle_hz = logs.find_map(|log| log.borrow().complete(&verification.epc, &mut trace));
+        let cycle_hz =
+            logs.find_map(|log| log.borrow().complete(verification.tag.epc(), &mut trace));
         Some(Self { trace, scheme: verification.scheme, cycle_hz })
     }
 

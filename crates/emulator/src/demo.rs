@@ -116,7 +116,7 @@ impl Demo {
                     outcome
                         .verdicts
                         .extend(batch.iter().map(|one| (one.verdict, started.elapsed())));
-                    given.extend(batch.iter().map(|one| (one.epc, one.verdict)));
+                    given.extend(batch.iter().map(|one| (*one.tag.epc(), one.verdict)));
                     batch.iter().for_each(|one| show(one, cost(one)));
                     if given.is_superset(&expected) {
                         run.stopper().stop();

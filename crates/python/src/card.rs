@@ -100,7 +100,7 @@ impl Card {
 
     fn verify(&self, py: Python<'_>, advance: bool) -> Result<Vec<u8>> {
         let verdict = self.with(py, move |cards, card| cards.verify(card, advance))?;
-        Ok(json_lines(|lines| lines.verification(&verdict)))
+        Ok(json_lines(|lines| lines.add(&verdict)))
     }
 }
 

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use serde_json::json;
-use tagvouch_gateway::output::format_time;
+use tagvouch_gateway::format_time;
 use tagvouch_gen2::gs1::{self, EncodeOptions};
 use tagvouch_llrp::capture::{self, Captured};
 use tagvouch_llrp::{Message, text};

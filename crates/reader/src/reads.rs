@@ -3,6 +3,7 @@ use std::time::SystemTime;
 
 use tagvouch_llrp::client::Radio;
 use tagvouch_llrp::report::{Report, TagReport};
+use tagvouch_model::row::{Fields, Row, Value};
 
 /// A batch of one reader's tag reports, kept as they came off the wire.
 #[derive(Debug, Clone)]
@@ -43,6 +44,21 @@ impl TagRead<'_> {
     #[inline]
     pub fn rssi_dbm(&self) -> Option<f64> {
         rssi_dbm(self.tag)
+    }
+}
+
+impl Row for TagRead<'_> {
+    #[inline(always)]
+    fn fields(&self, fields: &mut impl Fields) {
+        let (tag, measured) = (self.tag, self.tag.measurements());
+        fields.always("time", Some(self.time.into()));
+        fields.sighting(self.reader, tag.antenna, self.rssi_dbm(), tag.epc);
+        fields.if_any("channel", tag.channel.map(Value::from));
+        fields.if_any("count", tag.seen_count.map(Value::from));
+        fields.if_any("reader_time", tag.last_seen_utc.or(tag.first_seen_utc).map(Value::Time));
+        fields.if_any("tid", measured.tid.map(Value::Hex));
+        fields.if_any("phase_deg", measured.phase_deg.map(Value::Measure));
+        fields.if_any("doppler_hz", measured.doppler_hz.map(Value::Measure));
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use sha2::{Digest, Sha256};
 use tagvouch_delivery::history::{Found, look_up};
 use tagvouch_delivery::{Delivery, HistoryConfig, OutboxConfig, SinkConfig};
-use tagvouch_gateway::output::Recorded;
+use tagvouch_gateway::Verification;
 use tagvouch_gen2::Epc;
 use tagvouch_site::Site;
 
@@ -110,7 +110,7 @@ pub fn history(
         all.events.extend(found.events);
         all.damaged.extend(found.damaged);
     }
-    let time = |line: &str| serde_json::from_str(line).ok().map(|it: Recorded| it.time.to_owned());
+    let time = |line: &str| serde_json::from_str(line).ok().map(|it: Verification| it.time);
     all.events.sort_by_cached_key(|line| std::cmp::Reverse(time(line)));
     all.events.truncate(limit);
     Ok(all)

@@ -57,7 +57,7 @@ impl Events {
             reader: self.reader.clone(),
             antenna: visit.antenna,
             rssi_dbm: visit.rssi.map(|rssi| f64::from(rssi) / 100.0),
-            epc,
+            tag: epc.into(),
             tid: tid.map(Vec::from),
             scheme: record.as_ref().map(|record| record.scheme),
             label: record.and_then(|record| record.label),
@@ -81,7 +81,7 @@ impl Events {
                 .ready
                 .iter()
                 .filter(|event| matches!(event.verdict, Verdict::Genuine | Verdict::Identified));
-            self.passes.add(passed.map(|event| &event.epc), self.is_simulated, now);
+            self.passes.add(passed.map(|event| event.tag.epc()), self.is_simulated, now);
         }
         std::mem::take(&mut self.ready)
     }

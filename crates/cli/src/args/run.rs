@@ -2,7 +2,7 @@ use std::num::NonZeroU16;
 use std::time::Duration;
 
 use tagvouch_emulator::{ReaderSpec, VirtualReader};
-use tagvouch_gateway::output::Lines;
+use tagvouch_gateway::Lines;
 use tagvouch_gateway::{RunOptions, Source};
 use tagvouch_link::{Address, Role};
 use tagvouch_llrp::Version;

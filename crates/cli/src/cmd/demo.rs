@@ -6,7 +6,7 @@ use tagvouch_auth::Verdict;
 use tagvouch_console::Console;
 use tagvouch_cost::Breakdown;
 use tagvouch_emulator::demo::{Demo, Outcome};
-use tagvouch_gateway::output::Lines;
+use tagvouch_gateway::Lines;
 use tagvouch_gateway::{RunOptions, Verification, VerifyOptions};
 use tagvouch_service::{Config, ConsoleConfig, Service};
 use tagvouch_site::LinkOptions;
@@ -73,10 +73,7 @@ impl Args {
         let (mut lines, mut shown) = (Lines::json(), Ok(()));
         let outcome = demo.run(|verification, cost| {
             let written = if self.json {
-                lines.verification_with(
-                    verification,
-                    [("cost", cost.map(|cost| cost.to_json()).into())],
-                );
+                lines.add_with(verification, [("cost", cost.map(|cost| cost.to_json()).into())]);
                 lines.flush_to(&mut io::stdout())
             } else {
                 out!("{}", line(verification, cost))

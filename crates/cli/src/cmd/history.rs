@@ -1,7 +1,7 @@
 use std::io;
 use std::time::{Duration, SystemTime};
 
-use tagvouch_gateway::output::{Lines, Recorded};
+use tagvouch_gateway::{Lines, Verification, format_time};
 use tagvouch_gen2::Epc;
 use tagvouch_service::outboxes;
 use tagvouch_text::duration;
@@ -39,14 +39,14 @@ impl Args {
             warn(format_args!("{} is damaged, so some verdicts may be missing", path.display()));
         }
         let events = found.events.iter().map(|line| serde_json::from_str(line));
-        let events: Vec<Recorded> = events.collect::<Result<_, _>>()?;
+        let events: Vec<Verification> = events.collect::<Result<_, _>>()?;
         if events.is_empty() {
             note(format_args!(
                 "the history has no verdict on {}; only `serve` and `console` add to it",
                 self.epc
             ));
         } else if let Some(mut lines) = self.json.then(Lines::json).or(self.csv.then(Lines::csv)) {
-            events.iter().for_each(|event| lines.recorded(event));
+            events.iter().for_each(|event| lines.add(event));
             lines.flush_to(&mut io::stdout())?;
         } else {
             let header = ["Time", "Reader", "Verdict", "Label", "Reason"].map(String::from);
@@ -60,9 +60,9 @@ impl Args {
     }
 }
 
-fn row(event: &Recorded) -> [String; 5] {
+fn row(event: &Verification) -> [String; 5] {
     let label = or_dash(event.label.as_ref());
     let verdict = format!("{}{}", event.verdict, if event.simulated { " (simulated)" } else { "" });
-    [event.time, &event.reader, &verdict, &label, &event.reason]
+    [&format_time(event.time), &*event.reader, &verdict, &label, &event.reason]
         .map(|cell| for_terminal(cell).into())
 }

@@ -11,8 +11,8 @@ use axum::response::{IntoResponse, Response};
 use futures_util::stream::unfold;
 use serde::Deserialize;
 use serde_json::json;
+use tagvouch_gateway::Lines;
 use tagvouch_gateway::Verification;
-use tagvouch_gateway::output::Lines;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
@@ -132,7 +132,7 @@ impl Client {
         let mut array = Vec::new();
         for verdict in verdicts {
             array.push(if array.is_empty() { b'[' } else { b',' });
-            self.lines.verification(verdict);
+            self.lines.add(verdict);
             self.lines.flush_to(&mut array).expect("memory takes every write");
             array.pop_if(|end| *end == b'\n');
         }

@@ -10,8 +10,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tagvouch_cost::{Breakdown, Plan, Pricer};
 use tagvouch_emulator::costing::Work;
+use tagvouch_gateway::Lines;
 use tagvouch_gateway::Verification;
-use tagvouch_gateway::output::Lines;
 use tagvouch_gen2::Epc;
 
 use super::input::{EpcInPath, Params, up_to};
@@ -54,14 +54,14 @@ pub(super) async fn history(
 
 fn recent(app: &App, epc: &Epc, limit: usize) -> Result<Vec<Value>, Problem> {
     let verdicts = Vec::from_iter(
-        lock(&app.feed).newest_first().filter(|one| one.epc == *epc).take(limit).cloned(),
+        lock(&app.feed).newest_first().filter(|one| *one.tag.epc() == *epc).take(limit).cloned(),
     );
     let (mut lines, pricer) = (Lines::json(), Pricer::new(app.profiles[0].clone()));
     let event = |verdict: &Verification| {
         let cost = price(app, &pricer, verdict);
         let more = cost.map(|cost| [("cost", cost.to_json()), ("cost_of", "run".into())]);
         let mut line = Vec::new();
-        lines.verification_with(verdict, more.into_iter().flatten());
+        lines.add_with(verdict, more.into_iter().flatten());
         lines.flush_to(&mut line).map_err(Problem::internal)?;
         serde_json::from_slice(&line).map_err(Problem::internal)
     };

@@ -8,7 +8,7 @@ use axum::extract::State;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tagvouch_auth::Verdict;
-use tagvouch_gateway::output::format_time;
+use tagvouch_gateway::format_time;
 use tagvouch_link::TlsInfo;
 use tagvouch_service::ReaderStatus;
 

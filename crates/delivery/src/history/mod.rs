@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
 
-use tagvouch_gateway::output::{Recorded, format_time};
 use tagvouch_gen2::Epc;
-use tagvouch_text::hex;
+use tagvouch_model::Verification;
 
 use crate::Error;
 use crate::outbox::block::{self, Block};
@@ -20,7 +19,7 @@ use index::Index;
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Found {
-    /// Each event's JSON, newest first. [`Recorded`] reads it.
+    /// Each event's JSON, newest first. [`Verification`] reads it.
     pub events: Vec<String>,
     /// Segments with damage, which may have hidden other events.
     pub damaged: Vec<PathBuf>,
@@ -40,8 +39,8 @@ pub fn look_up(
     let mut search = Search {
         folder: Folder(folder.into()),
         hash: block::epc_hash(epc),
-        epc: hex::encode(epc.as_bytes()),
-        since: format_time(since),
+        epc: *epc,
+        since,
         since_second: block::seconds(since),
         limit,
         found: Found::default(),
@@ -65,9 +64,9 @@ pub fn look_up(
 struct Search {
     folder: Folder,
     hash: u32,
-    epc: String,
+    epc: Epc,
     /// As events write it, which sorts by time.
-    since: String,
+    since: SystemTime,
     since_second: u64,
     limit: usize,
     found: Found,
@@ -138,7 +137,8 @@ impl Search {
         let alike: Vec<_> = block.entries().filter(|entry| entry.epc_hash == self.hash).collect();
         for entry in alike.into_iter().rev() {
             let line = String::from_utf8_lossy(entry.line.trim_ascii_end());
-            let matches = |event: Recorded<'_>| event.epc == self.epc && *event.time >= *self.since;
+            let matches =
+                |event: Verification| *event.tag.epc() == self.epc && event.time >= self.since;
             if !self.is_done() && serde_json::from_str(&line).is_ok_and(matches) {
                 self.found.events.push(line.into());
             }

@@ -18,9 +18,9 @@ use std::ops::Range;
 use std::time::SystemTime;
 
 use tagvouch_auth::Verdict;
-use tagvouch_gateway::Verification;
-use tagvouch_gateway::output::Lines;
 use tagvouch_gen2::Epc;
+use tagvouch_model::Lines;
+use tagvouch_model::Verification;
 
 use super::tally::Tally;
 
@@ -136,7 +136,7 @@ impl Draft {
     /// Adds an event and returns the bytes that it takes, unless it is past [`MAX_LINE_LEN`].
     pub(super) fn push(&mut self, event: &Verification, format: &mut Lines) -> Option<usize> {
         let start = self.lines.len();
-        format.verification(event);
+        format.add(event);
         format.flush_to(&mut self.lines).ok()?;
         let len = self.lines.len() - start;
         if len > MAX_LINE_LEN {
@@ -145,7 +145,7 @@ impl Draft {
         }
         let verdict = Verdict::ALL.iter().position(|verdict| *verdict == event.verdict);
         let verdict_code = verdict.map_or(u8::MAX, |index| index as u8);
-        self.describe_line(len, epc_hash(&event.epc), verdict_code, seconds(event.time));
+        self.describe_line(len, epc_hash(event.tag.epc()), verdict_code, seconds(event.time));
         Some(len + ENTRY_LEN)
     }
 

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
-use tagvouch_gateway::Verification;
-use tagvouch_gateway::output::Lines;
+use tagvouch_model::Lines;
+use tagvouch_model::Verification;
 use tokio::sync::Notify;
 
 use super::block::{Draft, MAX_LINE_LEN};

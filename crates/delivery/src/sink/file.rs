@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use tagvouch_gateway::output::{Lines, format_time};
+use tagvouch_model::{Lines, format_time};
 use tagvouch_text::file::{folder_of, sync_name};
 
 use super::append::{self, cut_half_line, is_same_file, start_of, truncate};
@@ -164,7 +164,7 @@ impl Rotating {
         let mut csv = Vec::new();
         let (header, rows) = if self.settings.is_csv {
             let mut format = Lines::csv();
-            events(lines)?.iter().for_each(|(_, event)| format.recorded(event));
+            events(lines)?.iter().for_each(|(_, event)| format.add(event));
             format.flush_to(&mut csv).map_err(|error| error.to_string())?;
             csv.split_at(memchr::memchr(b'\n', &csv).map_or(0, |end| end + 1))
         } else {

@@ -15,7 +15,7 @@ mod webhook;
 
 use std::time::Duration;
 
-use tagvouch_gateway::output::Recorded;
+use tagvouch_model::Verification;
 
 use crate::SinkConfig;
 use crate::config::{Kind, Target};
@@ -148,7 +148,7 @@ impl From<String> for Failure {
 }
 
 /// Each event's JSON and its fields.
-fn events(lines: &[u8]) -> Result<Vec<(&str, Recorded<'_>)>, Failure> {
+fn events(lines: &[u8]) -> Result<Vec<(&str, Verification)>, Failure> {
     let unreadable =
         |error: &dyn std::fmt::Display| Failure::Refused(format!("unreadable: {error}"));
     let lines = str::from_utf8(lines).map_err(|error| unreadable(&error))?.lines();

@@ -51,7 +51,10 @@ impl Webhook {
             true => (hex::encode(&Sha256::digest(lines)[..16]), "verification.batch", array(lines)),
             false => (first.id.into(), "verification", json.to_string()),
         };
-        let body = format!(r#"{{"type":"{kind}","timestamp":"{}","data":{data}}}"#, first.time);
+        let body = format!(
+            r#"{{"type":"{kind}","timestamp":"{}","data":{data}}}"#,
+            tagvouch_model::format_time(first.time)
+        );
         let now = seconds(SystemTime::now());
         let signatures = self.signers.iter().map(|signer| sign(signer, &id, now, &body));
         let request = (self.client.post().header(CONTENT_TYPE, "application/json"))

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tagvouch_auth::Verdict;
 use tagvouch_delivery::history::look_up;
-use tagvouch_gateway::Verification;
+use tagvouch_model::Verification;
 
 use crate::support::*;
 
@@ -17,7 +17,8 @@ const ALARMS: &str = "share/alarms.jsonl#name=alarms&verdicts=counterfeit";
 pub(crate) fn mostly_genuine(numbers: Range<u64>) -> Vec<Verification> {
     let mut events = events(numbers);
     for event in &mut events {
-        event.verdict = if event.id % 100 == 0 { Verdict::Counterfeit } else { Verdict::Genuine };
+        event.verdict =
+            if event.id.as_u128() % 100 == 0 { Verdict::Counterfeit } else { Verdict::Genuine };
         event.label = Some("x".repeat(1000));
     }
     events

@@ -4,7 +4,7 @@ use std::fs;
 use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::{Value, json};
-use tagvouch_gateway::Verification;
+use tagvouch_model::Verification;
 use tagvouch_testkit::brokers::Web;
 
 use crate::support::*;
@@ -23,7 +23,7 @@ async fn written(keys: &str, events: &[Verification]) -> Vec<Value> {
     };
     let all: Vec<_> = documents.iter().flat_map(list).collect();
     let ids = all.iter().map(|it| u128::from(number(it["eventID"].as_str().unwrap())));
-    assert!(ids.eq(events.iter().map(|event| event.id)));
+    assert!(ids.eq(events.iter().map(|event| event.id.as_u128())));
 
     let Some(web) = Web::start() else { return all };
     if let Some(schema) = tagvouch_testkit::corpus("gen2/gs1-epcis/EPCIS-JSON-Schema.json") {
@@ -82,7 +82,7 @@ async fn digital_links_and_more_verdicts_may_be_asked_for_but_never_a_simulation
 async fn times_have_milliseconds_and_any_tag_or_reader_has_a_uri() {
     let mut events = events(0..1);
     let event = &mut events[0];
-    (event.epc, event.reader) = ("E2003412".parse().unwrap(), "dock 2/ö".into());
+    (event.tag, event.reader) = ("E2003412".parse().unwrap(), "dock 2/ö".into());
     (event.label, event.tid) = (Some("Pump \"7\"".into()), Some(vec![0xE2, 0x80]));
     event.scheme = tagvouch_auth::scheme("aes-tam1");
     event.time = UNIX_EPOCH + Duration::from_micros(1_999_999);

@@ -21,7 +21,7 @@ fn second(number: u64) -> SystemTime {
 async fn filled() -> Bench {
     let (bench, mut events) = (Bench::new(), events(0..3000));
     for (event, number) in events.iter_mut().zip(0..) {
-        (event.epc, event.time) = (epc(number % 700), second(number));
+        (event.tag, event.time) = (epc(number % 700).into(), second(number));
     }
     let delivery = bench.open_with("max_size = '1MiB'", "", &[]);
     delivery.submit(events).await;

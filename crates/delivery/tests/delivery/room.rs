@@ -4,7 +4,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use tagvouch_delivery::Delivery;
-use tagvouch_gateway::Verification;
+use tagvouch_model::Verification;
 
 use crate::backlog::mostly_genuine;
 use crate::support::*;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use tagvouch_gateway::Verification;
+use tagvouch_model::Verification;
 use tagvouch_testkit::brokers::{Kafka, Mosquitto, PASSWORD};
 use tagvouch_testkit::postgres::Postgres;
 

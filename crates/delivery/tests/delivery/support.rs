@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tagvouch_auth::Verdict;
 use tagvouch_delivery::{Delivery, SinkConfig, Status};
-use tagvouch_gateway::Verification;
 use tagvouch_gen2::Epc;
+use tagvouch_model::Verification;
 use tempfile::TempDir;
 
 pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
@@ -93,8 +93,10 @@ pub(crate) fn epc(serial: u64) -> Epc {
 pub(crate) fn events(numbers: Range<u64>) -> Vec<Verification> {
     let event = |number: u64| {
         let verdict = Verdict::ALL[number as usize % Verdict::ALL.len()];
-        let mut event = Verification::new("dock-1".into(), epc(number), verdict, "as tested");
-        (event.id, event.antenna, event.rssi_dbm) = (number.into(), Some(1), Some(-52.5));
+        let mut event =
+            Verification::new("dock-1".into(), epc(number).into(), verdict, "as tested");
+        (event.id, event.antenna, event.rssi_dbm) =
+            (tagvouch_model::Uuid::from_u128(number.into()), Some(1), Some(-52.5));
         event
     };
     numbers.map(event).collect()

@@ -171,7 +171,7 @@ fn verification(
     record: Option<Record>,
     (verdict, reason): (Verdict, String),
 ) -> Verification {
-    let mut verification = Verification::new(reader.into(), epc, verdict, reason);
+    let mut verification = Verification::new(reader.into(), epc.into(), verdict, reason);
     if let Some(record) = record {
         (verification.scheme, verification.label) = (Some(record.scheme), record.label);
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tagvouch_cost::Pricer;
 use tagvouch_emulator::VirtualReader;
 use tagvouch_emulator::costing::Work;
-use tagvouch_gateway::output::Lines;
+use tagvouch_gateway::Lines;
 use tagvouch_gateway::{Change, Event, Notice, Presence, Run, Stopper, Summary, Verification};
 use tagvouch_link::Monitor;
 use tagvouch_text::safe::for_terminal;
@@ -146,7 +146,7 @@ impl Pump {
 
     fn report(&mut self, changes: &[Change]) {
         if !changes.is_empty() {
-            let text = json_lines(|lines| changes.iter().for_each(|change| lines.change(change)));
+            let text = json_lines(|lines| changes.iter().for_each(|change| lines.add(change)));
             self.items.push(Item::Lines(text));
         }
     }
@@ -155,7 +155,7 @@ impl Pump {
         let text = json_lines(|lines| {
             for verification in batch {
                 let cost = self.price(verification).map(|cost| ("cost", cost));
-                lines.verification_with(verification, cost);
+                lines.add_with(verification, cost);
             }
         });
         self.items.push(Item::Lines(text));

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
 use foldhash::HashMap;
+use tagvouch_model::row::{Fields, Row, Value};
 
 use crate::TagRead;
 use rounds::{Mark, Rounds};
@@ -51,6 +52,20 @@ pub enum Change {
     Arrive(Present),
     /// It has not been read for the gap, though the reader had the chance.
     Depart(Present),
+}
+
+impl Row for Change {
+    fn fields(&self, fields: &mut impl Fields) {
+        let (event, tag) = match self {
+            Self::Arrive(tag) => ("arrive", tag),
+            Self::Depart(tag) => ("depart", tag),
+        };
+        fields.always("time", Some(tag.last_seen.into()));
+        fields.always("event", Some(Value::Text(event)));
+        fields.sighting(&tag.reader, tag.antenna, tag.rssi_dbm, &tag.epc);
+        fields.always("count", Some(Value::Count(tag.reads)));
+        fields.always("first_seen", Some(tag.first_seen.into()));
+    }
 }
 
 impl Presence {

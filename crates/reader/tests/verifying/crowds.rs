@@ -133,9 +133,9 @@ fn lost_answers_raise_no_false_alarm_at_either_reader() {
     });
     let verdicts = together(rigs, 21);
     let mut first = BTreeMap::new();
-    for one in verdicts.iter().filter(|one| dock.honest.contains(&one.epc)) {
+    for one in verdicts.iter().filter(|one| dock.honest.contains(one.tag.epc())) {
         assert!(!one.reason.starts_with("readable but"), "{one:?}");
-        assert_eq!(*first.entry(one.epc).or_insert(one.verdict), one.verdict, "{one:?}");
+        assert_eq!(*first.entry(*one.tag.epc()).or_insert(one.verdict), one.verdict, "{one:?}");
     }
     let result = dock.judge(&verdicts);
     assert!(result.genuine > 0.95 && result.false_counterfeits + result.unknown == 0, "{result:?}");

@@ -237,7 +237,7 @@ fn a_slow_tag_is_waited_for_over_either_carrier() {
             (verdicts[0].verdict, trace.polls > 0, trace.cycles()),
             (Verdict::Genuine, is_polled, None)
         );
-        rig.reader.work_log().complete(&verdicts[0].epc, &mut trace);
+        rig.reader.work_log().complete(verdicts[0].tag.epc(), &mut trace);
         let (_, on_avr) = tagvouch_auth::run(
             verdicts[0].scheme.unwrap(),
             1,

@@ -105,7 +105,9 @@ impl Dock {
 
     pub(crate) fn judge(&self, verdicts: &[Verification]) -> DockResult {
         let with = |verdict| {
-            BTreeSet::from_iter(verdicts.iter().filter(|it| it.verdict == verdict).map(|it| it.epc))
+            BTreeSet::from_iter(
+                verdicts.iter().filter(|it| it.verdict == verdict).map(|it| *it.tag.epc()),
+            )
         };
         let mut counterfeit = with(Verdict::Counterfeit);
         DockResult {
@@ -206,7 +208,7 @@ impl Crowd {
                 }
             }
             counted = reads.len();
-            settled.extend(verdicts.iter().map(|it| it.epc));
+            settled.extend(verdicts.iter().map(|it| *it.tag.epc()));
         }
         rig.run(1.0);
         let reads = rig.reports.iter().flat_map(|it| it.tags().flatten());

@@ -79,7 +79,7 @@ fn the_cores_cycles_delay_the_answer_and_reach_the_trace() {
         let verdict = rig.collect(1).remove(0);
         let mut trace = *verdict.trace.unwrap();
         trace.exchanges[0].work = Default::default();
-        assert_eq!(rig.reader.work_log().complete(&verdict.epc, &mut trace), Some(800e3));
+        assert_eq!(rig.reader.work_log().complete(verdict.tag.epc(), &mut trace), Some(800e3));
         assert_eq!((trace.cycles(), trace.backend.look_ups), (Some(328_320), 1));
         assert!(rig.elapsed < Duration::from_secs(2));
     }

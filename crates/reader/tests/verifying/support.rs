@@ -36,7 +36,7 @@ impl Rig {
         while verdicts.len() < count && self.elapsed < end {
             verdicts.extend(self.run(0.25));
         }
-        verdicts.sort_by_key(|one| one.epc);
+        verdicts.sort_by_key(|one| *one.tag.epc());
         verdicts
     }
 
@@ -82,5 +82,5 @@ pub(crate) fn rig(personality: &str, carrier: &str, tags: &str) -> Rig {
 }
 
 pub(crate) fn serial(verification: &Verification) -> usize {
-    u32::from_be_bytes(*verification.epc.as_bytes().last_chunk().unwrap()) as usize
+    u32::from_be_bytes(*verification.tag.epc().as_bytes().last_chunk().unwrap()) as usize
 }

@@ -132,7 +132,8 @@ fn every_revocation_and_reinstatement_gives_a_new_event() {
             let change =
                 if is_revoked { rig.registry.revoke(&epcs) } else { rig.registry.reinstate(&epcs) };
             change.unwrap();
-            let events = Vec::from_iter(rig.run(1.5).iter().map(|one| (one.epc, one.verdict)));
+            let events =
+                Vec::from_iter(rig.run(1.5).iter().map(|one| (*one.tag.epc(), one.verdict)));
             let verdict = if is_revoked { Verdict::Revoked } else { passes };
             assert_eq!(events, [(epcs[0], verdict)], "{scheme}, turn {turn}");
         }
@@ -223,7 +224,7 @@ proptest! {
         verdicts.extend(rig.finish());
         prop_assert!(verdicts.len() >= 3);
         for one in verdicts.iter().filter(|one| one.verdict != Verdict::Inconclusive) {
-            let false_one = one.epc.to_string().ends_with("CD16");
+            let false_one = one.tag.epc().to_string().ends_with("CD16");
             prop_assert_eq!(one.verdict == Verdict::Counterfeit, false_one, "{:?}", one);
         }
     }

@@ -120,7 +120,7 @@ impl Verifier {
     /// The next EPC whose record [`handle_record`](Self::handle_record) needs.
     pub fn poll_look_up(&self) -> Option<Epc> {
         self.look_ups.front().map(|look_up| match look_up {
-            LookUp::Event(event) => event.epc,
+            LookUp::Event(event) => *event.tag.epc(),
             LookUp::Run(run) => identity_after(run),
         })
     }

@@ -4,9 +4,9 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 use tagvouch_auth::Verdict;
+use tagvouch_gateway::Lines;
 use tagvouch_gateway::Verification;
 use tagvouch_gateway::cards::{Cards, Mismatch, identity};
-use tagvouch_gateway::output::Lines;
 use tagvouch_text::safe::for_terminal;
 
 use super::Target;
@@ -104,7 +104,7 @@ impl Report {
     ) -> anyhow::Result<ExitCode> {
         let printed = if self.json {
             let mut lines = Lines::json();
-            lines.verification_with(verification, more);
+            lines.add_with(verification, more);
             lines.flush_to(&mut std::io::stdout())
         } else {
             let (time, reader) = (clock(verification.time), for_terminal(&verification.reader));

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use std::time::SystemTime;
 
 use serde_json::{Value, json};
-use tagvouch_gateway::output::format_time;
+use tagvouch_gateway::format_time;
 use tagvouch_link::{CertificateInfo, Profile, Record, Status};
 use tagvouch_text::safe::for_terminal;
 

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use console::{Term, style, truncate_str};
-use tagvouch_gateway::output::Lines;
+use tagvouch_gateway::Lines;
 use tagvouch_gateway::{Change, Event, Presence, Present, TagRead};
 use tagvouch_gen2::{Epc, gs1};
 use tagvouch_text::hex;
@@ -19,7 +19,7 @@ impl View for EveryRead {
     fn show(&mut self, event: &Event) -> io::Result<()> {
         let Event::Reads(reads) = event else { return Ok(()) };
         if let Some(lines) = &mut self.0 {
-            reads.for_each(|read| lines.read(&read));
+            reads.for_each(|read| lines.add(&read));
             return lines.flush_to(&mut io::stdout());
         }
         let mut text = String::new();
@@ -80,7 +80,7 @@ impl Changes {
     fn flush(&mut self) -> io::Result<()> {
         for change in self.tracker.changes.drain(..) {
             match (&mut self.lines, &change) {
-                (Some(lines), _) => lines.change(&change),
+                (Some(lines), _) => lines.add(&change),
                 (None, Change::Arrive(tag) | Change::Depart(tag)) => {
                     let word =
                         if matches!(change, Change::Arrive(_)) { "arrive" } else { "depart" };

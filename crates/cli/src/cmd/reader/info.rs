@@ -1,5 +1,5 @@
 use serde_json::json;
-use tagvouch_gateway::output::format_time;
+use tagvouch_gateway::format_time;
 use tagvouch_gateway::{Connection, ReaderInfo};
 use tagvouch_llrp::types::C1G2UhfRfModeTableEntry;
 use tagvouch_text::hex;

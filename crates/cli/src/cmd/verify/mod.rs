@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use tagvouch_cost::{Pricer, Profile};
-use tagvouch_gateway::output::Lines;
+use tagvouch_gateway::Lines;
 use tagvouch_gateway::{Event, Run, Source};
 use tagvouch_text::safe::for_terminal;
 
@@ -132,7 +132,7 @@ impl View for Verdicts {
             let details = self.details.of(one);
             match &mut self.lines {
                 Some(lines) => {
-                    lines.verification_with(one, details.into_iter().map(|it| (it.field, it.json)))
+                    lines.add_with(one, details.into_iter().map(|it| (it.field, it.json)))
                 }
                 None => {
                     let (time, reader) = (clock(one.time), for_terminal(&one.reader));

@@ -3,18 +3,17 @@
 use std::collections::HashMap;
 
 use tagvouch_auth::Verdict;
-use tagvouch_gateway::Verification;
-use tagvouch_gen2::Epc;
+use tagvouch_gateway::{TagId, Verification};
 
 /// Each tag's outcome, over all readers and visits.
 #[derive(Default)]
-pub(super) struct Outcomes(HashMap<Epc, Verdict>);
+pub(super) struct Outcomes(HashMap<TagId, Verdict>);
 
 impl Outcomes {
     /// The newest verdict counts, except that nothing undoes an alarm, and that a failure to
     /// answer undoes nothing but `unknown` and `revoked`, which the tag then no longer is.
     pub(super) fn add(&mut self, event: &Verification) {
-        let outcome = self.0.entry(event.epc).or_insert(event.verdict);
+        let outcome = self.0.entry(event.tag).or_insert(event.verdict);
         let has_passed = matches!(*outcome, Verdict::Genuine | Verdict::Identified);
         if *outcome != Verdict::Counterfeit
             && !(has_passed && event.verdict == Verdict::Inconclusive)

@@ -4,8 +4,8 @@ use std::time::SystemTime;
 
 use serde_json::{Value, json};
 use tagvouch_auth::Verdict;
-use tagvouch_gateway::output::{Recorded, format_time};
 use tagvouch_gen2::gs1;
+use tagvouch_model::{Verification, format_time};
 
 use crate::config::{Identifiers, Keys};
 use crate::sink::template::Template;
@@ -57,7 +57,7 @@ impl Format {
         })
     }
 
-    pub(super) fn document(&self, events: &[(&str, Recorded<'_>)]) -> String {
+    pub(super) fn document(&self, events: &[(&str, Verification)]) -> String {
         let mut document = json!({
             "@context": [CONTEXT, {"tagvouch": NAMESPACE}],
             "type": "EPCISDocument",
@@ -69,12 +69,12 @@ impl Format {
     }
 
     /// It has no disposition: a counterfeit says nothing of the real object that has its EPC.
-    fn event(&self, event: &Recorded<'_>) -> Value {
+    fn event(&self, event: &Verification) -> Value {
         let shown = self.identifier(event);
         let mut object = json!({
             "type": "ObjectEvent",
             "eventID": format!("urn:uuid:{}", event.id),
-            "eventTime": to_milliseconds(event.time),
+            "eventTime": to_milliseconds(&format_time(event.time)),
             "eventTimeZoneOffset": "+00:00",
             "action": "OBSERVE",
             "epcList": self.epc_list(event, &shown),
@@ -82,14 +82,14 @@ impl Format {
         });
         let optional = [
             ("readPoint", self.read_point.as_ref().map(|it| json!({"id": it.fill(event)})).into()),
-            ("tagvouch:verdict", event.verdict.into()),
+            ("tagvouch:verdict", event.verdict.name().into()),
             ("tagvouch:epc", shown.into()),
             ("tagvouch:reason", json!(event.reason)),
             ("tagvouch:reader", json!(event.reader)),
             ("tagvouch:antenna", event.antenna.into()),
-            ("tagvouch:scheme", event.scheme.into()),
+            ("tagvouch:scheme", event.scheme.map(|it| it.name()).into()),
             ("tagvouch:label", json!(event.label)),
-            ("tagvouch:tid", event.tid.into()),
+            ("tagvouch:tid", event.tid.as_deref().map(tagvouch_text::hex::encode).into()),
             ("tagvouch:simulated", event.simulated.then_some(true).into()),
         ];
         for (name, value) in optional.into_iter().filter(|(_, value)| *value != Value::Null) {
@@ -101,8 +101,8 @@ impl Format {
     /// Names the object only if it was really seen, since a consumer may read nothing else. EPCIS
     /// wants something in the list, so anything else gets a name that no object has. No such name is
     /// a Digital Link, and repositories that want those refuse any other.
-    fn epc_list(&self, event: &Recorded<'_>, shown: &str) -> Value {
-        let is_observed = self.observe.iter().any(|verdict| verdict.name() == event.verdict);
+    fn epc_list(&self, event: &Verification, shown: &str) -> Value {
+        let is_observed = self.observe.contains(&event.verdict);
         match self.identifiers {
             _ if is_observed && !event.simulated => json!([shown]),
             Identifiers::DigitalLink => json!([]),
@@ -111,11 +111,12 @@ impl Format {
         }
     }
 
-    fn identifier(&self, event: &Recorded<'_>) -> String {
-        let link = || Some(gs1::decode(&event.epc.parse().ok()?).ok()?.digital_link()?.to_owned());
+    fn identifier(&self, event: &Verification) -> String {
+        let epc = event.tag.epc();
+        let link = || Some(gs1::decode(epc).ok()?.digital_link()?.to_owned());
         let link = (self.identifiers == Identifiers::DigitalLink).then(link).flatten();
-        let raw = || format!("urn:epc:raw:{}.x{}", 4 * event.epc.len(), event.epc);
-        link.or_else(|| event.uri.clone()).unwrap_or_else(raw)
+        let raw = || format!("urn:epc:raw:{}.x{epc}", 8 * epc.as_bytes().len());
+        link.or_else(|| gs1::uri(epc)).unwrap_or_else(raw)
     }
 }
 

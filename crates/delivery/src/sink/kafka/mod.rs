@@ -16,7 +16,7 @@ use kafka_protocol::messages::{MetadataRequest, MetadataResponse, ProduceRequest
 use kafka_protocol::records::{
     self, Compression, Record, RecordBatchEncoder, RecordEncodeOptions, TimestampType,
 };
-use tagvouch_gateway::output::Recorded;
+use tagvouch_model::Verification;
 use tokio::time::{Instant, timeout};
 
 use super::{Failure, Receipt, events};
@@ -52,7 +52,7 @@ pub(crate) struct Producer {
 }
 
 /// The events that each partition has yet to acknowledge, each with its place in the run.
-type Unsent<'a> = BTreeMap<usize, VecDeque<(usize, &'a str, Recorded<'a>)>>;
+type Unsent<'a> = BTreeMap<usize, VecDeque<(usize, &'a str, Verification)>>;
 
 impl Settings {
     pub(super) fn new(endpoint: &Endpoint, keys: &Keys) -> Result<Self, String> {
@@ -113,7 +113,7 @@ impl Producer {
         }
         let mut by_leader = BTreeMap::<Host, Unsent<'_>>::new();
         for (place, (json, event)) in events(lines)?.into_iter().enumerate() {
-            let partition = partition(event.epc.as_bytes(), self.leaders.len());
+            let partition = partition(event.tag.epc().to_string().as_bytes(), self.leaders.len());
             let leader = self.leaders[partition].clone();
             let leader = leader.ok_or_else(|| format!("partition {partition} has no leader"))?;
             let unsent = by_leader.entry(leader).or_default();
@@ -192,7 +192,7 @@ fn partition(key: &[u8], partitions: usize) -> usize {
     (murmur2::murmur2(key, murmur2::KAFKA_SEED) & 0x7FFF_FFFF) as usize % partitions
 }
 
-fn record(offset: usize, json: &str, event: &Recorded<'_>) -> Record {
+fn record(offset: usize, json: &str, event: &Verification) -> Record {
     Record {
         transactional: false,
         control: false,
@@ -206,9 +206,9 @@ fn record(offset: usize, json: &str, event: &Recorded<'_>) -> Record {
         sequence: records::NO_SEQUENCE + offset as i32,
         timestamp: event
             .time
-            .parse()
+            .try_into()
             .map_or(records::NO_TIMESTAMP, jiff::Timestamp::as_millisecond),
-        key: Some(Bytes::copy_from_slice(event.epc.as_bytes())),
+        key: Some(Bytes::copy_from_slice(event.tag.epc().to_string().as_bytes())),
         value: Some(Bytes::copy_from_slice(json.as_bytes())),
         headers: Default::default(),
     }

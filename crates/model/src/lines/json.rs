@@ -3,8 +3,8 @@
 use tagvouch_gen2::gs1;
 use tagvouch_text::{hex, safe};
 
-use super::time::Clock;
-use super::{Fields, Row, Value};
+use crate::row::{Fields, Row, Value};
+use crate::time;
 
 #[derive(Debug, Default)]
 pub(super) struct Json {
@@ -61,13 +61,6 @@ impl Fields for Line<'_> {
             }
         }
     }
-
-    #[inline(always)]
-    fn if_any(&mut self, name: &'static str, value: Option<Value<'_>>) {
-        if value.is_some() {
-            self.always(name, value);
-        }
-    }
 }
 
 #[inline(always)]
@@ -110,5 +103,44 @@ fn float(number: f64, out: &mut Vec<u8>) {
         out.extend_from_slice(b".0");
     } else {
         out.extend(serde_json::Value::from(number).to_string().bytes());
+    }
+}
+
+/// The length of `2026-12-25T09:30:00.123456Z`.
+const TIME_LEN: usize = 27;
+
+/// Formats times, working out the date only when the second changes.
+#[derive(Debug, Default, Clone, Copy)]
+struct Clock {
+    second: Option<u64>,
+    text: [u8; TIME_LEN],
+}
+
+impl Clock {
+    #[inline]
+    fn format(&mut self, micros: u64) -> &[u8; TIME_LEN] {
+        let (second, mut fraction) = (micros / 1_000_000, (micros % 1_000_000) as u32);
+        if self.second != Some(second) {
+            self.second = Some(second);
+            self.text.copy_from_slice(time::format_micros(micros).as_bytes());
+        }
+        for digit in self.text[TIME_LEN - 7..TIME_LEN - 1].iter_mut().rev() {
+            *digit = b'0' + (fraction % 10) as u8;
+            fraction /= 10;
+        }
+        &self.text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_readers_clock_can_be_shown() {
+        let mut clock = Clock::default();
+        assert_eq!(clock.format(946_684_800_000_042), b"2000-01-01T00:00:00.000042Z");
+        assert_eq!(clock.format(946_684_801_900_000), b"2000-01-01T00:00:01.900000Z");
+        assert!(clock.format(u64::MAX).starts_with(b"9999-"));
     }
 }
