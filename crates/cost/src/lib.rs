@@ -4,6 +4,7 @@
 //! - [`price`] applies it to the [`Trace`](tagvouch_auth::Trace) of a run, and gives a
 //!   [`Breakdown`]. No scheme has a formula of its own.
 //! - A [`Plan`] runs schemes in memory and prices them, one at a time or as a [`Ranking`].
+//! - A [`Rig`] makes plans for tags with a simulated processor, and words a [`Comparison`].
 //! - A [`Pricer`] prices the runs that a verifier has seen.
 //!
 //! ```
@@ -18,17 +19,21 @@
 mod air;
 mod breakdown;
 mod curve;
+mod error;
 mod plan;
 mod price;
 mod pricer;
 mod profile;
 mod ranking;
+mod rig;
 mod rounds;
 mod traffic;
 
 pub use breakdown::{Breakdown, Line, Term};
+pub use error::Error;
 pub use plan::{Plan, Processor};
-pub use price::{Conditions, Error, price};
-pub use pricer::Pricer;
+pub use price::{Conditions, price};
+pub use pricer::{Pricer, Work};
 pub use profile::{Profile, ProfileError};
 pub use ranking::{Ranked, Ranking};
+pub use rig::{Comparison, Rig};

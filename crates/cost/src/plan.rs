@@ -4,8 +4,9 @@ use tagvouch_auth::cards::is_card;
 use tagvouch_auth::{Scheme, Trace, Via, mailbox, run};
 use tagvouch_crypto::{Engine, Native};
 use tagvouch_report::Source;
+use tagvouch_verify::MOST_MAILBOX_RUNS;
 
-use crate::rounds::{self, Field};
+use crate::rounds::Field;
 use crate::{Breakdown, Conditions, Error, Profile, Ranked, Ranking, Term, price};
 
 /// A serialised TID has 96 bits.
@@ -92,7 +93,7 @@ impl Plan {
         }
         let tables = window.div_duration_f64(trace.backend.table_lifetime).max(1.0);
         let runs_per_table = tags as f64 / tables;
-        let runs_at_once = rounds::MAILBOX_RUNS.min(tags as f64);
+        let runs_at_once = MOST_MAILBOX_RUNS.min(tags) as f64;
         let conditions = Conditions { runs_per_table, runs_at_once, ..self.conditions(scheme) };
         // An engine is not done when the Read comes that follows the Write.
         let takes_time = self.processor.is_some() || trace.cores().count() > 0;

@@ -1,11 +1,11 @@
 use tagvouch_auth::mailbox::MARKER;
 use tagvouch_auth::{BackendWork, Evidence, Exchange, Primitive, Scheme, TagWork, Trace, Via};
-use tagvouch_crypto::{Algorithm, EngineError};
+use tagvouch_crypto::Algorithm;
 use tagvouch_report::Source;
 
 use crate::curve::Curve;
 use crate::traffic::Traffic;
-use crate::{Breakdown, Profile, Term};
+use crate::{Breakdown, Error, Profile, Term};
 
 /// What a price depends on besides the trace and the profile.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -23,38 +23,6 @@ pub struct Conditions {
     pub runs_at_once: f64,
     /// Whether to add the retries that the profile's failure rate predicts to the trace's own.
     pub expect_failures: bool,
-}
-
-/// Why there is no price.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// The profile's rig lacks the carrier.
-    #[error("the profile {0} has no {via} carrier; choose another carrier or profile", via = .1.name())]
-    NoCarrier(String, Via),
-    /// The profile does not say how long the tag takes for a primitive.
-    #[error(
-        "the profile {0} has no time for {1}; give one under [primitives.ms], or choose an engine"
-    )]
-    NoTime(String, Algorithm),
-    /// The profile does not say how long the tag takes for ML-KEM.
-    #[error("the profile {0} has no time for ML-KEM; give `ml_kem_ms` under [primitives]")]
-    NoKemTime(String),
-    /// The tag's engine could not run the scheme.
-    #[error(transparent)]
-    Engine(#[from] EngineError),
-    /// The scheme computes with plain arithmetic, whose cycles no engine counts.
-    #[error("the {0} engine has no firmware for plain arithmetic; the native one takes it as free")]
-    NoFirmware(&'static str),
-    /// The scheme runs on a core of its own or, for ML-KEM, on a larger processor.
-    #[error("the {0} engine has no firmware for lattice encryption")]
-    NoLatticeFirmware(&'static str),
-    /// Profiles describe UHF rigs.
-    #[error("{0} is a scheme of NFC cards; `tagvouch bench card` times those")]
-    CardScheme(&'static str),
-    /// The registry is too large to build in memory.
-    #[error("a registry of {0} tags is past the limit of {limit}", limit = crate::Plan::MOST_ENROLLED)]
-    TooManyEnrolled(usize),
 }
 
 impl Default for Conditions {

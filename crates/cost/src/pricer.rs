@@ -1,4 +1,8 @@
+use std::borrow::Borrow;
+
 use tagvouch_auth::{Scheme, Trace};
+use tagvouch_model::Verification;
+use tagvouch_sim::WorkLog;
 
 use crate::{Breakdown, Conditions, Error, Profile, price};
 
@@ -24,5 +28,36 @@ impl Pricer {
     ) -> Result<Breakdown, Error> {
         let conditions = Conditions { expect_failures: false, cycle_hz, ..Conditions::of(scheme) };
         price(trace, &self.profile, conditions)
+    }
+}
+
+/// What one verdict took: its trace, with the cycles that only a virtual reader can tell.
+#[derive(Debug, Clone)]
+pub struct Work {
+    trace: Trace,
+    scheme: Option<&'static dyn Scheme>,
+    cycle_hz: Option<f64>,
+}
+
+impl Work {
+    /// The work behind a verdict that has a trace. `logs` are those of any virtual readers.
+    pub fn of(
+        verification: &Verification,
+        logs: impl IntoIterator<Item = impl Borrow<WorkLog>>,
+    ) -> Option<Self> {
+        let (mut trace, mut logs) = (verification.trace.as_deref()?.clone(), logs.into_iter());
+        let cycle_hz =
+            logs.find_map(|log| log.borrow().complete(verification.tag.epc(), &mut trace));
+        Some(Self { trace, scheme: verification.scheme, cycle_hz })
+    }
+
+    /// Each step of it.
+    pub fn trace(&self) -> &Trace {
+        &self.trace
+    }
+
+    /// Its cost, unless the tag has no scheme.
+    pub fn price(&self, pricer: &Pricer) -> Result<Option<Breakdown>, Error> {
+        self.scheme.map(|scheme| pricer.price(scheme, &self.trace, self.cycle_hz)).transpose()
     }
 }

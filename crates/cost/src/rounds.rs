@@ -4,18 +4,13 @@
 //! whose EPCs a prefix can tell from ours.
 
 use tagvouch_auth::Via;
+use tagvouch_verify::{BLIND_TIME, BLIND_TIMES_FOR_ARRIVALS, LEAST_SAVING, MOST_MAILBOX_RUNS};
 
 use crate::{Breakdown, Profile};
 
-/// The verifier focuses the reader on a few tags if that shortens each round by this much.
-const LEAST_SAVING_MS: f64 = 200.0;
-/// It then reads the whole field again after this long, or after as long as that takes.
-const BLIND_MS: f64 = 2000.0;
-/// While new tags keep answering, it stays focused this many times as long.
-const BLIND_TIMES_FOR_ARRIVALS: f64 = 4.0;
-/// How many tags are in a dialogue at once: through mailboxes, and by Authenticate on a reader
-/// with 32 AccessSpecs.
-pub(crate) const MAILBOX_RUNS: f64 = 8.0;
+const LEAST_SAVING_MS: f64 = LEAST_SAVING.as_millis() as f64;
+const BLIND_MS: f64 = BLIND_TIME.as_millis() as f64;
+/// How many tags are in a dialogue at once by Authenticate, on a reader with 32 AccessSpecs.
 const AUTHENTICATE_RUNS: f64 = 31.0;
 /// How many tags a focus holds for each that is in a dialogue. Fitted to the virtual reader.
 const READS_PER_MESSAGE: f64 = 2.0;
@@ -58,7 +53,8 @@ impl Field {
         if each.messages == 0 {
             return wait_ms + self.shared_ms(access_ms);
         }
-        let most_runs = if each.carrier == Via::Mailbox { MAILBOX_RUNS } else { AUTHENTICATE_RUNS };
+        let most_runs =
+            if each.carrier == Via::Mailbox { MOST_MAILBOX_RUNS as f64 } else { AUTHENTICATE_RUNS };
         wait_ms + DIALOGUE_MARGIN * self.dialogues_ms(messages, access_ms / messages, most_runs)
     }
 
@@ -71,8 +67,8 @@ impl Field {
         }
         // The reader is focused once it has met one of ours, and then meets that one again.
         let until_focus_ms = foreign_ms * (2.0 / self.ours).min(1.0) + work_ms / self.ours;
-        let whole_rounds =
-            (work_ms / (BLIND_TIMES_FOR_ARRIVALS * BLIND_MS.max(foreign_ms))).floor();
+        let focus_ms = f64::from(BLIND_TIMES_FOR_ARRIVALS) * BLIND_MS.max(foreign_ms);
+        let whole_rounds = (work_ms / focus_ms).floor();
         until_focus_ms + work_ms + whole_rounds * foreign_ms
     }
 

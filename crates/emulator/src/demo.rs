@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use tagvouch_auth::Verdict;
-use tagvouch_cost::{Breakdown, Pricer, Profile};
+use tagvouch_cost::{Breakdown, Pricer, Profile, Work};
 use tagvouch_gateway::{
     Event, Notice, Reader, Run, RunOptions, Source, Verification, VerifyOptions,
 };
@@ -15,7 +15,6 @@ use tagvouch_sim::Scenario;
 use tagvouch_site::Site;
 use tempfile::TempDir;
 
-use crate::costing::Work;
 use crate::{Endpoint, Error, VirtualReader, enrol};
 
 /// The demo ends sooner when every verdict is in.

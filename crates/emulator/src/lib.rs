@@ -3,7 +3,6 @@
 //! A [`VirtualReader`] runs a scenario behind a real socket, and a [`ReaderSpec`] opens one where a
 //! user has written `virtual:`. [`vpcd`] puts a virtual card before a PC/SC daemon.
 
-pub mod costing;
 pub mod demo;
 mod emulation;
 mod enrolment;

@@ -6,8 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde_json::{Value, json};
 use tagvouch_auth::{Scheme, Via};
-use tagvouch_cost::{Plan, Profile, Ranked};
-use tagvouch_emulator::costing::Rig;
+use tagvouch_cost::{Plan, Profile, Ranked, Rig};
 use tagvouch_text::safe::for_terminal;
 
 use crate::error::{Error, Result};

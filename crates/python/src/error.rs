@@ -76,7 +76,7 @@ macro_rules! raised_as {
 }
 
 raised_as! {
-    input: tagvouch_cost::Error, tagvouch_cost::ProfileError, tagvouch_emulator::costing::Error,
+    input: tagvouch_cost::ProfileError,
         tagvouch_link::SettingsError, tagvouch_sim::ScenarioError;
     card: tagvouch_card::pcsc::PcscError;
     reader: tagvouch_link::LinkError;
@@ -88,6 +88,17 @@ impl From<tagvouch_gateway::Error> for Error {
         match error {
             tagvouch_gateway::Error::Registry(error) => error.into(),
             _ => Self::reader(error),
+        }
+    }
+}
+
+impl From<tagvouch_cost::Error> for Error {
+    fn from(error: tagvouch_cost::Error) -> Self {
+        match error {
+            tagvouch_cost::Error::ClockWithoutEngine => {
+                Self::input(format!(r#"{error}; with khz, add engine="avr" or engine="marc4""#))
+            }
+            _ => Self::input(error),
         }
     }
 }

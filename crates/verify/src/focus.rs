@@ -12,12 +12,12 @@ use crate::{Pattern, Wish};
 
 /// A change of focus must shorten each round by this much, beyond the link's delay, since a reader
 /// needs time to start again.
-const LEAST_SAVING: Duration = Duration::from_millis(200);
+pub const LEAST_SAVING: Duration = Duration::from_millis(200);
 /// How long the reader may be focused between two whole rounds, unless those are longer still.
-const BLIND_TIME: Duration = Duration::from_secs(2);
+pub const BLIND_TIME: Duration = Duration::from_secs(2);
 /// A focus on where arrivals are expected hides few enrolled tags, so it may last this many times
 /// as long while they keep coming.
-const BLIND_TIMES_FOR_ARRIVALS: u32 = 4;
+pub const BLIND_TIMES_FOR_ARRIVALS: u32 = 4;
 /// How long to wait for more of a pallet after its last new tag.
 const LINGER: Duration = Duration::from_millis(200);
 /// A focus is given up after this many rounds and this long without a step forward.

@@ -27,7 +27,8 @@ mod routes;
 mod verifier;
 mod wish;
 
-pub use dialogue::{Step, Stepped};
+pub use dialogue::{MOST_MAILBOX_RUNS, Step, Stepped};
+pub use focus::{BLIND_TIME, BLIND_TIMES_FOR_ARRIVALS, LEAST_SAVING};
 pub use load::AirLoad;
 pub use passes::Passes;
 pub use pattern::Pattern;

@@ -4,6 +4,7 @@
 //! `#[error(transparent)]` variant hides its inner error from the chain, so the wrapper's function
 //! must pass that on to the inner type's.
 
+mod cost;
 mod proxy;
 
 use std::error::Error;
@@ -14,6 +15,7 @@ type Cause = dyn Error + 'static;
 
 const AREAS: &[fn(&Cause) -> Option<Advice>] = &[
     // One line for each error type.
+    |cause| cause.downcast_ref().map(cost::advise),
     |cause| cause.downcast_ref().map(proxy::advise),
 ];
 

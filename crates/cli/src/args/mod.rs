@@ -104,6 +104,6 @@ pub(crate) fn read_messages(path: &Path) -> anyhow::Result<Vec<Message>> {
 }
 
 pub(crate) fn khz(text: &str) -> Result<f64, &'static str> {
-    let khz = text.parse().ok().filter(|khz| tagvouch_emulator::costing::Rig::KHZ.contains(khz));
+    let khz = text.parse().ok().filter(|khz| tagvouch_cost::Rig::KHZ.contains(khz));
     khz.ok_or("write the clock in kHz, from 1 to 1000000; 16 MHz is 16000")
 }

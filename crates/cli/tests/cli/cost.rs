@@ -72,7 +72,7 @@ fn a_four_bit_tag_is_ranked_by_its_firmwares_cycles() {
     // Two clocks a cycle make each cycle a millisecond.
     assert_eq!(number(&line["terms"]["tag_compute"], "ms"), number(line, "cycles"));
     home.run("cost --scheme aes-tam1 --engine avr").ok();
-    home.run("cost --scheme aes-tam1 --khz 500").fails_with("--engine");
+    home.run("cost --scheme aes-tam1 --khz 500").is_bad_usage("add --engine");
 }
 
 #[test]

@@ -162,14 +162,11 @@ fn the_cap_and_the_deadlines_free_the_proxy() {
 fn unsafe_or_useless_settings_are_refused() {
     let home = site();
     home.write("old.pcapng", "keep");
-    for (arguments, message) in [
-        ("llrps://127.0.0.1 --listen llrp://0.0.0.0:0", "--expose-plain"),
-        ("llrp://127.0.0.1 --listen llrp://localhost", "own port"),
-        (&format!("llrp://127.0.0.1 {PLAIN} --allow app"), "plain TCP"),
-        (&format!("llrp://127.0.0.1 {PLAIN} --record old.pcapng"), "it exists"),
-    ] {
-        home.run(&format!("--site site proxy {arguments}")).fails_with(message);
-    }
+    let run = |arguments: &str| home.run(&format!("--site site proxy {arguments}"));
+    run("llrps://127.0.0.1 --listen llrp://0.0.0.0:0").is_bad_usage("or add --expose-plain");
+    run("llrp://127.0.0.1 --listen llrp://localhost").is_bad_usage("own port; choose another");
+    run(&format!("llrp://127.0.0.1 {PLAIN} --allow app")).fails_with("plain TCP");
+    run(&format!("llrp://127.0.0.1 {PLAIN} --record old.pcapng")).fails_with("it exists; move");
     assert_eq!(std::fs::read(home.path("old.pcapng")).unwrap(), b"keep");
 }
 

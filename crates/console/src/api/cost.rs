@@ -11,8 +11,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tagvouch_auth::{Scheme, Via, schemes};
-use tagvouch_cost::{Profile, Ranked};
-use tagvouch_emulator::costing::{Comparison, Rig};
+use tagvouch_cost::{Comparison, Profile, Ranked, Rig};
 use tagvouch_sim::EngineKind;
 use tagvouch_text::duration;
 
@@ -165,6 +164,6 @@ fn to_json(comparison: &Comparison) -> Value {
         "advice": comparison.advice(),
         "available_ms": 1e3 * ranking.window.as_secs_f64() / ranking.tags as f64,
         "ranked": Value::from_iter(ranking.ranked.iter().map(Ranked::to_json)),
-        "left_out": comparison.left_out(),
+        "left_out": comparison.left_out(ToString::to_string),
     })
 }

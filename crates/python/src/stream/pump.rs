@@ -3,9 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tagvouch_cost::Pricer;
+use tagvouch_cost::{Pricer, Work};
 use tagvouch_emulator::VirtualReader;
-use tagvouch_emulator::costing::Work;
 use tagvouch_gateway::Lines;
 use tagvouch_gateway::{Change, Event, Notice, Presence, Run, Stopper, Summary, Verification};
 use tagvouch_link::Monitor;

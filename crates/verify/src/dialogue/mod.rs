@@ -31,7 +31,8 @@ pub use step::{Step, Stepped};
 const SHORTEST_LIFETIME: Duration = Duration::from_secs(3);
 /// More would make a round of the field longer than their challenges live.
 const MOST_RUNS: usize = 64;
-const MOST_MAILBOX_RUNS: usize = 8;
+/// How many tags are in a dialogue through their mailboxes at once.
+pub const MOST_MAILBOX_RUNS: usize = 8;
 /// A reader waits out each Authenticate, so slow cores would have the same effect.
 const MOST_WAITING_ON_CORES: Duration = Duration::from_millis(400);
 /// The most runs at once with tags that have their verdicts.

@@ -3,17 +3,16 @@ use std::time::Duration;
 use anyhow::ensure;
 use clap::builder::RangedU64ValueParser;
 use tagvouch_auth::{Scheme, Verdict, schemes};
-use tagvouch_cost::Plan;
-use tagvouch_emulator::costing::Comparison;
+use tagvouch_cost::{Comparison, Plan};
 use tagvouch_text::duration;
 use tagvouch_text::safe::for_terminal;
 
 use super::rig::RigArgs;
 use super::{scheme, up_to};
-use crate::BadUsage;
 use crate::args::Format;
 use crate::progress::Spinner;
 use crate::terminal::{json_line, note, out};
+use crate::{BadUsage, advice};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -89,7 +88,8 @@ impl Args {
             Format::Svg => ranking.to_plot("ranking", title).to_svg(),
         };
         out!("{}", text.trim_end())?;
-        comparison.left_out().iter().for_each(|line| note(for_terminal(line)));
+        let left_out = comparison.left_out(|cause| advice::explain(cause));
+        left_out.iter().for_each(|line| note(for_terminal(line)));
         Ok(())
     }
 }

@@ -1,8 +1,7 @@
 use std::path::PathBuf;
 
 use tagvouch_auth::Via;
-use tagvouch_cost::{Plan, Profile};
-use tagvouch_emulator::costing::Rig;
+use tagvouch_cost::{Plan, Profile, Rig};
 use tagvouch_sim::EngineKind;
 
 use super::up_to;

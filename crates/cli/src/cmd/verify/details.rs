@@ -4,8 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 use tagvouch_auth::{BackendWork, Exchange, Primitive, Trace, Via};
-use tagvouch_cost::Pricer;
-use tagvouch_emulator::costing::Work;
+use tagvouch_cost::{Pricer, Work};
 use tagvouch_gateway::Verification;
 use tagvouch_sim::WorkLog;
 

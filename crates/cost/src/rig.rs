@@ -1,16 +1,15 @@
 //! Prices schemes on a rig whose tags may have a simulated processor.
 
-use std::borrow::Borrow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use tagvouch_auth::{Scheme, Trace, Via};
-use tagvouch_cost::{Breakdown, Plan, Pricer, Processor, Profile, Ranking};
+use tagvouch_auth::{Scheme, Via};
 use tagvouch_crypto::EngineError;
-use tagvouch_gateway::Verification;
-use tagvouch_sim::{EngineKind, WorkLog};
+use tagvouch_sim::EngineKind;
 use tagvouch_text::counted;
+
+use crate::{Error, Plan, Processor, Profile, Ranking};
 
 /// What schemes are priced on.
 #[derive(Debug, Clone)]
@@ -42,24 +41,6 @@ pub struct Comparison {
     pub ranking: Ranking,
 }
 
-/// Why there is no price.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// A clock was given for the native engine.
-    #[error("--khz is the clock of an engine; add --engine avr or --engine marc4")]
-    ClockWithoutEngine,
-    /// The clock is outside [`Rig::KHZ`].
-    #[error("the clock must be from 1 to 1000000 kHz, not {0}")]
-    Clock(f64),
-    /// Every scheme was left out; this is the first, and why.
-    #[error("none of these schemes has a price; as for {0}, {1}")]
-    NonePriced(&'static str, tagvouch_cost::Error),
-    /// The rig cannot run a scheme.
-    #[error(transparent)]
-    Cost(#[from] tagvouch_cost::Error),
-}
-
 impl Rig {
     /// The clock rates that an engine may have.
     pub const KHZ: RangeInclusive<f64> = 1.0..=1e6;
@@ -80,7 +61,8 @@ impl Rig {
     /// The plan for a field of `tags` tags.
     pub fn plan(&self, tags: usize) -> Result<Plan, Error> {
         let mut plan = Plan::new(self.profile.clone());
-        (plan.enrolled, plan.carrier) = (self.enrolled.unwrap_or(tags), self.carrier);
+        plan.enrolled = self.enrolled.unwrap_or(tags);
+        plan.carrier = self.carrier;
         plan.foreign = self.foreign;
         plan.reads_tid = self.reads_tid;
         plan.processor = self.processor().map(|(processor, _)| processor);
@@ -108,7 +90,7 @@ impl Rig {
         let plan = self.plan(tags)?;
         let ranking = plan.compare(schemes, tags, window)?;
         if let ([], [(scheme, cause), ..]) = (&ranking.ranked[..], &ranking.left_out[..]) {
-            return Err(Error::NonePriced(scheme.name(), cause.clone()));
+            return Err(Error::NonePriced(scheme.name(), cause.clone().into()));
         }
         let (tags, window) = (counted(tags as u64, "tag"), window.as_secs_f64());
         let among = match self.foreign {
@@ -142,16 +124,16 @@ impl Comparison {
     }
 
     /// A line for each cause of leaving schemes out, and one for all the primitives that an engine
-    /// lacks.
-    pub fn left_out(&self) -> Vec<String> {
+    /// lacks. `explain` words a cause, with any advice of the caller's.
+    pub fn left_out(&self, explain: impl Fn(&Error) -> String) -> Vec<String> {
         let mut by_cause = BTreeMap::<_, (u64, BTreeSet<_>)>::new();
         for (scheme, cause) in &self.ranking.left_out {
             let (cause, subject) = match cause {
-                tagvouch_cost::Error::Engine(EngineError::Unsupported { engine, algorithm }) => (
+                Error::Engine(EngineError::Unsupported { engine, algorithm }) => (
                     format!("the {engine} engine has no firmware for these primitives"),
                     algorithm.name(),
                 ),
-                _ => (cause.to_string(), scheme.name()),
+                _ => (explain(cause), scheme.name()),
             };
             let (count, subjects) = by_cause.entry(cause).or_default();
             *count += 1;
@@ -162,36 +144,5 @@ impl Comparison {
             format!("left out {} ({subjects}): {cause}", counted(count, "scheme"))
         };
         by_cause.into_iter().map(line).collect()
-    }
-}
-
-/// What one verdict took: its trace, with the cycles that only a virtual reader can tell.
-#[derive(Debug, Clone)]
-pub struct Work {
-    trace: Trace,
-    scheme: Option<&'static dyn Scheme>,
-    cycle_hz: Option<f64>,
-}
-
-impl Work {
-    /// The work behind a verdict that has a trace. `logs` are those of any virtual readers.
-    pub fn of(
-        verification: &Verification,
-        logs: impl IntoIterator<Item = impl Borrow<WorkLog>>,
-    ) -> Option<Self> {
-        let (mut trace, mut logs) = (verification.trace.as_deref()?.clone(), logs.into_iter());
-        let cycle_hz =
-            logs.find_map(|log| log.borrow().complete(verification.tag.epc(), &mut trace));
-        Some(Self { trace, scheme: verification.scheme, cycle_hz })
-    }
-
-    /// Each step of it.
-    pub fn trace(&self) -> &Trace {
-        &self.trace
-    }
-
-    /// Its cost, unless the tag has no scheme.
-    pub fn price(&self, pricer: &Pricer) -> Result<Option<Breakdown>, tagvouch_cost::Error> {
-        self.scheme.map(|scheme| pricer.price(scheme, &self.trace, self.cycle_hz)).transpose()
     }
 }
