@@ -7,6 +7,7 @@ use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
+use tagvouch_site::ImportError;
 
 #[derive(Debug)]
 pub(crate) struct Problem {
@@ -76,19 +77,29 @@ impl From<PathRejection> for Problem {
     }
 }
 
+impl From<ImportError> for Problem {
+    fn from(error: ImportError) -> Self {
+        match error {
+            ImportError::Registry(error) => error.into(),
+            _ => Self::cannot(error),
+        }
+    }
+}
+
 impl From<tagvouch_registry::Error> for Problem {
     fn from(error: tagvouch_registry::Error) -> Self {
-        use tagvouch_registry::{BadRow, Error};
+        use tagvouch_registry::{BadRow, Column, Error};
         match &error {
             Error::BadRows(bad) => {
-                let row =
-                    |it: &BadRow| json!({"row": it.row, "column": it.column, "cause": it.cause});
+                let row = |BadRow { row, flaw, .. }: &BadRow| {
+                    let column = flaw.column().map(Column::name);
+                    json!({"row": row, "column": column, "cause": flaw.to_string()})
+                };
                 let text = bad.to_string();
                 Self::cannot(text.lines().next().unwrap_or_default().trim_end_matches(':'))
                     .with("rows", bad.rows().iter().map(row).collect())
                     .with("bad_rows", bad.total().into())
             }
-            Error::File { .. } => Self::cannot(error),
             Error::NotEnrolled(_) => Self::not_found(error),
             _ if error.is_transient() => Self::busy(error),
             _ => Self::internal(error),

@@ -1,7 +1,8 @@
 use std::path::Path;
 
-use tagvouch_registry::{Enrolled, Existing, ImportOptions, NewTag, Progress, Registry};
+use tagvouch_registry::{Enrolled, Existing, NewTag, Registry};
 use tagvouch_sim::{Enrolment, Scenario, TagPlan};
+use tagvouch_site::{ImportOptions, Progress, import};
 use tagvouch_text::{file, safe};
 
 use crate::{Error, load_scenario, virtual_scenario};
@@ -26,7 +27,7 @@ pub fn enrol_from(
             "for a scenario's tags, write virtual:{}",
             safe::path(source)
         ))),
-        None => Ok(registry.import(source, options, progress)?),
+        None => Ok(import(registry, source, options, progress)?),
     }
 }
 

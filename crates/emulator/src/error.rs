@@ -20,6 +20,9 @@ pub enum Error {
     /// The site failed.
     #[error(transparent)]
     Site(#[from] tagvouch_site::SiteError),
+    /// An enrolment file was refused.
+    #[error(transparent)]
+    Import(#[from] tagvouch_site::ImportError),
     /// The registry failed.
     #[error(transparent)]
     Registry(#[from] tagvouch_registry::Error),

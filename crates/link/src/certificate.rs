@@ -1,19 +1,18 @@
 //! What a certificate says, in plain values.
 
 use std::fmt;
-use std::net::IpAddr;
 use std::path::Path;
 use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
 use tagvouch_text::hex;
-use tagvouch_text::safe::for_terminal;
 use time::OffsetDateTime;
 use x509_parser::oid_registry as oid;
-use x509_parser::prelude::{FromDer, GeneralName, SubjectPublicKeyInfo, X509Certificate, X509Name};
+use x509_parser::prelude::SubjectPublicKeyInfo;
 use x509_parser::public_key::PublicKey;
 
 use crate::settings::choose;
+use crate::x509::{self, common_name, distinguished, host, same_name};
 use crate::{Fingerprint, SettingsError, files};
 
 const DAY: Duration = Duration::from_secs(86_400);
@@ -30,7 +29,7 @@ pub struct CertificateInfo {
     pub names: Vec<String>,
     /// The subject of the CA that signed it.
     pub issuer: String,
-    /// The role, if a tagvouch [`Authority`](crate::Authority) or its like marked one.
+    /// The role, if a site's CA or its like marked one.
     pub role: Option<Role>,
     /// Whether it may sign other certificates.
     pub is_ca: bool,
@@ -70,8 +69,9 @@ impl CertificateInfo {
             .then(|| format!("the certificate of {name} expires on {end}; renew it"))
     }
 
-    pub(crate) fn parse(der: &[u8]) -> Option<Self> {
-        let certificate = x509(der)?;
+    /// Describes one certificate, if it is X.509.
+    pub fn parse(der: &[u8]) -> Option<Self> {
+        let certificate = x509::parse(der)?;
         let alternative = certificate.subject_alternative_name().ok().flatten();
         let alternative = alternative.iter().flat_map(|extension| &extension.value.general_names);
         let names: Vec<_> = alternative.filter_map(host).collect();
@@ -128,7 +128,7 @@ impl Role {
 
     /// The organisational unit that marks the role. The prefix keeps another CA's "Client"
     /// department from being taken for one.
-    pub(crate) fn marker(self) -> String {
+    pub fn marker(self) -> String {
         format!("tagvouch {self}")
     }
 }
@@ -171,10 +171,11 @@ pub enum KeyType {
 
 impl KeyType {
     /// The kinds that an authority makes.
-    pub(crate) const MADE: [Self; 5] =
+    pub const MADE: [Self; 5] =
         [Self::P256, Self::P384, Self::Rsa(2048), Self::Rsa(3072), Self::Rsa(4096)];
 
-    pub(crate) fn of(key: &SubjectPublicKeyInfo<'_>) -> Self {
+    /// That of a public key.
+    pub fn of(key: &SubjectPublicKeyInfo<'_>) -> Self {
         if let Ok(PublicKey::RSA(rsa)) = key.parsed() {
             let modulus = x509_parser::num_bigint::BigUint::from_bytes_be(rsa.modulus);
             return Self::Rsa(modulus.bits() as usize);
@@ -188,7 +189,8 @@ impl KeyType {
         }
     }
 
-    pub(crate) fn is_weak(self) -> bool {
+    /// Whether only the legacy profile takes it.
+    pub fn is_weak(self) -> bool {
         matches!(self, Self::Rsa(..2048))
     }
 }
@@ -215,38 +217,6 @@ impl FromStr for KeyType {
             true => Ok(Self::Rsa(2048)),
             false => choose(text, "a key type", &Self::MADE),
         }
-    }
-}
-
-pub(crate) fn x509(der: &[u8]) -> Option<X509Certificate<'_>> {
-    X509Certificate::from_der(der).ok().filter(|(rest, _)| rest.is_empty()).map(|parsed| parsed.1)
-}
-
-pub(crate) fn distinguished(name: &X509Name<'_>) -> String {
-    for_terminal(&name.to_string()).into_owned()
-}
-
-pub(crate) fn common_name(name: &X509Name<'_>) -> Option<String> {
-    Some(for_terminal(name.iter_common_name().last()?.as_str().ok()?).into_owned())
-}
-
-pub(crate) fn host(name: &GeneralName<'_>) -> Option<String> {
-    match *name {
-        GeneralName::DNSName(name) => Some(for_terminal(name).into_owned()),
-        GeneralName::IPAddress(bytes) => {
-            let four = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
-            let address = four.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from));
-            Some(address.ok()?.to_string())
-        }
-        _ => None,
-    }
-}
-
-pub(crate) fn same_name(one: &str, other: &str) -> bool {
-    let [one, other] = [one, other].map(|name| name.trim().trim_end_matches('.'));
-    match (one.parse::<IpAddr>(), other.parse::<IpAddr>()) {
-        (Ok(one), Ok(other)) => one == other,
-        _ => one.eq_ignore_ascii_case(other),
     }
 }
 

@@ -7,20 +7,24 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, TrustAnchor};
 use rustls::sign::CertifiedKey;
 use zeroize::Zeroizing;
 
-use crate::certificate::x509;
 use crate::modern::PROVIDER;
 use crate::revocation::Revocations;
+use crate::x509;
 use crate::{CertificateInfo, KnownReaders, SettingsError, files};
 
-/// This end's certificate and key.
-pub(crate) struct Identity {
-    pub(crate) info: CertificateInfo,
-    pub(crate) certified: Arc<CertifiedKey>,
-    pub(crate) key: Zeroizing<PrivateKeyDer<'static>>,
+/// A certificate and its key.
+pub struct Identity {
+    /// What the certificate says.
+    pub info: CertificateInfo,
+    /// Its chain, itself first.
+    pub certified: Arc<CertifiedKey>,
+    /// Its key.
+    pub key: Zeroizing<PrivateKeyDer<'static>>,
 }
 
 impl Identity {
-    pub(crate) fn load(cert: &Path, key_path: &Path) -> Result<Self, SettingsError> {
+    /// Reads both, which may be in one file, and checks that they belong together.
+    pub fn load(cert: &Path, key_path: &Path) -> Result<Self, SettingsError> {
         let key = files::private_key(key_path)?;
         let mut chain = files::certificates(cert)?;
         let signer = PROVIDER.key_provider.load_private_key(key.clone_key()).map_err(|_| {
@@ -31,7 +35,8 @@ impl Identity {
         // Looking for the key's certificate also mends a chain that was saved root first.
         let public = signer.public_key();
         let own = |der: &CertificateDer<'_>| {
-            x509(der).is_some_and(|parsed| Some(parsed.public_key().raw) == public.as_deref())
+            x509::parse(der)
+                .is_some_and(|parsed| Some(parsed.public_key().raw) == public.as_deref())
         };
         let mismatch = || SettingsError::KeyMismatch { cert: cert.into(), key: key_path.into() };
         let place = chain.iter().position(own).ok_or_else(mismatch)?;

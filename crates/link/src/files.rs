@@ -13,7 +13,7 @@ use tagvouch_text::{encoding, file};
 use zeroize::Zeroizing;
 
 use crate::SettingsError;
-use crate::certificate::x509;
+use crate::x509;
 
 /// The DER of 1.2.840.113549.1, under which the PKCS standards number themselves.
 const PKCS: &[u8] = b"\x2A\x86\x48\x86\xF7\x0D\x01";
@@ -58,7 +58,7 @@ fn tidy(text: &str) -> Zeroizing<String> {
 }
 
 /// Every PEM block of one kind in a file, or the whole of a DER file. There is at least one.
-pub(crate) fn blocks<T>(path: &Path, what: &str) -> Result<Vec<T>, SettingsError>
+pub fn blocks<T>(path: &Path, what: &str) -> Result<Vec<T>, SettingsError>
 where
     T: PemObject + From<Vec<u8>>,
 {
@@ -80,9 +80,9 @@ where
 }
 
 /// The certificates in a file. There is at least one, and each parses.
-pub(crate) fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, SettingsError> {
+pub fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, SettingsError> {
     let found: Vec<CertificateDer<'_>> = blocks(path, "certificate")?;
-    match found.iter().position(|der| x509(der).is_none()) {
+    match found.iter().position(|der| x509::parse(der).is_none()) {
         Some(index) => {
             let problem = format!("is damaged: entry {} is not an X.509 certificate", index + 1);
             Err(SettingsError::content(path, problem))
@@ -98,7 +98,8 @@ pub(crate) fn private_key(path: &Path) -> Result<Key, SettingsError> {
     optional_private_key(path)?.ok_or_else(|| SettingsError::content(path, problem))
 }
 
-pub(crate) fn optional_private_key(path: &Path) -> Result<Option<Key>, SettingsError> {
+/// The private key in a file, if it holds one.
+pub fn optional_private_key(path: &Path) -> Result<Option<Key>, SettingsError> {
     let saved = Saved::read(path)?;
     let marked = |text: &str| text.contains("BEGIN ENCRYPTED") || text.contains("4,ENCRYPTED");
     if saved.pem.as_ref().is_some_and(|text| marked(text))
@@ -126,7 +127,8 @@ fn damaged(path: &Path, error: &pem::Error) -> SettingsError {
     SettingsError::content(path, format!("is damaged: {cause}; copy the whole file again"))
 }
 
-pub(crate) fn to_pem(label: &str, der: &[u8]) -> String {
+/// One PEM block.
+pub fn to_pem(label: &str, der: &[u8]) -> String {
     let block = ::pem::Pem::new(label, der);
     let text = ::pem::encode_config(
         &block,
@@ -137,7 +139,7 @@ pub(crate) fn to_pem(label: &str, der: &[u8]) -> String {
 }
 
 /// Reads one of our TOML files of format `version`, or `None` if it does not exist.
-pub(crate) fn versioned<T: DeserializeOwned>(
+pub fn versioned<T: DeserializeOwned>(
     path: &Path,
     version: u32,
 ) -> Result<Option<T>, SettingsError> {
@@ -163,17 +165,14 @@ pub(crate) fn versioned<T: DeserializeOwned>(
 }
 
 /// A file written in full beside its destination, so that no reader ever sees half of it.
-pub(crate) struct Staged<'a> {
+pub struct Staged<'a> {
     path: &'a Path,
     draft: Draft,
 }
 
 impl<'a> Staged<'a> {
-    pub(crate) fn new(
-        path: &'a Path,
-        bytes: &[u8],
-        readers: Readers,
-    ) -> Result<Self, SettingsError> {
+    /// Writes it, making folders as needed.
+    pub fn new(path: &'a Path, bytes: &[u8], readers: Readers) -> Result<Self, SettingsError> {
         let stage = || {
             if bytes.len() as u64 > file::TEXT_LIMIT {
                 return Err(io::Error::other("it would pass the limit of 16 MiB"));
@@ -189,15 +188,17 @@ impl<'a> Staged<'a> {
     }
 
     /// Puts the file in place, unless one is there.
-    pub(crate) fn create(self) -> Result<(), SettingsError> {
+    pub fn create(self) -> Result<(), SettingsError> {
         self.draft.create().map_err(|cause| unwritable(self.path, cause))
     }
 
-    pub(crate) fn replace(self) -> Result<(), SettingsError> {
+    /// Puts the file in the place of any other.
+    pub fn replace(self) -> Result<(), SettingsError> {
         self.draft.replace().map_err(|cause| unwritable(self.path, cause))
     }
 }
 
-pub(crate) fn unwritable(path: &Path, cause: io::Error) -> SettingsError {
+/// The error for a file that could not be written.
+pub fn unwritable(path: &Path, cause: io::Error) -> SettingsError {
     SettingsError::Write { path: path.into(), cause }
 }

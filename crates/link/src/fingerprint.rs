@@ -16,7 +16,8 @@ use crate::SettingsError;
 pub struct Fingerprint([u8; 32]);
 
 impl Fingerprint {
-    pub(crate) fn of(certificate: &[u8]) -> Self {
+    /// That of a certificate in DER.
+    pub fn of(certificate: &[u8]) -> Self {
         Self(Sha256::digest(certificate).into())
     }
 }

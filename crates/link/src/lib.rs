@@ -2,13 +2,14 @@
 //!
 //! A [`Dialer`] or a [`Listener`] turns an [`Address`] and [`TlsSettings`] into a [`Link`], a byte
 //! stream that knows who is at its other end. Every failure is a [`LinkError`] written for an
-//! operator. An [`Authority`] issues and revokes the certificates of both ends.
+//! operator. The site's CA issues and revokes the certificates of both ends.
 //!
 //! Both ends watch their files: a renewed certificate serves the next handshake, and a revocation
 //! closes the links that are already open.
 //!
 //! ```
-//! use tagvouch_link::{Authority, Dialer, Listener, Request, Role, TlsSettings};
+//! use tagvouch_link::{Dialer, Listener, Role, TlsSettings};
+//! use tagvouch_site::{Authority, Request};
 //!
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -21,7 +22,7 @@
 //!     let mut settings = TlsSettings::default();
 //!     settings.ca = Some(authority.ca_path());
 //!     settings.cert = Some(file);
-//!     Ok::<_, tagvouch_link::AuthorityError>(settings)
+//!     Ok::<_, tagvouch_site::AuthorityError>(settings)
 //! };
 //! let reader = end(Role::Reader, "127.0.0.1")?;
 //! let mut listener = Listener::bind(&"llrps://127.0.0.1:0".parse()?, &reader).await?;
@@ -34,13 +35,12 @@
 //! ```
 
 mod address;
-mod authority;
 mod certificate;
 mod credentials;
 mod dialer;
 mod error;
 mod explain;
-mod files;
+pub mod files;
 mod fingerprint;
 mod handshake;
 mod https;
@@ -57,10 +57,11 @@ mod service;
 mod settings;
 mod socket;
 mod watch;
+pub mod x509;
 
 pub use address::{Address, AddressError};
-pub use authority::{Authority, AuthorityError, Issued, Record, Request, SigningRequest, Status};
 pub use certificate::{CertificateInfo, KeyType, Role};
+pub use credentials::Identity;
 pub use dialer::Dialer;
 pub use error::{LinkError, LinkErrorKind};
 pub use fingerprint::Fingerprint;

@@ -18,12 +18,12 @@ use rustls::{
 };
 use tokio_rustls::TlsConnector;
 
-use crate::certificate::x509;
 use crate::credentials::Identity;
 use crate::handshake::{Negotiated, Notes, note, observe};
 use crate::link::Stream;
 use crate::policy::{self, Policy};
 use crate::socket::Socket;
+use crate::x509;
 use crate::{CertificateInfo, LinkErrorKind as Kind};
 
 /// Its default order puts X25519MLKEM768 first.
@@ -165,7 +165,7 @@ fn public_key(certificate: &CertificateDer<'_>) -> Result<SubjectPublicKeyInfoDe
     if let Ok(parsed) = webpki::EndEntityCert::try_from(certificate) {
         return Ok(parsed.subject_public_key_info());
     }
-    let parsed = x509(certificate).ok_or(CertificateError::BadEncoding)?;
+    let parsed = x509::parse(certificate).ok_or(CertificateError::BadEncoding)?;
     Ok(parsed.public_key().raw.to_vec().into())
 }
 

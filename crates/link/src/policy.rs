@@ -7,9 +7,10 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use tagvouch_text::safe::for_terminal;
 use webpki::{EndEntityCert, KeyUsage};
 
-use crate::certificate::{date, same_name};
+use crate::certificate::date;
 use crate::credentials::Trust;
 use crate::modern::PROVIDER;
+use crate::x509::same_name;
 use crate::{Address, CertificateInfo, Fingerprint, LinkErrorKind as Kind, Profile, TlsSettings};
 
 /// The rules for one dialled peer, or for every peer of a listener.

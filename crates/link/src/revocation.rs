@@ -9,8 +9,8 @@ use tagvouch_text::draft::Readers;
 use tagvouch_text::{hex, safe};
 use x509_parser::prelude::{CertificateRevocationList, FromDer};
 
-use crate::certificate::{distinguished, x509};
 use crate::files::{self, Staged};
+use crate::x509::{self, distinguished};
 use crate::{CertificateInfo, SettingsError, TlsSettings};
 
 /// When each certificate was revoked, by issuer and then by serial.
@@ -40,10 +40,7 @@ impl Revocations {
     }
 
     /// Reads every list in a file, each of which one of `authorities` must have signed.
-    pub(crate) fn load(
-        path: &Path,
-        authorities: &[CertificateDer<'_>],
-    ) -> Result<Self, SettingsError> {
+    pub fn load(path: &Path, authorities: &[CertificateDer<'_>]) -> Result<Self, SettingsError> {
         Ok(Lists::load(path, authorities)?.revoked)
     }
 
@@ -75,7 +72,8 @@ impl Revocations {
         }))
     }
 
-    pub(crate) fn into_serials(self) -> impl Iterator<Item = (String, SystemTime)> {
+    /// Every revoked serial, whoever issued it, with its time.
+    pub fn into_serials(self) -> impl Iterator<Item = (String, SystemTime)> {
         self.0.into_values().flatten()
     }
 
@@ -105,10 +103,11 @@ impl Lists {
                 |_| SettingsError::content(path, "is not a revocation list, or is damaged");
             let (_, list) = CertificateRevocationList::from_der(der).map_err(damaged)?;
             let issuer = distinguished(list.issuer());
-            let is_trusted = authorities.iter().filter_map(|der| x509(der)).any(|authority| {
-                distinguished(authority.subject()) == issuer
-                    && list.verify_signature(authority.public_key()).is_ok()
-            });
+            let is_trusted =
+                authorities.iter().filter_map(|der| x509::parse(der)).any(|authority| {
+                    distinguished(authority.subject()) == issuer
+                        && list.verify_signature(authority.public_key()).is_ok()
+                });
             if !is_trusted {
                 let problem = format!(
                     "is not signed by a trusted CA (it names {issuer}); add that CA's certificate \

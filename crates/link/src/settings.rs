@@ -142,7 +142,8 @@ pub enum SettingsError {
 }
 
 impl SettingsError {
-    pub(crate) fn content(path: &Path, problem: impl Into<String>) -> Self {
+    /// A [`Content`](Self::Content) error. The problem continues the path.
+    pub fn content(path: &Path, problem: impl Into<String>) -> Self {
         Self::Content { path: path.into(), problem: problem.into() }
     }
 }

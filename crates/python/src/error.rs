@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use pyo3::prelude::*;
 use tagvouch_gateway::{cards, tag};
+use tagvouch_site::ImportError;
 
 /// The classes in `tagvouch/_errors.py`.
 mod class {
@@ -105,9 +106,9 @@ impl From<tagvouch_cost::Error> for Error {
 
 impl From<tagvouch_registry::Error> for Error {
     fn from(error: tagvouch_registry::Error) -> Self {
-        use tagvouch_registry::Error::{BadRows, File, NotEnrolled};
+        use tagvouch_registry::Error::{BadRows, NotEnrolled};
         match error {
-            BadRows(_) | File { .. } | NotEnrolled(_) => Self::input(error),
+            BadRows(_) | NotEnrolled(_) => Self::input(error),
             _ => Self::site(error),
         }
     }
@@ -148,8 +149,11 @@ impl From<tagvouch_emulator::Error> for Error {
         use tagvouch_emulator::Error::*;
         match error {
             Gateway(error) => error.into(),
-            Registry(error) => error.into(),
-            NoScenario(_) | NotATable(_) | Scenario(_) | Settings(_) => Self::input(error),
+            Registry(error) | Import(ImportError::Registry(error)) => error.into(),
+            Import(ImportError::Read(..)) => Self::site(error),
+            Import(_) | NoScenario(_) | NotATable(_) | Scenario(_) | Settings(_) => {
+                Self::input(error)
+            }
             Link(_) => Self::reader(error),
             Site(_) => Self::site(error),
             _ => Self::other(error),

@@ -21,9 +21,6 @@ pub enum Error {
         /// What the operating system said.
         cause: io::Error,
     },
-    /// An export's destination refused the data.
-    #[error("cannot write the export: {0}")]
-    Output(io::Error),
     /// A file that holds keys would have replaced another.
     #[error("{} exists already and is never overwritten; move it or choose another name", safe::path(.0))]
     Exists(PathBuf),
@@ -87,14 +84,6 @@ pub enum Error {
     /// The database failed, or holds something that it should not.
     #[error("{}", safe::for_terminal(.0))]
     Store(String),
-    /// An enrolment file cannot be used as a whole.
-    #[error("cannot import {}: {}", safe::path(path), safe::for_terminal(problem))]
-    File {
-        /// The file.
-        path: PathBuf,
-        /// What is wrong, and the fix.
-        problem: String,
-    },
     /// Some rows are bad, so none was enrolled.
     #[error("{0}")]
     BadRows(BadRows),

@@ -1,9 +1,9 @@
 //! Enrolled tags and their keys.
 //!
 //! A [`Registry`] is an SQLite file or a PostgreSQL database, opened with its [`SiteKey`].
-//! Tags enter through
-//! [`Registry::enrol`] or, from the files that people keep, [`Registry::import`]; a gateway looks
-//! them up through a [`View`]. Every change is all or nothing, and readers never wait for one.
+//! Tags enter
+//! through [`Registry::enrol`] or, row by row, a [`Batch`]; a gateway looks them up through a
+//! [`View`]. Every change is all or nothing, and readers never wait for one.
 //!
 //! ```
 //! use tagvouch_registry::{Existing, NewTag, Registry, SiteKey};
@@ -21,9 +21,8 @@
 mod backend;
 mod enrol;
 mod error;
-mod export;
-mod import;
 mod key_file;
+mod key_origin;
 mod location;
 mod mirror;
 mod ranges;
@@ -37,10 +36,10 @@ mod tag_writer;
 mod transfer;
 mod vault;
 
-pub use enrol::{BadRow, BadRows, Enrolled, Existing};
+pub use enrol::{BadRow, BadRows, Batch, Column, Enrolled, Existing, Flaw, MergeOptions, Source};
 pub use error::Error;
-pub use import::{ImportOptions, Progress};
 pub use key_file::KeyFile;
+pub use key_origin::KeyOrigin;
 pub use location::Location;
 pub use mirror::Health;
 pub use registry::{Registry, View};

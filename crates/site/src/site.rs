@@ -4,12 +4,13 @@ mod upkeep;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use tagvouch_link::{Authority, AuthorityError, Request, Role, TlsSettings};
+use tagvouch_link::{Role, TlsSettings};
 use tagvouch_registry::{Error, KeyFile, Location, Registry, SiteKey};
 use tagvouch_text::draft::{self, Readers};
 use tagvouch_text::secret;
 use zeroize::Zeroizing;
 
+use crate::{Authority, AuthorityError, Request};
 use configuration::Configuration;
 
 const CONFIGURATION: &str = "site.toml";

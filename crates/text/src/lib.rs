@@ -9,6 +9,7 @@ pub mod duration;
 pub mod encoding;
 pub mod file;
 pub mod hex;
+pub mod padding;
 pub mod safe;
 pub mod secret;
 

@@ -3,7 +3,8 @@ use std::path::PathBuf;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use tagvouch_emulator::{Error, enrol_from};
-use tagvouch_registry::{Enrolled, Existing, ImportOptions, Progress, Registry};
+use tagvouch_registry::{Enrolled, Existing, Registry};
+use tagvouch_site::{ImportOptions, Progress, import_stream};
 use tagvouch_text::encoding::Encoding;
 
 use crate::BadUsage;
@@ -67,8 +68,7 @@ impl Args {
             bar.set_message(counted(progress.rows, "row"));
         };
         let imported = if self.file.as_os_str() == "-" {
-            registry
-                .import_stream("standard input", std::io::stdin(), &options, show)
+            import_stream(registry, "standard input", std::io::stdin(), &options, show)
                 .map_err(Error::from)
         } else {
             enrol_from(&self.file, registry, &options, show)

@@ -8,7 +8,8 @@ use anyhow::{Context, ensure};
 use serde_json::json;
 use tagvouch_gateway::cards::epc_or_uid;
 use tagvouch_gen2::Epc;
-use tagvouch_registry::{Error, Listed, Registry};
+use tagvouch_registry::{Listed, Registry};
+use tagvouch_site::{ExportError, export_keys};
 use tagvouch_text::draft::{Draft, Readers};
 use tagvouch_text::{hex, safe};
 
@@ -87,7 +88,7 @@ impl Args {
             }
             Command::Export { keys: Some(path), .. } => {
                 let registry = registry()?;
-                let count = counted(during("exporting", || registry.export_keys(&path))?, "key");
+                let count = counted(during("exporting", || export_keys(&registry, &path))?, "key");
                 note(format_args!(
                     "Wrote {count} to {}. Whoever has that file can clone the tags.",
                     path.display()
@@ -115,9 +116,11 @@ impl Args {
     }
 }
 
-fn export(registry: &Registry, mut out: impl Write) -> anyhow::Result<u64> {
-    match registry.export(&mut out) {
-        Err(Error::Output(cause)) if cause.kind() == io::ErrorKind::BrokenPipe => Err(cause.into()),
+fn export(registry: &Registry, out: impl Write) -> anyhow::Result<u64> {
+    match tagvouch_site::export(registry, out) {
+        Err(ExportError::Write(cause)) if cause.kind() == io::ErrorKind::BrokenPipe => {
+            Err(cause.into())
+        }
         exported => Ok(exported?),
     }
 }

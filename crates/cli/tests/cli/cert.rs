@@ -4,7 +4,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
-use tagvouch_link::{Authority, Request, Role};
+use tagvouch_link::Role;
+use tagvouch_site::{Authority, Request};
 
 use crate::support::{Home, Outcome, Process};
 

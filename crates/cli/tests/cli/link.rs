@@ -2,7 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
-use tagvouch_link::{Authority, Request, Role};
+use tagvouch_link::Role;
+use tagvouch_site::{Authority, Request};
 
 use crate::support::{Home, Process, port};
 

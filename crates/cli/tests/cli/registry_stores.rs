@@ -152,7 +152,7 @@ fn a_passphrase_guards_the_site_key_through_a_rotation() {
 #[test]
 fn the_sample_site_of_format_1_still_opens() {
     let (home, sample) =
-        (Home::new(), tagvouch_testkit::workspace().join("crates/registry/tests/format-1"));
+        (Home::new(), tagvouch_testkit::workspace().join("crates/site/tests/format-1"));
     for file in fs::read_dir(&sample).unwrap().flatten() {
         fs::copy(file.path(), home.path("").join(file.file_name())).unwrap();
     }

@@ -9,7 +9,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tagvouch_auth::Scheme;
 use tagvouch_gen2::Epc;
-use tagvouch_registry::{Enrolled, Existing, ImportOptions, Listed, Record, Registry};
+use tagvouch_registry::{Enrolled, Existing, Listed, Record, Registry};
+use tagvouch_site::{ImportOptions, import_bytes};
 use tagvouch_text::hex;
 
 use super::input::{EpcInPath, Params, body, parse, up_to};
@@ -72,7 +73,7 @@ pub(super) async fn enrol(
     turn.run(move || {
         let name = upload.name.as_deref().unwrap_or("the upload");
         let Enrolled { added, replaced, unchanged, notes, .. } =
-            app.service.registry().import_bytes(name, &file, &options)?;
+            import_bytes(app.service.registry(), name, &file, &options)?;
         Ok(Json(
             json!({"added": added, "replaced": replaced, "unchanged": unchanged, "notes": notes}),
         ))

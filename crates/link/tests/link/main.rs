@@ -1,6 +1,5 @@
 //! Both ends on loopback, against each other and against OpenSSL, Java and Python.
 
-mod authority;
 mod changes;
 mod files;
 mod legacy;

@@ -7,9 +7,10 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tagvouch_link::{
-    Address, Authority, CertificateInfo, Dialer, Fingerprint, Link, LinkError, Listener, Request,
-    Role, TlsInfo, TlsSettings,
+    Address, CertificateInfo, Dialer, Fingerprint, Link, LinkError, Listener, Role, TlsInfo,
+    TlsSettings,
 };
+use tagvouch_site::{Authority, Request};
 use tagvouch_testkit::program;
 use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};

@@ -4,22 +4,21 @@
 //! means that a slow source never holds the registry's write lock.
 
 mod bad_rows;
-mod key_origin;
+mod checks;
+mod flaw;
 mod staging;
 
-use tagvouch_auth::{Carriers, cards};
+use tagvouch_auth::Carriers;
 use tagvouch_crypto::Key;
 
 use crate::store::Stored;
 use crate::tag_writer::TagWriter;
-use crate::{Error, Listed, NewTag, Registry};
+use crate::{Error, KeyOrigin, Listed, NewTag, Registry};
+use checks::{check_holds_derived_key, check_is_portable, check_suits_scheme, checked};
 use staging::{StagedRow, Staging};
 
-pub use bad_rows::{BadRow, BadRows};
-pub(crate) use bad_rows::{Column, Flaw, Origin};
-pub(crate) use key_origin::KeyOrigin;
-
-const MAX_LABEL_CHARS: usize = 256;
+pub use bad_rows::{BadRow, BadRows, Source};
+pub use flaw::{Column, Flaw};
 
 /// What to do about a tag that is enrolled already with other values.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -42,6 +41,8 @@ pub struct Enrolled {
     pub replaced: u64,
     /// Tags that were enrolled already with the same values.
     pub unchanged: u64,
+    /// Revoked tags that the source lists as active. They stay revoked.
+    pub left_revoked: u64,
     /// What the user should know, such as ignored columns. Safe for a terminal.
     pub notes: Vec<String>,
 }
@@ -53,38 +54,40 @@ impl Registry {
         tags: impl IntoIterator<Item = NewTag>,
         existing: Existing,
     ) -> Result<Enrolled, Error> {
-        let mut batch = Batch::new(self, Origin::Caller)?;
+        let mut batch = Batch::new(self, Source::Caller)?;
         for (row, tag) in (1..).zip(tags) {
             batch.add(row, Ok((tag, KeyOrigin::Here)))?;
         }
-        batch.finish(&Rules { existing, dry_run: false, absent: Vec::new() }, &mut |_| {})
+        batch.finish(&MergeOptions { existing, ..MergeOptions::default() }, &mut |_| {})
     }
 }
 
 /// Tags on their way into the registry.
-pub(crate) struct Batch<'a> {
+pub struct Batch<'a> {
     registry: &'a Registry,
     staging: Staging,
     bad_rows: BadRows,
 }
 
-pub(crate) struct Rules {
-    pub(crate) existing: Existing,
-    pub(crate) dry_run: bool,
+/// How a [`Batch`] meets the tags that are enrolled.
+#[derive(Debug, Clone, Default)]
+pub struct MergeOptions {
+    /// What to do about those with other values.
+    pub existing: Existing,
+    /// Check and count, but change nothing.
+    pub dry_run: bool,
     /// The columns that the source lacks. An enrolled tag keeps its values in those.
-    pub(crate) absent: Vec<Column>,
+    pub absent: Vec<Column>,
 }
 
 impl<'a> Batch<'a> {
-    pub(crate) fn new(registry: &'a Registry, origin: Origin) -> Result<Self, Error> {
-        Ok(Self { registry, staging: Staging::new()?, bad_rows: BadRows::new(origin) })
+    /// Starts a batch. Nothing is locked or changed until it is finished.
+    pub fn new(registry: &'a Registry, source: Source) -> Result<Self, Error> {
+        Ok(Self { registry, staging: Staging::new()?, bad_rows: BadRows::new(source) })
     }
 
-    pub(crate) fn add(
-        &mut self,
-        row: u64,
-        tag: Result<(NewTag, KeyOrigin), Flaw>,
-    ) -> Result<(), Error> {
+    /// Sets a row's tag aside, or notes its flaw.
+    pub fn add(&mut self, row: u64, tag: Result<(NewTag, KeyOrigin), Flaw>) -> Result<(), Error> {
         match tag.and_then(|(tag, key_origin)| Ok((checked(tag)?, key_origin))) {
             Ok(((tag, key), key_origin)) => {
                 let sealed_key =
@@ -101,31 +104,30 @@ impl<'a> Batch<'a> {
 
     /// Merges the tags, telling `progress` after each how many are done. Once a row is bad nothing
     /// more is written, but the rest is still compared, so that one run names every bad row.
-    pub(crate) fn finish(
+    pub fn finish(
         self,
-        rules: &Rules,
+        options: &MergeOptions,
         progress: &mut dyn FnMut(u64),
     ) -> Result<Enrolled, Error> {
         let Self { registry, staging, mut bad_rows } = self;
-        let writes = !rules.dry_run && bad_rows.total() == 0;
+        let writes = !options.dry_run && bad_rows.total() == 0;
         let writer = TagWriter::begin(registry, writes)?;
         let (enrolled, unwritten) = Default::default();
-        let mut merge =
-            Merge { registry, rules, writer, writes, unwritten, enrolled, still_revoked: 0 };
+        let mut merge = Merge { registry, options, writer, writes, unwritten, enrolled };
         let (mut first_of_epc, mut done) = (None, 0);
         staging.in_epc_order(|page| {
             let current = merge.writer.get_all(page.iter().map(|new| &new.stored.tag.epc))?;
             for (new, current) in page.into_iter().zip(current) {
                 let StagedRow { number: row, stored, key_origin } = new;
-                let outcome =
-                    match first_of_epc {
-                        Some((epc, first)) if epc == stored.tag.epc => Err(Column::Epc
-                            .flaw(format!("the same EPC as {} {first}", bad_rows.unit()))),
-                        _ => {
-                            first_of_epc = Some((stored.tag.epc, row));
-                            merge.one(stored, key_origin, current)?
-                        }
-                    };
+                let outcome = match first_of_epc {
+                    Some((epc, first)) if epc == stored.tag.epc => {
+                        Err(Flaw::Duplicate(bad_rows.unit(), first))
+                    }
+                    _ => {
+                        first_of_epc = Some((stored.tag.epc, row));
+                        merge.one(stored, key_origin, current)?
+                    }
+                };
                 if let Err(flaw) = outcome {
                     bad_rows.push(row, flaw);
                     merge.writes = false;
@@ -144,12 +146,11 @@ impl<'a> Batch<'a> {
 
 struct Merge<'a> {
     registry: &'a Registry,
-    rules: &'a Rules,
+    options: &'a MergeOptions,
     writer: TagWriter<'a>,
     writes: bool,
     unwritten: Vec<Stored>,
     enrolled: Enrolled,
-    still_revoked: u64,
 }
 
 /// A tag as it is enrolled now.
@@ -185,12 +186,12 @@ impl Merge<'_> {
             old.tag.scheme == tag.scheme
                 && old.key.as_ref() == Some(own_key.as_ref().unwrap_or(&derived))
         });
-        if !is_enrolled_so && let Err(flaw) = key_origin.allow_scheme(tag.scheme) {
+        if !is_enrolled_so && let Err(flaw) = check_is_portable(key_origin, tag.scheme) {
             return Ok(Err(flaw));
         }
         let keeps_key = current.as_ref().is_some_and(|old| old.key.as_ref() == Some(&derived));
         if own_key.is_none()
-            && let Err(flaw) = key_origin.allow_derived_key(keeps_key)
+            && let Err(flaw) = check_holds_derived_key(key_origin, keeps_key)
         {
             return Ok(Err(flaw));
         }
@@ -206,15 +207,10 @@ impl Merge<'_> {
                 self.enrolled.unchanged += 1;
                 return Ok(Ok(()));
             }
-            Some(Some(_)) if self.rules.existing == Existing::Replace => {
+            Some(Some(_)) if self.options.existing == Existing::Replace => {
                 self.enrolled.replaced += 1
             }
-            Some(Some(column)) => {
-                let name = column.name();
-                let cause =
-                    format!("enrolled already with another {name}; --replace overwrites it");
-                return Ok(Err(column.flaw(cause)));
-            }
+            Some(Some(column)) => return Ok(Err(Flaw::Conflict(column))),
         }
         if self.writes {
             let sealed_key =
@@ -237,7 +233,7 @@ impl Merge<'_> {
         tag: &mut Listed,
         own_key: &mut Option<Key>,
     ) -> Result<(), Flaw> {
-        let absent = |column| self.rules.absent.contains(&column);
+        let absent = |column| self.options.absent.contains(&column);
         if absent(Column::Scheme) {
             tag.scheme = current.tag.scheme;
         }
@@ -252,21 +248,20 @@ impl Merge<'_> {
         }
         if absent(Column::Key) && current.has_own_key {
             let kept = current.key.clone().filter(|_| tag.scheme == current.tag.scheme);
-            let cause = "the tag's own key cannot carry over to this row; add a key column";
-            *own_key = Some(kept.ok_or_else(|| Column::Key.flaw(cause))?);
+            *own_key = Some(kept.ok_or(Flaw::OwnKeyLost)?);
         }
         if current.tag.revoked && !tag.revoked {
             tag.revoked = true;
-            self.still_revoked += 1;
+            self.enrolled.left_revoked += 1;
         }
         Ok(())
     }
 
     fn commit(mut self) -> Result<Enrolled, Error> {
-        if self.still_revoked > 0 {
+        if self.enrolled.left_revoked > 0 {
             self.enrolled.notes.push(format!(
-                "left {} revoked; only `registry reinstate` makes a tag active again",
-                tagvouch_text::counted(self.still_revoked, "tag")
+                "left {} revoked; enrolling never makes a tag active again",
+                tagvouch_text::counted(self.enrolled.left_revoked, "tag")
             ));
         }
         if self.writes {
@@ -289,75 +284,4 @@ impl Current {
         ];
         same.into_iter().find_map(|(column, same)| (!same).then_some(column))
     }
-}
-
-impl NewTag {
-    /// Says why the tag could not be enrolled, as far as that needs no look at a registry.
-    pub fn flaw(&self) -> Option<String> {
-        let Flaw { column, cause } = checked(self.clone()).err()?;
-        Some(format!("{}: {cause}", column.map_or("tag", Column::name)))
-    }
-}
-
-/// The checks that need no look at the registry.
-fn checked(tag: NewTag) -> Result<(Listed, Option<Key>), Flaw> {
-    let NewTag { epc, scheme, carriers, key, tid, label, revoked } = tag;
-    if epc.as_bytes().is_empty() {
-        return Err(Column::Epc.flaw("the EPC is empty"));
-    }
-    if tagvouch_auth::scheme(scheme.name()).is_none() {
-        return Err(Column::Scheme.flaw(format!("{} is not a built-in scheme", scheme.name())));
-    }
-    if let Some(tid) = &tid
-        && !((4..=64).contains(&tid.len()) && tid.len().is_multiple_of(2))
-    {
-        let digits = 2 * tid.len();
-        let cause =
-            format!("a TID has 8 to 128 hex digits, a multiple of 4, and this has {digits}");
-        return Err(Column::Tid.flaw(cause));
-    }
-    let label = label.map(tidy).filter(|label| !label.is_empty());
-    match &label {
-        Some(label) if label.chars().count() > MAX_LABEL_CHARS => {
-            Err(Column::Label
-                .flaw(format!("longer than the limit of {MAX_LABEL_CHARS} characters")))
-        }
-        Some(label) if label.contains('\0') => Err(Column::Label.flaw("it holds a zero byte")),
-        _ => Ok((Listed { epc, scheme, carriers, tid, label, revoked }, key)),
-    }
-}
-
-/// The label as it would come back from a file.
-fn tidy(label: String) -> String {
-    let trimmed = crate::import::trim(&label);
-    match trimmed.len() == label.len() && !label.contains('\r') {
-        true => label,
-        false => trimmed.replace("\r\n", "\n").replace('\r', "\n"),
-    }
-}
-
-fn check_suits_scheme(tag: &Listed, key: &Key) -> Result<(), Flaw> {
-    let (name, needed, found) = (tag.scheme.name(), tag.scheme.key_len(), key.expose().len());
-    if tag.carriers.is_some() && tag.scheme.evidence().suite().is_none() {
-        return Err(Column::Carrier.flaw(format!("a {name} tag is only read; leave this empty")));
-    }
-    if tag.tid.is_some() && tag.scheme.about().hides_identity {
-        return Err(Column::Tid.flaw(format!("a {name} tag hides its TID; leave this empty")));
-    }
-    if let Some(len) = tag.scheme.epc_len().filter(|&len| len != tag.epc.as_bytes().len()) {
-        return Err(Column::Epc.flaw(format!("a {name} tag's EPC has {} hex digits", 2 * len)));
-    }
-    if cards::is_card(tag.scheme) {
-        if tag.tid.is_some() {
-            return Err(Column::Tid.flaw("a card has no TID; leave this empty"));
-        }
-        if !matches!((tag.epc.as_bytes(), tag.epc.as_bytes().len()), (_, 4 | 10) | ([0, ..], 8)) {
-            return Err(Column::Epc.flaw("a card's UID has 8, 14 or 20 hex digits"));
-        }
-    }
-    if found == needed {
-        return Ok(());
-    }
-    let (needed, found) = (2 * needed, 2 * found);
-    Err(Column::Key.flaw(format!("a key for {name} has {needed} hex digits, and this has {found}")))
 }

@@ -2,10 +2,9 @@
 
 use rusqlite::{Connection, params_from_iter};
 
-use super::KeyOrigin;
-use crate::Error;
 use crate::store::connection::Row;
 use crate::store::{PAGE, Stored, sqlite};
+use crate::{Error, KeyOrigin};
 
 pub(super) struct Staging(Connection);
 

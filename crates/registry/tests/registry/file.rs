@@ -17,7 +17,8 @@ fn the_samples_of_exports_still_import() {
     std::fs::copy(format_1().join("registry.db"), &path).unwrap();
     let registry = KeyFile::new(&format_1().join("throw-away.key")).open(&path).unwrap();
     for sample in ["export.csv", "../export-2/export.csv"] {
-        let imported = registry.import(&format_1().join(sample), &Default::default(), &mut |_| {});
+        let imported =
+            import(&registry, &format_1().join(sample), &Default::default(), &mut |_| {});
         assert_eq!(counts(imported), [0, 0, 3]);
     }
 }
@@ -66,7 +67,7 @@ fn the_sample_of_a_key_behind_a_passphrase_still_opens() {
 fn the_files_are_private() {
     let site = Site::with_sample();
     site.key.save(&site.path("site.key")).unwrap();
-    site.registry.export_keys(&site.path("keys.csv")).unwrap();
+    tagvouch_site::export_keys(&site.registry, &site.path("keys.csv")).unwrap();
     #[cfg(unix)]
     for name in ["registry.db", "registry.db-wal", "registry.db-shm", "site.key", "keys.csv"] {
         use std::os::unix::fs::MetadataExt;

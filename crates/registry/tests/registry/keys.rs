@@ -4,12 +4,13 @@ use std::fs;
 
 use proptest::prelude::*;
 use tagvouch_auth::{Check, Identity};
+use tagvouch_site::{ExportError, export_keys};
 
 use super::*;
 
 fn exported(site: &Site) -> String {
     let mut bytes = Vec::new();
-    site.registry.export(&mut bytes).unwrap();
+    tagvouch_site::export(&site.registry, &mut bytes).unwrap();
     String::from_utf8(bytes).unwrap()
 }
 
@@ -51,7 +52,7 @@ fn a_sealed_key_is_good_only_for_its_own_tag_and_scheme() {
         site.sql(change);
         let error = site.registry.get(&epc(A)).unwrap_err();
         assert!(error.to_string().contains("was altered"), "{error}");
-        assert!(site.registry.export_keys(&site.path("keys.csv")).is_err());
+        assert!(export_keys(&site.registry, &site.path("keys.csv")).is_err());
         assert!(!site.path("keys.csv").exists());
         assert_eq!(counts(site.replace(&file)), [0, 1, 1]);
     }
@@ -60,9 +61,12 @@ fn a_sealed_key_is_good_only_for_its_own_tag_and_scheme() {
 #[test]
 fn exported_keys_personalise_tags_and_move_them_to_another_site() {
     let (site, other) = (Site::with_sample(), Site::new());
-    assert_eq!(site.registry.export_keys(&site.path("keys.csv")).unwrap(), 2);
+    assert_eq!(export_keys(&site.registry, &site.path("keys.csv")).unwrap(), 2);
     let text = fs::read_to_string(site.path("keys.csv")).unwrap();
-    assert!(matches!(site.registry.export_keys(&site.path("keys.csv")), Err(Error::Exists(_))));
+    assert!(matches!(
+        export_keys(&site.registry, &site.path("keys.csv")),
+        Err(ExportError::Exists(_))
+    ));
     assert_eq!(fs::read_to_string(site.path("keys.csv")).unwrap(), text);
 
     let user_memory = hex::decode(text.trim().rsplit(',').nth(2).unwrap()).unwrap();
@@ -91,7 +95,10 @@ fn a_plain_export_has_no_keys_and_no_formulas() {
     ];
     assert_eq!(exported(&site).lines().collect::<Vec<_>>(), rows);
     assert_eq!(counts(site.import(exported(&site))), [0, 0, 3]);
-    assert!(matches!(site.registry.export(&mut [0; 9].as_mut_slice()), Err(Error::Output(_))));
+    assert!(matches!(
+        tagvouch_site::export(&site.registry, &mut [0; 9].as_mut_slice()),
+        Err(ExportError::Write(_))
+    ));
 }
 
 #[test]

@@ -167,7 +167,7 @@ fn states_are_stored_during_an_import_but_never_outlive_their_key() {
     std::fs::write(site.path("list"), format!("epc,scheme,key\n0000,yang,{KEY}\n{rows}")).unwrap();
     let mut options = ImportOptions::default();
     options.existing = Existing::Replace;
-    let imported = site.registry.import(&site.path("list"), &options, &mut |progress| {
+    let imported = import(&site.registry, &site.path("list"), &options, &mut |progress| {
         if progress.rows == 5000 && progress.done < progress.total {
             ["0000", B].iter().for_each(|tag| site.set_state(tag, b"meanwhile"));
         }

@@ -29,7 +29,7 @@ fn a_carrier_is_kept_exported_and_checked() {
     assert_eq!(site.registry.kinds().unwrap().len(), 3);
 
     let mut export = Vec::new();
-    site.registry.export(&mut export).unwrap();
+    tagvouch_site::export(&site.registry, &mut export).unwrap();
     assert_eq!(counts(site.import(export)), [0, 0, 3]);
     assert_eq!(counts(site.import(format!("{A}\n"))), [0, 0, 1]);
     site.refuses("epc,carrier\n1111,DHL\n", "rename the column");

@@ -79,7 +79,8 @@ fn enrol_checks_what_it_is_given() {
     tags[1].key = Some(key("0102"));
     tags[2].tid = Some(vec![1, 2]);
     let Err(Error::BadRows(bad)) = site.registry.enrol(tags, Existing::Replace) else { panic!() };
-    let places: Vec<_> = bad.rows().iter().map(|row| (row.row, row.column.unwrap())).collect();
+    let places: Vec<_> =
+        bad.rows().iter().map(|row| (row.row, row.flaw.column().unwrap().name())).collect();
     assert_eq!(places, [(2, "key"), (3, "tid"), (4, "epc")]);
     assert_eq!(site.records(), []);
 }
@@ -103,15 +104,16 @@ fn during_an_import_readers_go_on_and_a_second_writer_is_told() {
     let list: String = (0..5000).map(|number| format!("{number:08X}\n")).collect();
     std::fs::write(site.path("list"), list).unwrap();
     let (mut steps, mut refusal) = (Vec::new(), None);
-    let enrolled = site.registry.import(&site.path("list"), &Default::default(), &mut |progress| {
-        steps.push((progress.done, progress.rows));
-        if progress.rows == 5000 && progress.done < progress.total {
-            let other = site.reopen().unwrap();
-            assert_eq!(other.count().unwrap(), 3);
-            assert_eq!(other.get(&numbered(0).epc).unwrap(), None);
-            refusal = other.revoke(&[epc(A)]).err();
-        }
-    });
+    let enrolled =
+        import(&site.registry, &site.path("list"), &Default::default(), &mut |progress| {
+            steps.push((progress.done, progress.rows));
+            if progress.rows == 5000 && progress.done < progress.total {
+                let other = site.reopen().unwrap();
+                assert_eq!(other.count().unwrap(), 3);
+                assert_eq!(other.get(&numbered(0).epc).unwrap(), None);
+                refusal = other.revoke(&[epc(A)]).err();
+            }
+        });
     assert_eq!(counts(enrolled), [5000, 0, 0]);
     assert!(matches!(refusal, Some(Error::Busy(_))), "{refusal:?}");
     assert!(steps.is_sorted() && steps.len() > 2, "{steps:?}");
@@ -151,8 +153,9 @@ fn a_search_finds_the_start_of_an_epc_or_any_part_of_a_label() {
 #[test]
 fn a_file_in_memory_imports_and_is_named_in_messages() {
     let site = Site::new();
-    let import =
-        |text: &str| site.registry.import_bytes("upload", text.as_bytes(), &Default::default());
+    let import = |text: &str| {
+        tagvouch_site::import_bytes(&site.registry, "upload", text.as_bytes(), &Default::default())
+    };
     assert!(import("epc\n123\n").unwrap_err().to_string().contains("upload has 1 bad row"));
     import(&sample(";", "\r\n")).unwrap();
     site.assert_sample();

@@ -30,11 +30,12 @@ fn a_backup_during_an_import_is_one_private_file_of_one_moment() {
     let site = Site::with_sample();
     let list: String = (0..5000).map(|number| format!("{number:08X}\n")).collect();
     fs::write(site.path("list"), list).unwrap();
-    let imported = site.registry.import(&site.path("list"), &Default::default(), &mut |progress| {
-        if progress.rows == 5000 && progress.done < progress.total {
-            assert_eq!(site.registry.backup(&site.path("backup")).unwrap(), 3);
-        }
-    });
+    let imported =
+        import(&site.registry, &site.path("list"), &Default::default(), &mut |progress| {
+            if progress.rows == 5000 && progress.done < progress.total {
+                assert_eq!(site.registry.backup(&site.path("backup")).unwrap(), 3);
+            }
+        });
     imported.unwrap();
     assert!(matches!(site.registry.backup(&site.path("backup")), Err(Error::Exists(_))));
     let bytes = fs::read(site.path("backup")).unwrap();

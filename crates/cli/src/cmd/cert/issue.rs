@@ -1,7 +1,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
-use tagvouch_link::{AuthorityError, CertificateInfo, KeyType, Request, Role, SigningRequest};
+use tagvouch_link::{CertificateInfo, KeyType, Role};
+use tagvouch_site::{AuthorityError, Request, SigningRequest};
 
 use super::pkcs12::Protection;
 use super::{Life, Office, file_for};

@@ -8,7 +8,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::ensure;
-use tagvouch_link::{Authority, KeyType, Revocations, Role, TlsSettings};
+use tagvouch_link::{KeyType, Revocations, Role, TlsSettings};
+use tagvouch_site::Authority;
 
 use crate::args::SiteArg;
 use crate::terminal::{confirm, counted, note, warn};

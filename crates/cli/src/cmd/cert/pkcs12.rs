@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use tagvouch_link::{Issued, Profile};
+use tagvouch_link::Profile;
+use tagvouch_site::Issued;
 use zeroize::Zeroizing;
 
 use super::Office;

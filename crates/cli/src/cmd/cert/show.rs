@@ -4,7 +4,8 @@ use std::time::SystemTime;
 
 use serde_json::{Value, json};
 use tagvouch_gateway::format_time;
-use tagvouch_link::{CertificateInfo, Profile, Record, Status};
+use tagvouch_link::{CertificateInfo, Profile};
+use tagvouch_site::{Record, Status};
 use tagvouch_text::safe::for_terminal;
 
 use super::{Office, trust};

@@ -3,8 +3,9 @@ use std::path::PathBuf;
 use anyhow::{Context, bail, ensure};
 use serde_json::json;
 use tagvouch_link::{
-    Address, CertificateInfo, Dialer, Fingerprint, KnownReaders, Profile, Record, Role, TlsSettings,
+    Address, CertificateInfo, Dialer, Fingerprint, KnownReaders, Profile, Role, TlsSettings,
 };
+use tagvouch_site::Record;
 
 use super::Office;
 use super::show::{describe, revocation_warning};

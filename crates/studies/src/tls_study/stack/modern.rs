@@ -12,7 +12,8 @@ use rustls::{
     ClientConfig, ClientConnection, ConnectionCommon, HandshakeKind, ProtocolVersion,
     RootCertStore, ServerConfig, ServerConnection, SideData, StreamOwned, version,
 };
-use tagvouch_link::{Authority, KeyType, Request, Role};
+use tagvouch_link::{KeyType, Role};
+use tagvouch_site::{Authority, Request};
 
 use super::{ANONYMOUS, CLIENT, Channel, End, READER, Stack};
 use crate::reproduce::Failure;

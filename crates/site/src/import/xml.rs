@@ -6,6 +6,8 @@ use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
+use super::FileError;
+
 /// The most in one tag or one cell. A spreadsheet's longest cell, 32,767 characters, fits.
 const MAX_ITEM_LEN: usize = 512 << 10;
 const MAX_DEPTH: usize = 32;
@@ -48,7 +50,7 @@ impl<R: Read> Xml<R> {
         self.reader.buffer_position()
     }
 
-    pub(super) fn next(&mut self) -> Result<Item<'_>, String> {
+    pub(super) fn next(&mut self) -> Result<Item<'_>, FileError> {
         Ok(match self.event()? {
             Event::Start(start) => Item::Open(Element(start)),
             Event::End(_) => Item::Close,
@@ -58,7 +60,7 @@ impl<R: Read> Xml<R> {
     }
 
     /// Calls `visit` for every element up to the end.
-    pub(super) fn each(mut self, mut visit: impl FnMut(&Element)) -> Result<(), String> {
+    pub(super) fn each(mut self, mut visit: impl FnMut(&Element)) -> Result<(), FileError> {
         loop {
             match self.next()? {
                 Item::Open(element) => visit(&element),
@@ -69,7 +71,7 @@ impl<R: Read> Xml<R> {
     }
 
     /// Reads to the end of the cell or shared string just opened, and puts its text in `out`.
-    pub(super) fn content(&mut self, out: &mut String) -> Result<Content, String> {
+    pub(super) fn content(&mut self, out: &mut String) -> Result<Content, FileError> {
         out.clear();
         let (depth, mut content) = (self.depth, Content::default());
         let (mut in_text, mut in_phonetic_guide) = (false, false);
@@ -89,7 +91,7 @@ impl<R: Read> Xml<R> {
                 Event::CData(text) if in_text => out.push_str(&text),
                 Event::GeneralRef(name) if in_text => match name.resolve_char_ref() {
                     Ok(Some(character)) => out.push(character),
-                    _ => out.push_str(resolve_xml_entity(&name).ok_or_else(malformed)?),
+                    _ => out.push_str(resolve_xml_entity(&name).ok_or(FileError::Damaged)?),
                 },
                 _ => {}
             }
@@ -103,7 +105,7 @@ impl<R: Read> Xml<R> {
         Ok(content)
     }
 
-    fn event(&mut self) -> Result<Event<'_>, String> {
+    fn event(&mut self) -> Result<Event<'_>, FileError> {
         self.buffer.clear();
         self.reader.get_mut().get_mut().set_limit(MAX_ITEM_LEN as u64);
         let event = self.reader.read_event_into(&mut self.buffer);
@@ -111,12 +113,12 @@ impl<R: Read> Xml<R> {
             return Err(oversized());
         }
         // The parser's own message could quote a cell.
-        let event = event.map_err(|_| malformed())?;
+        let event = event.map_err(|_| FileError::Damaged)?;
         match event {
-            Event::Start(_) if self.depth == MAX_DEPTH => return Err(malformed()),
-            Event::Eof if self.depth > 0 => return Err(malformed()),
+            Event::Start(_) if self.depth == MAX_DEPTH => return Err(FileError::Damaged),
+            Event::Eof if self.depth > 0 => return Err(FileError::Damaged),
             Event::Start(_) => self.depth += 1,
-            Event::End(_) => self.depth = self.depth.checked_sub(1).ok_or_else(malformed)?,
+            Event::End(_) => self.depth = self.depth.checked_sub(1).ok_or(FileError::Damaged)?,
             _ => {}
         }
         Ok(event)
@@ -157,10 +159,6 @@ fn unescaped(mut text: &str) -> String {
     plain + text
 }
 
-pub(super) fn malformed() -> String {
-    "the workbook is damaged; open it in a spreadsheet program and save it again".into()
-}
-
-fn oversized() -> String {
-    "the workbook has a cell or tag larger than the limit of 512 KiB".into()
+fn oversized() -> FileError {
+    FileError::TooLarge("the workbook has a cell or tag larger than the limit of 512 KiB".into())
 }

@@ -2,13 +2,14 @@
 //! and the tag would be enrolled without it.
 
 use tagvouch_auth::{Carriers, Scheme};
+use tagvouch_registry::{Column, Flaw};
 use tagvouch_text::hex;
 use zeroize::Zeroizing;
 
+use super::RowError;
 use super::header::Header;
 use super::row::{Cell, Row, column_letters};
 use super::values::unmarked;
-use crate::enrol::{Column, Flaw};
 
 /// The columns that do not check what they are given closely enough to notice a stray value.
 const LENIENT: [Column; 2] = [Column::Label, Column::Tid];
@@ -40,16 +41,18 @@ pub(super) fn check(row: &Row, header: &Header, scheme: &dyn Scheme) -> Result<(
 fn flaw(meant: Column, found: Option<Column>, cell: Cell, ends_early: bool) -> Flaw {
     let found = found.map_or_else(|| column_letters(cell.column), |found| found.name().into());
     let name = meant.name();
-    meant.flaw(match ends_early {
-        true => format!(
+    let problem = if ends_early {
+        format!(
             "the row ends before this column, and column {found} holds what looks like its {name}; \
              give the row a cell for every column, with nothing in those that are empty"
-        ),
-        false => format!(
+        )
+    } else {
+        format!(
             "it is empty, and the {found} looks like a key; move it here or, if it is none, start \
              it with a word"
-        ),
-    })
+        )
+    };
+    RowError::Misplaced(problem).at(meant)
 }
 
 /// A UUID has as many digits as an AES key, but makes a likely label.

@@ -9,10 +9,10 @@ use rcgen::{
     KeyUsagePurpose, RsaKeySize, SanType,
 };
 use rustls::pki_types::DnsName;
+use tagvouch_link::{CertificateInfo, KeyType, Role, SettingsError};
 use tagvouch_text::safe::for_terminal;
 
 use super::AuthorityError;
-use crate::{CertificateInfo, KeyType, Role, SettingsError};
 
 pub(super) const YEAR: Duration = Duration::from_secs(365 * 86_400);
 /// How far a certificate is back-dated, for peers whose clocks run behind.

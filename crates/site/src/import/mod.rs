@@ -3,6 +3,7 @@
 //! [`text`] and [`sheet`] turn a file into rows, [`table`] finds the header and the rows of tags
 //! among them, and [`values`] reads their cells.
 
+mod error;
 mod header;
 mod misplaced;
 mod row;
@@ -17,18 +18,18 @@ use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::Path;
 
+use tagvouch_registry::{Batch, Enrolled, Existing, MergeOptions, Registry, Source};
 use tagvouch_text::encoding::Encoding;
 use tagvouch_text::safe;
 use zeroize::Zeroizing;
 
-use crate::enrol::{Batch, Origin, Rules};
-use crate::{Enrolled, Error, Existing, Registry};
+use crate::key_origin;
 use row::{Row, Rows};
 use table::Table;
 use text::TextRows;
 use xlsx::Workbook;
 
-pub(crate) use row::trim;
+pub use error::{FileError, ImportError, RowError};
 
 /// The most tags in one file.
 const MAX_ROWS: u64 = 10_000_000;
@@ -67,46 +68,42 @@ pub struct Progress {
     pub rows: u64,
 }
 
-impl Registry {
-    /// Enrols every tag of a CSV, TSV or xlsx file or, if any row is bad, none.
-    ///
-    /// Where the file lacks a column, a tag that is enrolled already keeps its value.
-    pub fn import(
-        &self,
-        path: &Path,
-        options: &ImportOptions,
-        progress: &mut dyn FnMut(Progress),
-    ) -> Result<Enrolled, Error> {
-        let unreadable = Error::io("read", path);
-        let file = File::open(path).map_err(&unreadable)?;
-        let metadata = file.metadata().map_err(&unreadable)?;
-        let size = metadata.is_file().then_some(metadata.len());
-        Import { registry: self, path, options, progress }.run(file, size)
-    }
+/// Enrols every tag of a CSV, TSV or xlsx file or, if any row is bad, none.
+///
+/// Where the file lacks a column, a tag that is enrolled already keeps its value.
+pub fn import(
+    registry: &Registry,
+    path: &Path,
+    options: &ImportOptions,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Enrolled, ImportError> {
+    let file = File::open(path).map_err(unreadable(path))?;
+    let metadata = file.metadata().map_err(unreadable(path))?;
+    let size = metadata.is_file().then_some(metadata.len());
+    Import { registry, path, options, progress }.run(file, size)
+}
 
-    /// As [`import`](Self::import), for a file that is in memory. `name` is only for messages.
-    pub fn import_bytes(
-        &self,
-        name: &str,
-        bytes: &[u8],
-        options: &ImportOptions,
-    ) -> Result<Enrolled, Error> {
-        let (size, file) = (bytes.len() as u64, Cursor::new(Zeroizing::new(bytes.to_vec())));
-        Import { registry: self, path: name.as_ref(), options, progress: &mut |_| {} }
-            .run(file, Some(size))
-    }
+/// As [`import`], for a file that is in memory. `name` is only for messages.
+pub fn import_bytes(
+    registry: &Registry,
+    name: &str,
+    bytes: &[u8],
+    options: &ImportOptions,
+) -> Result<Enrolled, ImportError> {
+    let file = Cursor::new(Zeroizing::new(bytes.to_vec()));
+    Import { registry, path: name.as_ref(), options, progress: &mut |_| {} }
+        .run(file, Some(bytes.len() as u64))
+}
 
-    /// As [`import`](Self::import), for a stream such as standard input. `name` is only for
-    /// messages.
-    pub fn import_stream(
-        &self,
-        name: &str,
-        stream: impl Read + 'static,
-        options: &ImportOptions,
-        progress: &mut dyn FnMut(Progress),
-    ) -> Result<Enrolled, Error> {
-        Import { registry: self, path: name.as_ref(), options, progress }.run(Pipe(stream), None)
-    }
+/// As [`import`], for a stream such as standard input. `name` is only for messages.
+pub fn import_stream(
+    registry: &Registry,
+    name: &str,
+    stream: impl Read + 'static,
+    options: &ImportOptions,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Enrolled, ImportError> {
+    Import { registry, path: name.as_ref(), options, progress }.run(Pipe(stream), None)
 }
 
 /// A stream in the place of a file. An import seeks only where it knows the size.
@@ -134,7 +131,7 @@ struct Import<'a> {
 /// A file that has been read to its end, so that a workbook's memory is free for the merge.
 struct Staged<'a> {
     batch: Batch<'a>,
-    rules: Rules,
+    options: MergeOptions,
     rows: u64,
     notes: Vec<String>,
 }
@@ -145,17 +142,15 @@ impl<'a> Import<'a> {
         mut self,
         mut file: impl Read + Seek + 'static,
         size: Option<u64>,
-    ) -> Result<Enrolled, Error> {
+    ) -> Result<Enrolled, ImportError> {
         let (mut start, refused) = (Zeroizing::new(Vec::new()), refused(self.path));
-        file.by_ref().take(512).read_to_end(&mut start).map_err(Error::io("read", self.path))?;
+        file.by_ref().take(512).read_to_end(&mut start).map_err(unreadable(self.path))?;
         let staged = match &start[..] {
             [b'P', b'K', 3, 4, ..] => self.workbook(file, start, size),
-            [0xD0, 0xCF, 0x11, 0xE0, ..] => Err(refused(
-                "it is an old .xls file or has a password; save it as plain xlsx or CSV".into(),
-            )),
-            _ if self.options.sheet.is_some() => {
-                Err(refused("it is not a workbook, so it has no sheets; leave out --sheet".into()))
+            [0xD0, 0xCF, 0x11, 0xE0, ..] => {
+                Err(refused(FileError::OtherFormat("an old .xls file or has a password")))
             }
+            _ if self.options.sheet.is_some() => Err(refused(FileError::NoSheets)),
             _ => self.text(file, &start, size),
         }?;
         self.merge(staged)
@@ -166,9 +161,9 @@ impl<'a> Import<'a> {
         mut file: impl Read + Seek,
         start: &[u8],
         size: Option<u64>,
-    ) -> Result<Staged<'a>, Error> {
-        let (refused, unreadable) = (refused(self.path), Error::io("read", self.path));
-        let origin = Origin::Text(self.path.display().to_string());
+    ) -> Result<Staged<'a>, ImportError> {
+        let (refused, unreadable) = (refused(self.path), unreadable(self.path));
+        let source = Source::Text(self.path.display().to_string());
         let encoding = self.options.encoding;
         let after_start = io::SeekFrom::Start(start.len() as u64);
         if size.is_some_and(|size| size > 2 * MAX_ROWS) {
@@ -176,12 +171,12 @@ impl<'a> Import<'a> {
             if text::count_line_ends(start.chain(&mut file)).map_err(&unreadable)? >= MAX_ROWS {
                 file.seek(after_start).map_err(&unreadable)?;
                 let mut rows = TextRows::new(start, &mut file, size, encoding).map_err(&refused)?;
-                Table::new(&mut rows, &origin).and_then(Table::skip_all).map_err(&refused)?;
+                Table::new(&mut rows, &source).and_then(Table::skip_all).map_err(&refused)?;
             }
             file.seek(after_start).map_err(&unreadable)?;
         }
         let mut rows = TextRows::new(start, file, size, encoding).map_err(refused)?;
-        self.rows(&mut rows, origin, Vec::new())
+        self.rows(&mut rows, source, Vec::new())
     }
 
     fn workbook(
@@ -189,40 +184,40 @@ impl<'a> Import<'a> {
         file: impl Read + Seek + 'static,
         mut bytes: Zeroizing<Vec<u8>>,
         size: Option<u64>,
-    ) -> Result<Staged<'a>, Error> {
+    ) -> Result<Staged<'a>, ImportError> {
         let refused = refused(self.path);
         let workbook = match size {
             Some(size) => Workbook::open(Box::new(BufReader::new(file)), size),
             None => {
                 let read = file.take(MAX_PIPED_WORKBOOK).read_to_end(&mut bytes);
-                read.map_err(Error::io("read", self.path))?;
+                read.map_err(unreadable(self.path))?;
                 match bytes.len() as u64 {
                     size @ ..=MAX_PIPED_WORKBOOK => {
                         Workbook::open(Box::new(Cursor::new(bytes)), size)
                     }
-                    _ => {
-                        Err("a piped workbook is limited to 128 MiB; name the file instead".into())
-                    }
+                    _ => Err(FileError::TooLarge(
+                        "a piped workbook is limited to 128 MiB; name the file instead".into(),
+                    )),
                 }
             }
         };
         let mut workbook = workbook.map_err(&refused)?;
         let (sheet, notes) = workbook.choose(self.options.sheet.as_deref()).map_err(&refused)?;
         let name = format!("sheet {} of {}", workbook.shown_name(sheet), self.path.display());
-        self.rows(&mut workbook.rows(sheet).map_err(refused)?, Origin::Sheet(name), notes)
+        self.rows(&mut workbook.rows(sheet).map_err(refused)?, Source::Sheet(name), notes)
     }
 
     fn rows(
         &mut self,
-        source: &mut dyn Rows,
-        origin: Origin,
+        reader: &mut dyn Rows,
+        source: Source,
         mut notes: Vec<String>,
-    ) -> Result<Staged<'a>, Error> {
+    ) -> Result<Staged<'a>, ImportError> {
         let refused = refused(self.path);
         self.report(0, 0);
-        let mut table = Table::new(source, &origin).map_err(&refused)?;
-        let mut batch = Batch::new(self.registry, origin)?;
-        let site_name = self.registry.site_name();
+        let mut table = Table::new(reader, &source).map_err(&refused)?;
+        let mut batch = Batch::new(self.registry, source)?;
+        let site_name = key_origin::site_name(self.registry);
         let (mut row, mut rows) = (Row::default(), 0);
         while table.next(&mut row).map_err(&refused)? {
             batch.add(row.number, table.tag(&row, &site_name))?;
@@ -232,13 +227,16 @@ impl<'a> Import<'a> {
             }
         }
         let ImportOptions { existing, dry_run, .. } = *self.options;
-        let rules = Rules { existing, dry_run, absent: table.absent_columns() };
+        let options = MergeOptions { existing, dry_run, absent: table.absent_columns() };
         notes.extend(table.finish().map_err(refused)?);
-        Ok(Staged { batch, rules, rows, notes })
+        Ok(Staged { batch, options, rows, notes })
     }
 
-    fn merge(&mut self, Staged { batch, rules, rows, notes }: Staged) -> Result<Enrolled, Error> {
-        let mut enrolled = batch.finish(&rules, &mut |merged| {
+    fn merge(
+        &mut self,
+        Staged { batch, options, rows, notes }: Staged,
+    ) -> Result<Enrolled, ImportError> {
+        let mut enrolled = batch.finish(&options, &mut |merged| {
             if merged % ROWS_PER_REPORT == 0 {
                 self.report(READING_STEPS + (STEPS - 1 - READING_STEPS) * merged / rows, rows);
             }
@@ -253,6 +251,10 @@ impl<'a> Import<'a> {
     }
 }
 
-fn refused(path: &Path) -> impl Fn(String) -> Error {
-    move |problem| Error::File { path: path.into(), problem }
+fn refused(path: &Path) -> impl Fn(FileError) -> ImportError {
+    move |problem| ImportError::File(path.into(), problem)
+}
+
+fn unreadable(path: &Path) -> impl Fn(io::Error) -> ImportError {
+    move |cause| ImportError::Read(path.into(), cause)
 }

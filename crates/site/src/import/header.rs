@@ -1,10 +1,11 @@
 //! Which column is which.
 
-use super::row::{Row, column_letters};
-use super::values;
-use crate::enrol::Column;
+use tagvouch_registry::Column;
 
-/// `export --keys` writes this column, which follows from the others.
+use super::row::{Row, column_letters};
+use super::{FileError, values};
+
+/// An export with keys writes this column, which follows from the others.
 const DERIVED_COLUMN: &str = "usermemory";
 
 #[derive(Default)]
@@ -25,7 +26,8 @@ impl Header {
         header
     }
 
-    pub(super) fn read(row: &Row) -> Result<Self, String> {
+    pub(super) fn read(row: &Row, unit: &'static str) -> Result<Self, FileError> {
+        let ambiguous = |problem| Err(FileError::Header(unit, row.number, problem));
         let mut header = Self { width: row.width, ..Self::default() };
         let mut unknown = Vec::new();
         for cell in row.cells() {
@@ -37,7 +39,9 @@ impl Header {
             if let Some(first) = header.places[column as usize].replace(cell.column) {
                 let [first, second] = [first, cell.column].map(column_letters);
                 let name = column.name();
-                return Err(format!("columns {first} and {second} are both `{name}`; remove one"));
+                return ambiguous(format!(
+                    "columns {first} and {second} are both `{name}`; remove one"
+                ));
             }
         }
         for cell in unknown.into_iter().filter(|cell| squeezed(cell.text) != DERIVED_COLUMN) {
@@ -45,7 +49,7 @@ impl Header {
             let missed =
                 |column: &Column| header.place(*column).is_none() && resembles(cell.text, *column);
             if let Some(meant) = Column::ALL.into_iter().find(missed).map(Column::name) {
-                return Err(format!(
+                return ambiguous(format!(
                     "the column {shown} looks like `{meant}`; name it `{meant}` to use it, or \
                      something unlike that to have it ignored"
                 ));
@@ -71,7 +75,7 @@ impl Header {
     pub(super) fn is_repeated_by(&self, row: &Row) -> bool {
         let epc = self.place(Column::Epc).and_then(|place| row.cell(place));
         epc.is_some_and(|cell| names_epc(cell.text))
-            && Self::read(row).is_ok_and(|again| again.places == self.places)
+            && Self::read(row, "").is_ok_and(|again| again.places == self.places)
     }
 }
 

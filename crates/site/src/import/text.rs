@@ -8,12 +8,13 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::rc::Rc;
 
 use tagvouch_text::encoding::Encoding;
+use tagvouch_text::padding::trim;
 use zeroize::Zeroizing;
 
 use super::header::names_epc;
-use super::row::{Kind, MAX_ROW_LEN, Row, Rows, trim};
+use super::row::{Kind, MAX_ROW_LEN, Row, Rows};
 use super::table::HEAD_ROWS;
-use super::{MAX_ROWS, values};
+use super::{FileError, MAX_ROWS, values};
 
 const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
 
@@ -38,7 +39,7 @@ impl<'a> TextRows<'a> {
         rest: impl Read + 'a,
         size: Option<u64>,
         encoding: Encoding,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, FileError> {
         let bytes_read = Rc::default();
         let counted = Counted { inner: start.chain(rest), count: Rc::clone(&bytes_read) };
         let encoding = encoding.unless_marked(start);
@@ -52,7 +53,7 @@ impl<'a> TextRows<'a> {
     }
 
     /// Takes a `sep=;` line's word for it, or else the delimiter that makes a header of a line.
-    fn find_delimiter(&mut self) -> Result<(), String> {
+    fn find_delimiter(&mut self) -> Result<(), FileError> {
         let mut filled = 0;
         while self.delimiter.is_none()
             && filled < HEAD_ROWS
@@ -70,7 +71,7 @@ impl<'a> TextRows<'a> {
         Ok(())
     }
 
-    fn next_line(&mut self) -> Result<Option<u64>, String> {
+    fn next_line(&mut self) -> Result<Option<u64>, FileError> {
         let Some((number, line)) = self.ahead.pop_front() else {
             return self.lines.next(&mut self.line);
         };
@@ -80,7 +81,7 @@ impl<'a> TextRows<'a> {
 }
 
 impl Rows for TextRows<'_> {
-    fn next(&mut self, row: &mut Row) -> Result<bool, String> {
+    fn next(&mut self, row: &mut Row) -> Result<bool, FileError> {
         while let Some(number) = self.next_line()? {
             row.start(number);
             let mut splitter = Splitter { row, delimiter: self.delimiter, column: 0 };
@@ -95,10 +96,7 @@ impl Rows for TextRows<'_> {
                 state = splitter.split(&self.line, true);
             }
             if state != State::Complete || row.is_too_long() {
-                return Err(format!(
-                    "a quote on line {number} is not closed, or its row is past the limit of 64 KiB; \
-                     inside a quoted cell, write a quote twice"
-                ));
+                return Err(FileError::OpenQuote(number));
             }
             if !row.is_blank() {
                 return Ok(true);
@@ -229,34 +227,31 @@ struct Lines<'a> {
 
 impl Lines<'_> {
     /// Fills `line` and returns its number.
-    fn next(&mut self, line: &mut String) -> Result<Option<u64>, String> {
+    fn next(&mut self, line: &mut String) -> Result<Option<u64>, FileError> {
         self.number += 1;
-        let ended = self.read_bytes().map_err(|cause| cause.to_string())?;
+        let ended = self.read_bytes()?;
         let number = self.number;
+        let not_text = || FileError::NotText(number, self.encoding);
         if !ended && self.bytes.is_empty() {
             return Ok(None);
         } else if self.bytes.contains(&0) {
-            return Err(self.not_text());
+            return Err(not_text());
         } else if self.bytes.len() > MAX_ROW_LEN {
-            return Err(format!("line {number} is longer than the limit of 64 KiB"));
+            return Err(FileError::TooLarge(format!(
+                "line {number} is longer than the limit of 64 KiB"
+            )));
         } else if number > MAX_LINES {
-            return Err("it has more lines than the limit of 10 million rows allows".into());
+            return Err(FileError::TooLarge(
+                "it has more lines than the limit of 10 million rows allows".into(),
+            ));
         }
-        let text = std::str::from_utf8(&self.bytes).map_err(|_| self.not_text())?;
+        let text = std::str::from_utf8(&self.bytes).map_err(|_| not_text())?;
         if self.encoding != Encoding::default() && text.contains(char::REPLACEMENT_CHARACTER) {
-            return Err(self.not_text());
+            return Err(not_text());
         }
         line.clear();
         line.push_str(text.trim_start_matches('\u{FEFF}'));
         Ok(Some(number))
-    }
-
-    fn not_text(&self) -> String {
-        format!(
-            "line {} is not text in {}; save the file as xlsx or as Excel's \"CSV UTF-8\", or name \
-             its encoding, as in --encoding windows-1252",
-            self.number, self.encoding
-        )
     }
 
     /// Returns whether a line end was met.

@@ -16,6 +16,11 @@ use rcgen::{
     KeyUsagePurpose, RevokedCertParams, SubjectPublicKeyInfo,
 };
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tagvouch_link::Identity;
+use tagvouch_link::Revocations;
+use tagvouch_link::files::{self, Staged};
+use tagvouch_link::x509::{self, same_name};
+use tagvouch_link::{CertificateInfo, Fingerprint, KeyType, SettingsError};
 use tagvouch_text::draft::{Readers, together};
 use tagvouch_text::{hex, safe};
 use x509_parser::prelude::ParsedExtension;
@@ -27,12 +32,6 @@ use ledger::Ledger;
 pub use ledger::Record;
 pub use request::Request;
 pub use status::Status;
-
-use crate::certificate::{same_name, x509};
-use crate::credentials::Identity;
-use crate::files::{self, Staged};
-use crate::revocation::Revocations;
-use crate::{CertificateInfo, Fingerprint, KeyType, SettingsError};
 
 const CERTIFICATE: &str = "ca.pem";
 const KEY: &str = "ca.key";
@@ -102,12 +101,12 @@ impl Authority {
         &self.info
     }
 
-    /// The file for [`TlsSettings::ca`](crate::TlsSettings::ca).
+    /// The file for [`TlsSettings::ca`](tagvouch_link::TlsSettings::ca).
     pub fn ca_path(&self) -> PathBuf {
         self.folder.join(CERTIFICATE)
     }
 
-    /// The file for [`TlsSettings::crl`](crate::TlsSettings::crl).
+    /// The file for [`TlsSettings::crl`](tagvouch_link::TlsSettings::crl).
     pub fn crl_path(&self) -> PathBuf {
         self.folder.join(REVOCATIONS)
     }
@@ -282,7 +281,7 @@ impl Authority {
     }
 
     fn key_identifier(&self) -> Option<Vec<u8>> {
-        x509(&self.der)?.iter_extensions().find_map(|extension| {
+        x509::parse(&self.der)?.iter_extensions().find_map(|extension| {
             match extension.parsed_extension() {
                 ParsedExtension::SubjectKeyIdentifier(identifier) => Some(identifier.0.to_vec()),
                 _ => None,

@@ -12,9 +12,9 @@ use zeroize::Zeroizing;
 use zip::ZipArchive;
 
 use super::sheet::SheetRows;
-use super::table::{NO_HEADER, Start, listed};
-use super::values;
-use super::xml::{Item, Xml, malformed};
+use super::table::{Start, listed};
+use super::xml::{Item, Xml};
+use super::{FileError, values};
 
 /// Limits in bytes on the archive's index, on a part that lists sheets or styles, on the shared
 /// strings in memory, and on all parts unpacked.
@@ -27,6 +27,8 @@ const MAX_UNPACKED: u64 = 2 << 30;
 /// about a tenth of that.
 const MAX_RATIO: u64 = 200;
 const MAX_SHEETS: usize = 1000;
+
+const NOT_A_WORKBOOK: FileError = FileError::OtherFormat("a zip archive but not an xlsx workbook");
 
 pub(super) trait Source: Read + Seek {}
 impl<T: Read + Seek> Source for T {}
@@ -61,7 +63,7 @@ struct Relation {
 }
 
 impl Workbook {
-    pub(super) fn open(source: Box<dyn Source>, size: u64) -> Result<Self, String> {
+    pub(super) fn open(source: Box<dyn Source>, size: u64) -> Result<Self, FileError> {
         let mut archive = Archive::open(source)?;
         let of_kind = |relations: &HashMap<String, Relation>, kind| {
             relations
@@ -70,7 +72,7 @@ impl Workbook {
                 .map(|found| found.part.clone())
         };
         let root = of_kind(&archive.relations("")?, "officeDocument");
-        let root = root.filter(|part| part.ends_with("workbook.xml")).ok_or_else(not_a_workbook)?;
+        let root = root.filter(|part| part.ends_with("workbook.xml")).ok_or(NOT_A_WORKBOOK)?;
         let relations = archive.relations(&root)?;
         let sheets = archive.sheets(&root, &relations)?;
         let strings = of_kind(&relations, "sharedStrings");
@@ -80,11 +82,11 @@ impl Workbook {
             unpacked = unpacked.saturating_add(archive.part(part)?.1);
         }
         if unpacked > MAX_UNPACKED.min(size.saturating_mul(MAX_RATIO).max(64 << 20)) {
-            return Err(format!(
+            return Err(FileError::TooLarge(format!(
                 "the workbook unpacks to {} MiB, past the limit of 2 GiB or {MAX_RATIO} times its \
                  size; save the sheet as CSV",
                 unpacked >> 20
-            ));
+            )));
         }
         let mut shared = Shared::default();
         if let Some(part) = strings {
@@ -98,12 +100,12 @@ impl Workbook {
 
     /// The sheet with this name or, without one, the only visible sheet that holds tags.
     /// Also returns a note on the sheets that were passed over unasked.
-    pub(super) fn choose(&mut self, name: Option<&str>) -> Result<(usize, Vec<String>), String> {
+    pub(super) fn choose(&mut self, name: Option<&str>) -> Result<(usize, Vec<String>), FileError> {
         let all: Vec<_> = (0..self.sheets.len()).collect();
         if let Some(name) = name {
             let plain = |name: &str| name.trim().to_lowercase();
             let found = self.sheets.iter().position(|sheet| plain(&sheet.name) == plain(name));
-            let missing = || format!("it has no sheet {name:?}, only {}", self.listed(&all));
+            let missing = || FileError::NoSuchSheet(name.into(), self.listed(&all));
             return Ok((found.ok_or_else(missing)?, Vec::new()));
         }
         let (mut with_tags, mut others) = (Vec::new(), Vec::new());
@@ -123,11 +125,11 @@ impl Workbook {
             with_tags.extend(rank.map(|rank| (rank, sheet)));
             others.extend((!rows.is_empty()).then_some(sheet));
         }
-        let best = with_tags.iter().map(|&(rank, _)| rank).max().ok_or(NO_HEADER)?;
+        let best = with_tags.iter().map(|&(rank, _)| rank).max().ok_or(FileError::NoHeader)?;
         let best: Vec<_> =
             with_tags.iter().filter(|(rank, _)| *rank == best).map(|found| found.1).collect();
         let [chosen] = best[..] else {
-            return Err(format!("{} all hold tags; choose one with --sheet", self.listed(&best)));
+            return Err(FileError::SeveralSheets(self.listed(&best)));
         };
         others.retain(|&sheet| sheet != chosen);
         let note =
@@ -135,7 +137,7 @@ impl Workbook {
         Ok((chosen, if others.is_empty() { Vec::new() } else { vec![note] }))
     }
 
-    pub(super) fn rows(&mut self, sheet: usize) -> Result<SheetRows<'_, impl Read>, String> {
+    pub(super) fn rows(&mut self, sheet: usize) -> Result<SheetRows<'_, impl Read>, FileError> {
         let (xml, size) = self.archive.part(&self.sheets[sheet].part)?;
         Ok(SheetRows::new(xml, size, &self.shared))
     }
@@ -160,7 +162,7 @@ impl Shared {
         self.plain_styles.get(style).copied().unwrap_or(true)
     }
 
-    fn read_strings(&mut self, mut xml: Xml<impl Read>) -> Result<(), String> {
+    fn read_strings(&mut self, mut xml: Xml<impl Read>) -> Result<(), FileError> {
         let mut string = Zeroizing::new(String::new());
         loop {
             match xml.next()? {
@@ -169,16 +171,16 @@ impl Shared {
                 _ => continue,
             };
             if self.text.len() + string.len() + size_of_val(&self.string_ends[..]) > MAX_STRINGS {
-                return Err(
-                    "the workbook has more text than the limit of 256 MiB; save it as CSV".into()
-                );
+                return Err(FileError::TooLarge(
+                    "the workbook has more text than the limit of 256 MiB; save it as CSV".into(),
+                ));
             }
             self.text.push_str(&string);
             self.string_ends.push(self.text.len() as u32);
         }
     }
 
-    fn read_styles(&mut self, xml: Xml<impl Read>) -> Result<(), String> {
+    fn read_styles(&mut self, xml: Xml<impl Read>) -> Result<(), FileError> {
         // The built-in formats General, 0 and @.
         let mut plain_formats = HashSet::from([0, 1, 49]);
         let mut in_cell_styles = false;
@@ -200,32 +202,34 @@ impl Shared {
 }
 
 impl Archive {
-    fn open(source: Box<dyn Source>) -> Result<Self, String> {
+    fn open(source: Box<dyn Source>) -> Result<Self, FileError> {
         let ration = Rc::new(Cell::new(MAX_INDEX));
         let zip = ZipArchive::new(Rationed { source, ration: Rc::clone(&ration) });
         ration.set(u64::MAX);
-        zip.map(Self).map_err(|_| malformed())
+        zip.map(Self).map_err(|_| FileError::Damaged)
     }
 
     /// A part and its size. It is cut off if it is larger than the index says.
-    fn part<'a>(&'a mut self, name: &str) -> Result<(Xml<impl Read + use<'a>>, u64), String> {
-        let file = self.0.by_name(name).map_err(|_| malformed())?;
+    fn part<'a>(&'a mut self, name: &str) -> Result<(Xml<impl Read + use<'a>>, u64), FileError> {
+        let file = self.0.by_name(name).map_err(|_| FileError::Damaged)?;
         let size = file.size();
         Ok((Xml::new(file.take(size.saturating_add(1))), size))
     }
 
-    fn list<'a>(&'a mut self, name: &str) -> Result<Xml<impl Read + use<'a>>, String> {
+    fn list<'a>(&'a mut self, name: &str) -> Result<Xml<impl Read + use<'a>>, FileError> {
         match self.part(name)? {
             (xml, ..=MAX_LIST) => Ok(xml),
-            _ => Err("the workbook's list of sheets or styles is past the limit of 16 MiB".into()),
+            _ => Err(FileError::TooLarge(
+                "the workbook's list of sheets or styles is past the limit of 16 MiB".into(),
+            )),
         }
     }
 
     /// The links from a part, or from the package itself, by their identifiers.
-    fn relations(&mut self, from: &str) -> Result<HashMap<String, Relation>, String> {
+    fn relations(&mut self, from: &str) -> Result<HashMap<String, Relation>, FileError> {
         let (folder, file) = from.split_at(from.rfind('/').map_or(0, |slash| slash + 1));
         let name = format!("{folder}_rels/{file}.rels");
-        self.0.index_for_name(&name).ok_or_else(not_a_workbook)?;
+        self.0.index_for_name(&name).ok_or(NOT_A_WORKBOOK)?;
         let mut relations = HashMap::new();
         self.list(&name)?.each(|element| {
             if let [Some(id), Some(kind), Some(target)] =
@@ -246,7 +250,7 @@ impl Archive {
         &mut self,
         root: &str,
         relations: &HashMap<String, Relation>,
-    ) -> Result<Vec<Sheet>, String> {
+    ) -> Result<Vec<Sheet>, FileError> {
         let (mut sheets, mut listed, mut unlinked) = (Vec::new(), 0, false);
         self.list(root)?.each(|element| {
             if element.name() != "sheet" {
@@ -267,15 +271,13 @@ impl Archive {
             }
         })?;
         match listed {
-            ..=MAX_SHEETS if unlinked || sheets.is_empty() => Err(malformed()),
+            ..=MAX_SHEETS if unlinked || sheets.is_empty() => Err(FileError::Damaged),
             ..=MAX_SHEETS => Ok(sheets),
-            _ => Err(format!("the workbook has more than the limit of {MAX_SHEETS} sheets")),
+            _ => Err(FileError::TooLarge(format!(
+                "the workbook has more than the limit of {MAX_SHEETS} sheets"
+            ))),
         }
     }
-}
-
-fn not_a_workbook() -> String {
-    "it is a zip archive but not an xlsx workbook; save it as xlsx or CSV".into()
 }
 
 /// Fails once its ration of bytes is read, which bounds the index that the zip library builds.

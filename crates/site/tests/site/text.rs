@@ -211,7 +211,7 @@ fn a_pipe_is_read_like_a_file() {
         let (reader, mut writer) = std::io::pipe().unwrap();
         let path = PathBuf::from(format!("/dev/fd/{}", reader.as_raw_fd()));
         std::thread::spawn(move || writer.write_all(&bytes));
-        site.registry.import(&path, &Default::default(), &mut |_| {}).unwrap();
+        import(&site.registry, &path, &Default::default(), &mut |_| {}).unwrap();
         site.assert_sample();
     }
 }

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use rustls::pki_types::CertificateSigningRequestDer;
+use tagvouch_link::x509::{common_name, host};
+use tagvouch_link::{KeyType, Role, SettingsError, files};
 use x509_parser::prelude::{FromDer, ParsedExtension, X509CertificationRequest};
 
 use super::{AuthorityError, Request};
-use crate::certificate::{common_name, host};
-use crate::{KeyType, Role, SettingsError, files};
 
 /// A PKCS#10 certificate signing request whose signature has been checked.
 #[derive(Debug, Clone)]

@@ -8,12 +8,12 @@ use p12_keystore::{
     PrivateKeyChain,
 };
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tagvouch_link::files::{Staged, to_pem};
+use tagvouch_link::{CertificateInfo, Profile};
 use tagvouch_text::draft::{Readers, together};
 use zeroize::Zeroizing;
 
 use super::AuthorityError;
-use crate::files::{Staged, to_pem};
-use crate::{CertificateInfo, Profile};
 
 /// A certificate, with its private key unless that stayed with the holder.
 pub struct Issued {
@@ -69,13 +69,10 @@ impl Issued {
         Self::check_password(password)?;
         refuse_existing(&[path])?;
         let key = self.key.as_ref().ok_or(AuthorityError::NoKey)?;
-        let (cipher, mac) = match profile {
-            Profile::Modern => {
-                (EncryptionAlgorithm::PbeWithHmacSha256AndAes256, MacAlgorithm::HmacSha256)
-            }
-            Profile::Legacy => {
-                (EncryptionAlgorithm::PbeWithShaAnd3KeyTripleDesCbc, MacAlgorithm::HmacSha1)
-            }
+        let (cipher, mac) = if profile == Profile::Legacy {
+            (EncryptionAlgorithm::PbeWithShaAnd3KeyTripleDesCbc, MacAlgorithm::HmacSha1)
+        } else {
+            (EncryptionAlgorithm::PbeWithHmacSha256AndAes256, MacAlgorithm::HmacSha256)
         };
         let key = PrivateKey::from_der(key.secret_der()).map_err(|_| {
             AuthorityError::crypto("its key is not PKCS#8; convert it with `openssl pkey`")

@@ -3,13 +3,11 @@
 use std::fs;
 use std::time::{Duration, SystemTime};
 
-use tagvouch_link::{
-    Authority, AuthorityError, CertificateInfo, Dialer, KeyType, Profile, Request, Role,
-    SigningRequest,
-};
+use tagvouch_link::{CertificateInfo, Dialer, KeyType, Profile, Role};
+use tagvouch_site::{Authority, AuthorityError, Request, SigningRequest};
 use tagvouch_testkit::program;
 
-use crate::support::{P256, Site, files, run, says};
+use crate::link_support::{P256, Site, files, run, says};
 
 const DAY: Duration = Duration::from_secs(86_400);
 

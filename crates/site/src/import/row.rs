@@ -2,15 +2,18 @@
 
 use std::ops::Range;
 
+use tagvouch_text::padding::{is_padding, trim};
 use zeroize::Zeroizing;
+
+use super::FileError;
 
 /// The most text in one row, in bytes.
 pub(super) const MAX_ROW_LEN: usize = 64 << 10;
 
-/// A source of rows. Errors are sentences about the whole file.
+/// A source of rows.
 pub(super) trait Rows {
     /// Fills `row` with the next row that is not blank, or returns false at the end.
-    fn next(&mut self, row: &mut Row) -> Result<bool, String>;
+    fn next(&mut self, row: &mut Row) -> Result<bool, FileError>;
 
     /// From 0 to 1; always 0 if the length is unknown.
     fn fraction_read(&self) -> f64;
@@ -101,17 +104,6 @@ impl Row {
     pub(super) fn cell(&self, column: usize) -> Option<Cell<'_>> {
         self.cells().find(|cell| cell.column == column)
     }
-}
-
-/// Drops white space, and the invisible marks that come along with pasted text.
-pub(crate) fn trim(text: &str) -> &str {
-    text.trim_matches(is_padding)
-}
-
-fn is_padding(character: char) -> bool {
-    const OLD_END_OF_FILE: char = '\u{1A}';
-    character.is_whitespace()
-        || matches!(character, OLD_END_OF_FILE | '\u{200B}' | '\u{200E}' | '\u{200F}' | '\u{FEFF}')
 }
 
 /// A column as a spreadsheet names it: A, B, … AA.

@@ -3,23 +3,23 @@
 use tagvouch_auth::{Carriers, Scheme, cards};
 use tagvouch_crypto::Key;
 use tagvouch_gen2::{Epc, EpcError, gs1};
+use tagvouch_registry::{Column, Flaw, KeyOrigin, NewTag};
 use tagvouch_text::hex::{self, HexError};
+use tagvouch_text::padding::trim;
 use tagvouch_text::safe;
 use zeroize::Zeroizing;
 
-use super::row::{Cell, Kind, trim};
-use crate::NewTag;
-use crate::enrol::{Column, Flaw, KeyOrigin};
-
-const NO_VALUE: &str =
-    "the cell holds an error or a formula without a saved result; enter the value";
+use super::RowError;
+use super::row::{Cell, Kind};
+use crate::key_origin;
 
 pub(super) fn tag<'a>(cell_in: impl Fn(Column) -> Option<Cell<'a>>) -> Result<NewTag, Flaw> {
     let epc_cell = cell_in(Column::Epc);
     let scheme = read(Column::Scheme, cell_in(Column::Scheme), scheme);
     let is_card = matches!(scheme, Ok(Some(scheme)) if cards::is_card(scheme));
     let epc = read(Column::Epc, epc_cell, if is_card { uid } else { epc })?;
-    let mut tag = NewTag::new(epc.ok_or_else(|| Column::Epc.flaw("the EPC is empty"))?);
+    let mut tag =
+        NewTag::new(epc.ok_or_else(|| RowError::malformed("the EPC is empty").at(Column::Epc))?);
     tag.scheme = scheme?.unwrap_or(tag.scheme);
     tag.carriers = read(Column::Carrier, cell_in(Column::Carrier), carriers)?;
     tag.key = read(Column::Key, cell_in(Column::Key), key)?;
@@ -27,12 +27,15 @@ pub(super) fn tag<'a>(cell_in: impl Fn(Column) -> Option<Cell<'a>>) -> Result<Ne
     tag.revoked = read(Column::Status, cell_in(Column::Status), is_revoked)?.unwrap_or(false);
     let all_marked = epc_cell.is_some_and(|cell| cell.text.starts_with('\''));
     let label = cell_in(Column::Label).map(|cell| label(cell, all_marked));
-    tag.label = label.transpose().map_err(|cause| Column::Label.flaw(cause))?;
+    tag.label = label.transpose().map_err(|cause| cause.at(Column::Label))?;
     Ok(tag)
 }
 
 pub(super) fn key_origin(cell: Option<Cell>, site_name: &str) -> Result<KeyOrigin, Flaw> {
-    let origin = read(Column::KeyOrigin, cell, |cell| KeyOrigin::parse(cell.text, site_name))?;
+    let origin = read(Column::KeyOrigin, cell, |cell| {
+        key_origin::parse(cell.text, site_name)
+            .ok_or_else(|| RowError::malformed("only an export fills this column; leave it empty"))
+    })?;
     Ok(origin.unwrap_or(KeyOrigin::Here))
 }
 
@@ -40,12 +43,12 @@ pub(super) fn key_origin(cell: Option<Cell>, site_name: &str) -> Result<KeyOrigi
 fn read<T>(
     column: Column,
     cell: Option<Cell>,
-    parse: impl Fn(Cell) -> Result<T, String>,
+    parse: impl Fn(Cell) -> Result<T, RowError>,
 ) -> Result<Option<T>, Flaw> {
     match cell.map(|cell| Cell { text: unmarked(cell.text), ..cell }) {
-        Some(cell) if is_spreadsheet_error(cell) => Err(column.flaw(NO_VALUE)),
+        Some(cell) if is_spreadsheet_error(cell) => Err(RowError::NoValue.at(column)),
         Some(cell) if !cell.text.is_empty() => {
-            parse(cell).map(Some).map_err(|cause| column.flaw(cause))
+            parse(cell).map(Some).map_err(|cause| cause.at(column))
         }
         _ => Ok(None),
     }
@@ -60,55 +63,52 @@ fn in_formula(text: &str) -> Option<&str> {
     text.strip_prefix("=\"")?.strip_suffix('"')
 }
 
-fn epc(cell: Cell) -> Result<Epc, String> {
+fn epc(cell: Cell) -> Result<Epc, RowError> {
     let starts = |prefix: &str| {
         cell.text.get(..prefix.len()).is_some_and(|s| s.eq_ignore_ascii_case(prefix))
     };
     if starts("urn:epc:tag:") {
-        return gs1::encode(cell.text, &Default::default()).map_err(|error| error.to_string());
+        return gs1::encode(cell.text, &Default::default()).map_err(RowError::malformed);
     }
     if starts("urn:epc:id:") || starts("http") {
         let form = if starts("http") { "a Digital Link" } else { "a pure identity URN" };
-        return Err(format!(
-            "{form} does not fix the tag's bits; give hex or a tag URI (urn:epc:tag:…), which \
-             `tagvouch epc encode` can make"
-        ));
+        return Err(RowError::NotEncoded(form));
     }
     Epc::new(&digits(cell, "EPC", |digits| EpcError::PartialWord(digits).to_string())?)
         .map_err(|error| with_zeros_hint(error.to_string(), cell))
 }
 
-fn uid(cell: Cell) -> Result<Epc, String> {
-    Epc::new(&cards::identity(&bytes(cell, "UID")?)).map_err(|error| error.to_string())
+fn uid(cell: Cell) -> Result<Epc, RowError> {
+    Epc::new(&cards::identity(&bytes(cell, "UID")?)).map_err(RowError::malformed)
 }
 
-fn key(cell: Cell) -> Result<Key, String> {
+fn key(cell: Cell) -> Result<Key, RowError> {
     let secret = Zeroizing::new(bytes(cell, "key")?);
-    Key::new(&secret).map_err(|_| format!("no scheme has a key of {} hex digits", 2 * secret.len()))
+    Key::new(&secret).map_err(|_| {
+        RowError::Malformed(format!("no scheme has a key of {} hex digits", 2 * secret.len()))
+    })
 }
 
-fn bytes(cell: Cell, what: &str) -> Result<Vec<u8>, String> {
+fn bytes(cell: Cell, what: &'static str) -> Result<Vec<u8>, RowError> {
     digits(cell, what, |digits| HexError::OddLength { digits }.to_string())
 }
 
-fn digits(cell: Cell, what: &str, odd: impl Fn(usize) -> String) -> Result<Vec<u8>, String> {
-    let damaged = || {
-        format!(
-            "a spreadsheet turned this {what} into a number (such as 3.03E+23), which loses digits; \
-             format the column as Text and enter the values again from their source"
-        )
-    };
+fn digits(
+    cell: Cell,
+    what: &'static str,
+    odd: impl Fn(usize) -> String,
+) -> Result<Vec<u8>, RowError> {
     if cell.kind != Kind::Text {
-        return Err(damaged());
+        return Err(RowError::LostDigits(what));
     }
     match hex::decode(cell.text) {
-        Ok(bytes) if cell.text.len() > 2 * bytes.len() && holds_several(cell.text) => {
-            Err("the cell holds several values; give each its own row or column".into())
-        }
+        Ok(bytes) if cell.text.len() > 2 * bytes.len() && holds_several(cell.text) => Err(
+            RowError::malformed("the cell holds several values; give each its own row or column"),
+        ),
         Ok(bytes) => Ok(bytes),
         Err(HexError::OddLength { digits }) => Err(with_zeros_hint(odd(digits), cell)),
-        Err(_) if is_written_as_number(cell.text) => Err(damaged()),
-        Err(error) => Err(error.to_string()),
+        Err(_) if is_written_as_number(cell.text) => Err(RowError::LostDigits(what)),
+        Err(error) => Err(RowError::malformed(error)),
     }
 }
 
@@ -117,11 +117,11 @@ fn holds_several(text: &str) -> bool {
     text.contains(char::is_whitespace) && text.split_whitespace().any(|group| group.len() > 16)
 }
 
-fn with_zeros_hint(cause: String, cell: Cell) -> String {
-    match cell.text.bytes().all(|byte| byte.is_ascii_digit()) && !cell.text.starts_with('0') {
-        true => format!("{cause}; a spreadsheet may have dropped its leading zeros"),
-        false => cause,
+fn with_zeros_hint(cause: String, cell: Cell) -> RowError {
+    if cell.text.bytes().all(|byte| byte.is_ascii_digit()) && !cell.text.starts_with('0') {
+        return RowError::Malformed(cause + "; a spreadsheet may have dropped its leading zeros");
     }
+    RowError::Malformed(cause)
 }
 
 /// For text that is not hex: `3.03E+23`, `3,03E23`, `3E+23`, `3030.0` or `303,000,000`.
@@ -137,36 +137,34 @@ fn is_written_as_number(text: &str) -> bool {
         && exponent.len() <= 3
 }
 
-fn scheme(cell: Cell) -> Result<&'static dyn Scheme, String> {
+fn scheme(cell: Cell) -> Result<&'static dyn Scheme, RowError> {
     tagvouch_auth::scheme(cell.text).ok_or_else(|| {
         let shown = quoted(cell.text).unwrap_or_else(|| "this".into());
-        format!("{shown} is not a scheme; {}", tagvouch_auth::scheme_hint(cell.text))
+        let hint = tagvouch_auth::scheme_hint(cell.text);
+        RowError::Malformed(format!("{shown} is not a scheme; {hint}"))
     })
 }
 
-fn carriers(cell: Cell) -> Result<Carriers, String> {
-    cell.text
-        .parse()
-        .map_err(|choices| format!("{choices}; rename the column if it names a shipper"))
+fn carriers(cell: Cell) -> Result<Carriers, RowError> {
+    cell.text.parse().map_err(|choices| {
+        RowError::Malformed(format!("{choices}; rename the column if it names a shipper"))
+    })
 }
 
-fn is_revoked(cell: Cell) -> Result<bool, String> {
+fn is_revoked(cell: Cell) -> Result<bool, RowError> {
     let index = ["active", "revoked"].iter().position(|name| cell.text.eq_ignore_ascii_case(name));
     index.map(|index| index == 1).ok_or_else(|| {
         let shown = quoted(cell.text).unwrap_or_else(|| "this".into());
-        format!("{shown} is neither `active` nor `revoked`")
+        RowError::Malformed(format!("{shown} is neither `active` nor `revoked`"))
     })
 }
 
 /// A label may really start with an apostrophe, so one is dropped only before a formula or where
 /// the row's EPC has one too.
-fn label(cell: Cell, all_marked: bool) -> Result<String, &'static str> {
+fn label(cell: Cell, all_marked: bool) -> Result<String, RowError> {
     match cell.kind {
-        Kind::NoValue => Err(NO_VALUE),
-        Kind::FormattedNumber => Err(
-            "the cell is a date or a formatted number, which is not stored as it is shown; format \
-             the column as Text and enter it again",
-        ),
+        Kind::NoValue => Err(RowError::NoValue),
+        Kind::FormattedNumber => Err(RowError::FormattedNumber),
         // As a spreadsheet shows it: 1.1, where the file says 1.1000000000000001.
         Kind::Number => Ok(cell.text.parse().map_or(cell.text.into(), |n: f64| n.to_string())),
         Kind::Text => Ok(match (in_formula(cell.text), cell.text.strip_prefix('\'')) {

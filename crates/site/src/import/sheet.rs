@@ -4,9 +4,10 @@ use std::io::Read;
 
 use zeroize::Zeroizing;
 
+use super::FileError;
 use super::row::{Block, Kind, Row, Rows};
 use super::xlsx::Shared;
-use super::xml::{Element, Item, Xml, malformed};
+use super::xml::{Element, Item, Xml};
 
 /// The width of a sheet, up to column XFD.
 const MAX_COLUMNS: usize = 16_384;
@@ -37,7 +38,7 @@ impl<'a, R: Read> SheetRows<'a, R> {
     }
 
     /// Reads to the end of the row just opened. A cell without a reference follows the one before.
-    fn read_cells(&mut self, row: &mut Row) -> Result<(), String> {
+    fn read_cells(&mut self, row: &mut Row) -> Result<(), FileError> {
         let (depth, mut column) = (self.xml.depth(), 0);
         while self.xml.depth() >= depth {
             let Item::Open(element) = self.xml.next()? else { continue };
@@ -45,20 +46,23 @@ impl<'a, R: Read> SheetRows<'a, R> {
                 continue;
             }
             if let Some(reference) = element.attribute("r") {
-                column = place(&reference).ok_or_else(malformed)?.0;
+                column = place(&reference).ok_or(FileError::Damaged)?.0;
             }
             let cell_type = Type::of(&element, self.shared);
             let kind = self.read_value(cell_type, row)?;
             row.end_cell(column, kind);
             column += 1;
             if row.is_too_long() || column > MAX_COLUMNS {
-                return Err(format!("row {} is longer than the limit of 64 KiB", row.number));
+                return Err(FileError::TooLarge(format!(
+                    "row {} is longer than the limit of 64 KiB",
+                    row.number
+                )));
             }
         }
         Ok(())
     }
 
-    fn read_value(&mut self, cell_type: Type, row: &mut Row) -> Result<Kind, String> {
+    fn read_value(&mut self, cell_type: Type, row: &mut Row) -> Result<Kind, FileError> {
         let content = self.xml.content(&mut self.value)?;
         let value = self.value.as_str();
         let (text, kind) = match cell_type {
@@ -67,7 +71,7 @@ impl<'a, R: Read> SheetRows<'a, R> {
             _ if value.is_empty() => ("", Kind::Text),
             Type::SharedString => {
                 let string = value.trim().parse().ok().and_then(|index| self.shared.string(index));
-                (string.ok_or_else(malformed)?, Kind::Text)
+                (string.ok_or(FileError::Damaged)?, Kind::Text)
             }
             Type::Boolean => (if value == "0" { "FALSE" } else { "TRUE" }, Kind::Text),
             Type::Number(kind) => (value, kind),
@@ -79,7 +83,7 @@ impl<'a, R: Read> SheetRows<'a, R> {
 }
 
 impl<R: Read> Rows for SheetRows<'_, R> {
-    fn next(&mut self, row: &mut Row) -> Result<bool, String> {
+    fn next(&mut self, row: &mut Row) -> Result<bool, FileError> {
         loop {
             match self.xml.next()? {
                 Item::Open(element) if element.name() == "row" => {

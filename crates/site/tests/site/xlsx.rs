@@ -112,7 +112,7 @@ fn of_several_sheets_with_tags_one_must_be_named() {
         workbook.add_worksheet().set_name("Old").unwrap().write(0, 0, TID).unwrap();
         add_sample(workbook).set_name("New").unwrap();
     });
-    site.refuses(&file, "the sheets \"Old\", \"New\" all hold tags; choose one with --sheet");
+    site.refuses(&file, "the sheets \"Old\", \"New\" all hold tags");
     let with_sheet = |name: &str| site.import_with(&file, |o| o.sheet = Some(name.into()));
     assert!(with_sheet("Tags").unwrap_err().to_string().contains("no sheet \"Tags\", only"));
     with_sheet("new").unwrap();

@@ -7,11 +7,10 @@ use std::time::{Duration, SystemTime};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde::{Deserialize, Serialize};
+use tagvouch_link::files::{self, Staged};
+use tagvouch_link::x509;
+use tagvouch_link::{CertificateInfo, SettingsError};
 use tagvouch_text::draft::Readers;
-
-use crate::certificate::x509;
-use crate::files::{self, Staged};
-use crate::{CertificateInfo, SettingsError};
 
 pub(super) const FILE: &str = "issued.toml";
 const LOCK: &str = "issued.lock";
@@ -109,7 +108,7 @@ impl Stored {
             Some(Record {
                 certificate: CertificateInfo::parse(&der)?,
                 revoked: entry.revoked.map(since),
-                public_key: x509(&der)?.public_key().raw.to_vec(),
+                public_key: x509::parse(&der)?.public_key().raw.to_vec(),
             })
         };
         let damaged = |entry: &Entry| {

@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
+use tagvouch_registry::{Column, Flaw, KeyOrigin, NewTag, Source};
+
 use super::header::{Header, names_epc};
 use super::row::{Row, Rows, column_letters};
-use super::{MAX_ROWS, misplaced, values};
-use crate::NewTag;
-use crate::enrol::{Column, Flaw, KeyOrigin, Origin};
+use super::{FileError, MAX_ROWS, RowError, misplaced, values};
 
 /// The header must be among this many rows that are not blank.
 pub(super) const HEAD_ROWS: usize = 100;
 
 pub(super) struct Table<'a> {
-    source: &'a mut dyn Rows,
+    reader: &'a mut dyn Rows,
     ahead: VecDeque<Row>,
     header: Header,
     /// The header's row, or 0 for a bare list.
@@ -44,10 +44,10 @@ struct Skipped {
 
 impl Start {
     /// Reads the first rows, and says how they begin if they are a table of tags.
-    pub(super) fn find(source: &mut dyn Rows) -> Result<(Option<Self>, Vec<Row>), String> {
+    pub(super) fn find(reader: &mut dyn Rows) -> Result<(Option<Self>, Vec<Row>), FileError> {
         let mut rows = Vec::new();
         let mut row = Row::default();
-        while rows.len() < HEAD_ROWS && source.next(&mut row)? {
+        while rows.len() < HEAD_ROWS && reader.next(&mut row)? {
             rows.push(std::mem::take(&mut row));
         }
         Ok((Self::header(&rows).or_else(|| Self::list(&rows)), rows))
@@ -72,22 +72,21 @@ impl Start {
 }
 
 impl<'a> Table<'a> {
-    pub(super) fn new(source: &'a mut dyn Rows, origin: &Origin) -> Result<Self, String> {
-        let (start, mut rows) = Start::find(source)?;
-        let unit = origin.unit();
+    pub(super) fn new(reader: &'a mut dyn Rows, source: &Source) -> Result<Self, FileError> {
+        let (start, mut rows) = Start::find(reader)?;
+        let unit = source.unit();
         let (header, header_row) = match start {
             Some(Start::Header(index) | Start::HeaderOnly(index)) => {
                 let row = rows.remove(index);
-                let in_row = |problem| format!("in {unit} {}, {problem}", row.number);
-                (Header::read(&row).map_err(in_row)?, row.number)
+                (Header::read(&row, unit)?, row.number)
             }
             Some(Start::List(column)) => (Header::implied(column), 0),
-            None if rows.is_empty() => return Err("it is empty".into()),
-            None => return Err(NO_HEADER.into()),
+            None if rows.is_empty() => return Err(FileError::Empty),
+            None => return Err(FileError::NoHeader),
         };
         let (titles, comments, repeated_headers, unnamed_columns) = Default::default();
         Ok(Self {
-            source,
+            reader,
             ahead: rows.into(),
             header,
             header_row,
@@ -101,12 +100,12 @@ impl<'a> Table<'a> {
     }
 
     /// Fills `row` with the next row that should be a tag, or returns false at the end.
-    pub(super) fn next(&mut self, row: &mut Row) -> Result<bool, String> {
+    pub(super) fn next(&mut self, row: &mut Row) -> Result<bool, FileError> {
         let epc_place = self.header.place(Column::Epc).unwrap_or_default();
         loop {
             match self.ahead.pop_front() {
                 Some(ahead) => *row = ahead,
-                None if self.source.next(row)? => {}
+                None if self.reader.next(row)? => {}
                 None => return Ok(false),
             }
             let has_epc =
@@ -118,7 +117,9 @@ impl<'a> Table<'a> {
             } else if row.number < self.header_row && !has_epc() {
                 self.titles.add(row);
             } else if self.tags == MAX_ROWS {
-                return Err("it has more than the limit of 10 million rows; split it".into());
+                return Err(FileError::TooLarge(
+                    "it has more than the limit of 10 million rows; split it".into(),
+                ));
             } else {
                 self.tags += 1;
                 return Ok(true);
@@ -127,14 +128,14 @@ impl<'a> Table<'a> {
     }
 
     /// Reads to the end, for the sake of the limits.
-    pub(super) fn skip_all(mut self) -> Result<(), String> {
+    pub(super) fn skip_all(mut self) -> Result<(), FileError> {
         let mut row = Row::default();
         while self.next(&mut row)? {}
         Ok(())
     }
 
     pub(super) fn tag(&mut self, row: &Row, site_name: &str) -> Result<(NewTag, KeyOrigin), Flaw> {
-        let whole_row = |cause: String| Err(Flaw { column: None, cause });
+        let whole_row = |cause| Err(RowError::Misplaced(cause).at(None));
         if row.number < self.header_row {
             return whole_row(format!(
                 "a tag stands above the header in {} {}",
@@ -149,18 +150,19 @@ impl<'a> Table<'a> {
             self.unnamed_columns.insert(cell.column);
         }
         let cell_in = |column| row.cell(self.header.place(column)?);
-        let tag = values::tag(cell_in).map_err(|mut flaw| {
-            if self.header_row == 0 && self.tags == 1 && !row.cells().any(values::could_be_epc) {
-                flaw.cause.push_str("; if this is a heading, make it `epc`");
+        let tag = values::tag(cell_in).map_err(|flaw| {
+            if self.header_row > 0 || self.tags > 1 || row.cells().any(values::could_be_epc) {
+                return flaw;
             }
-            flaw
+            RowError::Malformed(format!("{flaw}; if this is a heading, make it `epc`"))
+                .at(flaw.column())
         })?;
         misplaced::check(row, &self.header, tag.scheme)?;
         Ok((tag, values::key_origin(cell_in(Column::KeyOrigin), site_name)?))
     }
 
     pub(super) fn fraction_read(&self) -> f64 {
-        self.source.fraction_read()
+        self.reader.fraction_read()
     }
 
     pub(super) fn absent_columns(&self) -> Vec<Column> {
@@ -168,19 +170,15 @@ impl<'a> Table<'a> {
     }
 
     /// Makes the last checks, and says what was left out.
-    pub(super) fn finish(self) -> Result<Vec<String>, String> {
-        // Only the first of such cells holds the value that all of them show.
+    pub(super) fn finish(self) -> Result<Vec<String>, FileError> {
         for block in
-            self.source.merged().iter().filter(|block| block.last_row > self.header_row + 1)
+            self.reader.merged().iter().filter(|block| block.last_row > self.header_row + 1)
         {
             let within = |column: &Column| {
                 self.header.place(*column).is_some_and(|place| block.columns.contains(&place))
             };
-            if let Some(name) = Column::ALL.into_iter().find(within).map(Column::name) {
-                return Err(format!(
-                    "column {name} has cells merged down to row {}; unmerge them and fill in each row",
-                    block.last_row
-                ));
+            if let Some(column) = Column::ALL.into_iter().find(within) {
+                return Err(FileError::Merged(column, block.last_row));
             }
         }
         let unnamed =
@@ -196,9 +194,6 @@ impl<'a> Table<'a> {
         Ok(notes.into_iter().flatten().collect())
     }
 }
-
-pub(super) const NO_HEADER: &str = "no column is named `epc` in the first 100 rows; start with a \
-    header such as `epc,label`, separated by commas, semicolons, tabs or bars";
 
 impl Skipped {
     fn add(&mut self, row: &Row) {
