@@ -1,7 +1,7 @@
 //! What every request must pass, and what every response carries.
 
 use std::net::{IpAddr, Ipv6Addr};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
 use axum::extract::{Request, State};
@@ -9,13 +9,14 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use governor::clock::MonotonicClock;
 use tagvouch_link::Https;
 
 use crate::access::Access;
 use crate::problem::Problem;
 use crate::rate::{Class, Rates};
 use crate::server::Ends;
-use crate::{Error, api, lock};
+use crate::{Error, api};
 
 /// With trusted types and no policy for them, the browser refuses to parse any string as HTML.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -35,7 +36,7 @@ pub(crate) struct Guard {
     access: Arc<Access>,
     hosts: Vec<String>,
     https: Option<Https>,
-    rates: Mutex<Rates>,
+    rates: Rates,
 }
 
 pub(crate) async fn check(
@@ -60,22 +61,22 @@ impl Guard {
         https: Option<Https>,
     ) -> Result<Self, Error> {
         check_hosts(hosts)?;
-        Ok(Self { access, hosts: hosts.into(), https, rates: Mutex::default() })
+        Ok(Self { access, hosts: hosts.into(), https, rates: Rates::new(MonotonicClock) })
     }
 
     fn admit(&self, request: &Request) -> Result<(), Problem> {
         let ends = request.extensions().get::<Ends>().expect("the server notes every request's");
-        let (headers, now) = (request.headers(), Instant::now());
+        let headers = request.headers();
         self.check_host_and_origin(headers, ends.local)?;
         let bearer = bearer(headers).unwrap_or_default();
         let route = request.uri().path().strip_prefix(api::PREFIX);
         let class = match route {
             None => Class::Page,
-            Some(api::SESSION) if self.access.spend_code(bearer, now) => Class::Admitted,
+            Some(api::SESSION) if self.access.spend_code(bearer, Instant::now()) => Class::Admitted,
             Some(_) if self.access.admits(bearer) => Class::Admitted,
             Some(_) => Class::Refused,
         };
-        if !lock(&self.rates).allows(ends.peer, class, now) {
+        if !self.rates.allows(ends.peer, class) {
             return Err(Problem::new(
                 StatusCode::TOO_MANY_REQUESTS,
                 "too many requests; slow down",

@@ -1,14 +1,18 @@
 //! How often each address may ask.
 
-use std::collections::HashMap;
 use std::net::IpAddr;
-use std::time::{Duration, Instant};
+use std::num::NonZeroU32;
 
-/// Past this many allowances in use, a stranger who has none is refused.
+use governor::clock::{Clock, DefaultClock};
+use governor::middleware::NoOpMiddleware;
+use governor::state::keyed::HashMapStateStore;
+use governor::{Quota, RateLimiter};
+
+/// While this many addresses use one of the classes that need no token, it is refused to all.
 const MOST_TRACKED: usize = 4096;
 
 /// Each has its own allowance, so that strangers at an address cannot lock out its users.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Class {
     /// The pages' files, which need no token.
     Page,
@@ -18,59 +22,59 @@ pub(crate) enum Class {
     Refused,
 }
 
-impl Class {
-    /// The time between requests in the long run, and how many may come at once.
-    fn allowance(self) -> (Duration, u32) {
-        match self {
-            Self::Page | Self::Admitted => (Duration::from_millis(20), 300),
-            Self::Refused => (Duration::from_secs(1), 30),
-        }
+type Limiter<C> =
+    RateLimiter<IpAddr, HashMapStateStore<IpAddr>, C, NoOpMiddleware<<C as Clock>::Instant>>;
+
+/// A limiter for each class, in their order.
+pub(crate) struct Rates<C: Clock = DefaultClock>([Limiter<C>; 3]);
+
+impl<C: Clock + Clone> Rates<C> {
+    pub(crate) fn new(clock: C) -> Self {
+        let count = |count| NonZeroU32::new(count).expect("no quota is zero");
+        Self([(50, 300), (50, 300), (1, 30)].map(|(per_second, burst)| {
+            let quota = Quota::per_second(count(per_second)).allow_burst(count(burst));
+            RateLimiter::hashmap_with_clock(quota, clock.clone())
+        }))
     }
-}
 
-/// For each address and class, when its allowance will be whole again.
-#[derive(Default)]
-pub(crate) struct Rates(HashMap<(IpAddr, Class), Instant>);
-
-impl Rates {
-    pub(crate) fn allows(&mut self, peer: IpAddr, class: Class, now: Instant) -> bool {
-        if self.0.len() >= MOST_TRACKED && !self.0.contains_key(&(peer, class)) {
-            self.0.retain(|_, whole| *whole > now);
-            if self.0.len() >= MOST_TRACKED && class != Class::Admitted {
-                return false;
-            }
+    pub(crate) fn allows(&self, peer: IpAddr, class: Class) -> bool {
+        let limiter = &self.0[class as usize];
+        if limiter.len() >= MOST_TRACKED {
+            limiter.retain_recent();
         }
-        let (interval, burst) = class.allowance();
-        let whole = self.0.entry((peer, class)).or_insert(now);
-        let after = now.max(*whole) + interval;
-        let allowed = after <= now + interval * burst;
-        if allowed {
-            *whole = after;
-        }
-        allowed
+        let has_room = class == Class::Admitted || limiter.len() < MOST_TRACKED;
+        has_room && limiter.check_key(&peer).is_ok()
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
+    use governor::clock::FakeRelativeClock;
+
     use super::*;
 
     #[test]
     fn an_allowance_runs_out_alone_and_comes_back() {
-        let (mut rates, now, peer) = (Rates::default(), Instant::now(), IpAddr::from([0; 4]));
-        let mut allowed = |class, at| (0..999).filter(|_| rates.allows(peer, class, at)).count();
-        assert_eq!(allowed(Class::Refused, now), 30);
-        assert_eq!(allowed(Class::Admitted, now), 300);
-        assert_eq!(allowed(Class::Admitted, now + Duration::from_secs(1)), 50);
+        let clock = FakeRelativeClock::default();
+        let rates = Rates::new(clock.clone());
+        let allowed = |class| (0..999).filter(|_| rates.allows([0; 4].into(), class)).count();
+        assert_eq!([Class::Refused, Class::Admitted].map(allowed), [30, 300]);
+        clock.advance(Duration::from_secs(1));
+        assert_eq!(allowed(Class::Admitted), 50);
     }
 
     #[test]
     fn many_addresses_take_bounded_memory_and_lock_no_user_out() {
-        let (mut rates, now) = (Rates::default(), Instant::now());
+        let clock = FakeRelativeClock::default();
+        let rates = Rates::new(clock.clone());
         for host in 0..MOST_TRACKED as u32 + 100 {
-            rates.allows(host.to_be_bytes().into(), Class::Refused, now);
+            rates.allows(host.to_be_bytes().into(), Class::Refused);
         }
-        assert_eq!(rates.0.len(), MOST_TRACKED);
-        assert!(rates.allows([9; 4].into(), Class::Admitted, now));
+        assert_eq!(rates.0[Class::Refused as usize].len(), MOST_TRACKED);
+        assert!(rates.allows([9; 4].into(), Class::Admitted));
+        clock.advance(Duration::from_secs(3));
+        assert!(rates.allows([9; 4].into(), Class::Refused));
     }
 }

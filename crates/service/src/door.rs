@@ -1,16 +1,15 @@
 //! A port that readers dial. Each caller goes to the reader that it has proved to be.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use tagvouch_link::{Address, Link, Listener, Role};
 use tagvouch_site::LinkOptions;
 use tokio::task::JoinSet;
 use tracing::{info, warn};
 
-use crate::allowance::LogLimit;
 use crate::config::Place;
 use crate::handle::Shared;
+use crate::log_limit::LogLimit;
 
 pub(crate) struct Door {
     pub(crate) address: Address,
@@ -39,14 +38,14 @@ impl Door {
 }
 
 async fn answer(mut listener: Listener, address: Address, shared: Arc<Shared>) {
-    let mut log = LogLimit::new(Instant::now());
+    let mut log: LogLimit = LogLimit::new();
     loop {
         let accepted = listener.accept().await.map_err(|error| error.to_string());
         let Err(refusal) = accepted.and_then(|link| route(link, &address, &shared)) else {
             continue;
         };
         shared.tallies.refused_callers.inc();
-        if let Some(left_out) = log.admit(Instant::now()) {
+        if let Some(left_out) = log.admit() {
             warn!(left_out = (left_out > 0).then_some(left_out), "{refusal}");
         }
     }

@@ -7,11 +7,11 @@
 //!
 //! It logs through `tracing`.
 
-mod allowance;
 mod config;
 mod door;
 mod error;
 mod handle;
+mod log_limit;
 mod monitoring;
 pub mod outboxes;
 mod reader;

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tagvouch_emulator::VirtualReader;
 use tagvouch_gateway::{Counters, Event, Notice, Reader, Run, Source, Verification};
 use tagvouch_link::Link;
@@ -12,9 +13,9 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tracing::{error, info, warn};
 
-use crate::allowance::{Allowance, LogLimit};
 use crate::config::ReaderConfig;
 use crate::handle::Shared;
+use crate::log_limit::LogLimit;
 use crate::{ReaderStatus, lock};
 
 /// The rest after a run has ended by itself, which only a bug makes it do.
@@ -96,7 +97,7 @@ pub(crate) struct Follower {
     slot: Arc<Slot>,
     shared: Arc<Shared>,
     stop: CancellationToken,
-    rate: Allowance,
+    rate: DefaultDirectRateLimiter,
     /// Apart, so that a stream of warnings cannot hide a lost link.
     link_log: LogLimit,
     warning_log: LogLimit,
@@ -111,15 +112,15 @@ impl Follower {
         shared: Arc<Shared>,
         stop: CancellationToken,
     ) -> impl Future<Output = ()> {
-        let (now, max_rate) = (Instant::now(), f64::from(slot.config.max_rate));
+        let quota = Quota::per_second(slot.config.max_rate);
         let mut run = slot.start_run(&shared);
         let mut follower = Self {
             slot,
             shared,
             stop,
-            rate: Allowance::new(max_rate, max_rate, now),
-            link_log: LogLimit::new(now),
-            warning_log: LogLimit::new(now),
+            rate: RateLimiter::direct(quota),
+            link_log: LogLimit::new(),
+            warning_log: LogLimit::new(),
             throttle_warned: None,
         };
         async move {
@@ -166,23 +167,32 @@ impl Follower {
         // It fails only if nobody is watching.
         let _ = self.shared.watchers.send(batch.clone());
         self.shared.delivery.submit(batch).await;
-        let now = Instant::now();
-        if let Some(pause) = self.rate.spend(count, now) {
-            self.hold_back(now, pause).await;
+        let within_rate = (0..count).take_while(|_| self.rate.check().is_ok()).count();
+        if within_rate < count {
+            self.hold_back(count - within_rate).await;
         }
     }
 
     /// While its events are not taken, the run leaves the reader's link unread.
-    async fn hold_back(&mut self, now: Instant, pause: Duration) {
+    async fn hold_back(&mut self, excess: usize) {
+        let now = Instant::now();
         if self.throttle_warned.is_none_or(|warned| now - warned > Duration::from_secs(60)) {
             self.throttle_warned = Some(now);
             let ReaderConfig { name, max_rate, .. } = &self.slot.config;
             warn!(
                 reader = &**name,
-                max_rate, "it gives more verdicts than its max_rate, and is held back"
+                max_rate = max_rate.get(),
+                "it gives more verdicts than its max_rate, and is held back"
             );
         }
-        let _ = timeout(pause, self.stop.cancelled()).await;
+        let wait = async {
+            for _ in 0..excess {
+                while let Err(too_early) = self.rate.check() {
+                    tokio::time::sleep(too_early.wait_time_from(Instant::now())).await;
+                }
+            }
+        };
+        self.stop.run_until_cancelled(wait).await;
         self.slot.live().status.throttled_seconds += now.elapsed().as_secs_f64();
     }
 
@@ -191,7 +201,7 @@ impl Follower {
         let is_warning = matches!(notice, Notice::Warning(_));
         let log = if is_warning { &mut self.warning_log } else { &mut self.link_log };
         let reader = &*self.slot.config.name;
-        match (notice, log.admit(Instant::now())) {
+        match (notice, log.admit()) {
             (Notice::Started { link, .. }, _) => info!(reader, peer = %link.peer, "{notice}"),
             (_, Some(0)) => warn!(reader, "{notice}"),
             (_, Some(left_out)) => warn!(reader, left_out, "{notice}"),

@@ -16,7 +16,7 @@ use tagvouch_site::LinkOptions;
 use super::values::{Keepalive, Parsed, Period, PortLevel, Power, Session, Several};
 
 /// Several times what a Gen2 reader can singulate.
-const DEFAULT_MAX_RATE: u32 = 10_000;
+const DEFAULT_MAX_RATE: NonZeroU32 = NonZeroU32::new(10_000).unwrap();
 const NAME_LIMIT: usize = 255;
 
 /// Everything about one reader. A reload leaves it alone if this is unchanged.
@@ -28,7 +28,7 @@ pub(crate) struct ReaderConfig {
     pub(crate) run: RunOptions,
     pub(crate) verify: VerifyOptions,
     /// Verdicts a second.
-    pub(crate) max_rate: u32,
+    pub(crate) max_rate: NonZeroU32,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -156,7 +156,7 @@ impl ReaderTable {
             return Err("certificates play no part in this reader's link; use llrps://".into());
         }
         let mut config = ReaderConfig::new(name, place, link, self.run()?, self.verify()?);
-        config.max_rate = self.max_rate.map_or(config.max_rate, NonZeroU32::get);
+        config.max_rate = self.max_rate.unwrap_or(config.max_rate);
         Ok(config)
     }
 

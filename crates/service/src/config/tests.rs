@@ -16,7 +16,7 @@ fn the_sample_of_version_1_opens_whole() {
     let config = load(SAMPLE).unwrap();
     let [dialled, calling, plain] = &config.readers[..] else { panic!("{config:?}") };
     assert_eq!((&*dialled.name, dialled.run.radio.power_dbm), ("dock-1", Some(30.0)));
-    assert_eq!((&dialled.run.radio.antennas, dialled.max_rate), (&vec![1, 2], 2000));
+    assert_eq!((&dialled.run.radio.antennas, dialled.max_rate.get()), (&vec![1, 2], 2000));
     assert_eq!(dialled.run.alarms, [Alarm::new(vec![Verdict::Revoked], 2, Duration::from_secs(5))]);
     assert_eq!((calling.run.radio.power_dbm, calling.run.alarms.len()), (Some(27.0), 0));
     assert!(matches!(&calling.place, Place::Calling { peer, .. } if peer == "gate"));
