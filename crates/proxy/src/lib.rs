@@ -9,6 +9,7 @@ mod recording;
 mod relay;
 
 use std::io;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -91,6 +92,8 @@ pub enum Notice {
         /// The link to the target.
         target: Box<LinkInfo>,
     },
+    /// This caller came while [`Options::max_connections`] were being served.
+    TurnedAway(SocketAddr),
     /// One side has closed its link in the ordinary way.
     Closed(String),
     /// A caller was refused, a link failed or the recording lacks something, in an operator's words.
@@ -182,10 +185,7 @@ async fn serve(mut listener: Listener, route: Arc<Route>) {
         while callers.try_join_next().is_some() {}
         match accepted {
             Ok(caller) if callers.len() < most => drop(callers.spawn(join(caller, route.clone()))),
-            Ok(caller) => route.log.warn(format!(
-                "turned {} away: the limit of {most} at once is reached; see --max-connections",
-                caller.info().peer
-            )),
+            Ok(caller) => route.log.tell(Notice::TurnedAway(caller.info().peer)),
             Err(refusal) => route.log.warn(refusal.to_string()),
         }
     }

@@ -1,29 +1,34 @@
 //! Messages as TCP packets in a pcapng file (IETF draft "PCAP Now Generic").
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, BufWriter};
 use std::net::{IpAddr, SocketAddr};
 use std::time::SystemTime;
 
 use etherparse::{PacketBuilder, TcpHeader};
+use pcap_file::DataLink;
+use pcap_file::pcapng::blocks::enhanced_packet::{EnhancedPacketBlock, EnhancedPacketOption};
+use pcap_file::pcapng::blocks::interface_description::InterfaceDescriptionBlock;
+use pcap_file::pcapng::blocks::opt_common::CommonOption;
+use pcap_file::pcapng::blocks::section_header::{SectionHeaderBlock, SectionHeaderOption};
+use pcap_file::pcapng::{PcapNgWriteError, PcapNgWriter};
 
-const SECTION_HEADER: u32 = 0x0A0D_0D0A;
-const INTERFACE_DESCRIPTION: u32 = 1;
-const ENHANCED_PACKET: u32 = 6;
-const BYTE_ORDER: u32 = 0x1A2B_3C4D;
-/// `LINKTYPE_RAW`: a packet starts with its IP header.
-const RAW_IP: u32 = 101;
 /// Wireshark knows LLRP by this port, so the reader is shown on it whatever its real one.
 const LLRP_PORT: u16 = 5084;
 /// Fits an IP packet, and leaves room in the advertised window.
 const SEGMENT_LEN: usize = 60_000;
 const HOP_LIMIT: u8 = 64;
 
+pub(super) type Writer = PcapNgWriter<BufWriter<File>>;
+
 /// Writes the file's header.
-pub(super) fn start(out: &mut impl Write) -> io::Result<()> {
+pub(super) fn start(file: File) -> io::Result<Writer> {
     let comment = "LLRP as tagvouch proxy passed it on, with passwords masked. TCP is synthetic.";
-    // Version 1.0, and a section of unknown length.
-    block(out, SECTION_HEADER, &[BYTE_ORDER, 1, u32::MAX, u32::MAX], &[], Some(comment))?;
-    block(out, INTERFACE_DESCRIPTION, &[RAW_IP, 0], &[], None)
+    let options = vec![SectionHeaderOption::Common(CommonOption::Comment(comment.into()))];
+    let section = SectionHeaderBlock { options, ..Default::default() };
+    let mut out = Writer::with_section_header(BufWriter::new(file), section).map_err(to_io)?;
+    out.write_pcapng_block(InterfaceDescriptionBlock::new(DataLink::RAW, 0)).map_err(to_io)?;
+    Ok(out)
 }
 
 /// One TCP connection, as if the caller (side 0) had reached the target (side 1) directly.
@@ -42,7 +47,7 @@ impl Flow {
         self.peers[side]
     }
 
-    pub(super) fn open(&mut self, out: &mut impl Write, time: SystemTime) -> io::Result<()> {
+    pub(super) fn open(&mut self, out: &mut Writer, time: SystemTime) -> io::Result<()> {
         for (side, syn, ack) in [(0, true, false), (1, true, true), (0, false, true)] {
             self.packet(out, time, side, TcpHeader { syn, ack, ..self.header(side) }, &[], None)?;
         }
@@ -51,7 +56,7 @@ impl Flow {
 
     pub(super) fn data(
         &mut self,
-        out: &mut impl Write,
+        out: &mut Writer,
         time: SystemTime,
         side: usize,
         message: &[u8],
@@ -69,7 +74,7 @@ impl Flow {
         })
     }
 
-    pub(super) fn close(&mut self, out: &mut impl Write, time: SystemTime) -> io::Result<()> {
+    pub(super) fn close(&mut self, out: &mut Writer, time: SystemTime) -> io::Result<()> {
         (0..2).try_for_each(|side| {
             self.packet(out, time, side, TcpHeader { fin: true, ..self.header(side) }, &[], None)
         })
@@ -86,7 +91,7 @@ impl Flow {
 
     fn packet(
         &mut self,
-        out: &mut impl Write,
+        out: &mut Writer,
         time: SystemTime,
         side: usize,
         mut header: TcpHeader,
@@ -108,34 +113,22 @@ impl Flow {
         };
         let mut packet = Vec::with_capacity(data.len() + 60);
         builder.tcp_header(header).write(&mut packet, data).map_err(io::Error::other)?;
-        let micros = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_micros();
-        let length = packet.len() as u32;
-        let fields = [0, (micros >> 32) as u32, micros as u32, length, length];
-        block(out, ENHANCED_PACKET, &fields, &packet, remark)
+        let comment = remark.map(|remark| CommonOption::Comment(remark.into()));
+        let block = EnhancedPacketBlock {
+            interface_id: 0,
+            timestamp: time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default(),
+            original_len: packet.len() as u32,
+            data: packet.into(),
+            options: Vec::from_iter(comment.map(EnhancedPacketOption::Common)),
+        };
+        out.write_pcapng_block(block).map(drop).map_err(to_io)
     }
 }
 
-fn block(
-    out: &mut impl Write,
-    kind: u32,
-    fields: &[u32],
-    data: &[u8],
-    comment: Option<&str>,
-) -> io::Result<()> {
-    let mut body: Vec<u8> = fields.iter().flat_map(|field| field.to_le_bytes()).collect();
-    let mut append = |bytes: &[u8]| {
-        body.extend(bytes);
-        body.resize(body.len().next_multiple_of(4), 0);
-    };
-    append(data);
-    if let Some(comment) = comment {
-        // Option 1 with its length, and then the end of the options.
-        append(&(1 | (comment.len() as u32) << 16).to_le_bytes());
-        append(comment.as_bytes());
-        append(&[0; 4]);
+/// The library's own message leaves out the cause, such as a full disk.
+fn to_io(error: PcapNgWriteError) -> io::Error {
+    match error {
+        PcapNgWriteError::Io(cause) => cause,
+        other => io::Error::other(other),
     }
-    let length = (body.len() as u32 + 12).to_le_bytes();
-    [&kind.to_le_bytes()[..], &length, &body, &length]
-        .iter()
-        .try_for_each(|part| out.write_all(part))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -127,13 +127,12 @@ fn write(
     counters: &Counters,
     log: &Log,
 ) -> io::Result<()> {
-    let (mut out, mut conversations) = (BufWriter::new(file), HashMap::new());
-    pcapng::start(&mut out)?;
+    let (mut out, mut conversations) = (pcapng::start(file)?, HashMap::new());
     loop {
         let next = match queue.try_recv() {
             Ok(next) => Ok(next),
             // Whenever it is idle, so that the file can be read while the proxy runs.
-            Err(_) => out.flush().map(|()| queue.recv())?,
+            Err(_) => out.get_mut().flush().map(|()| queue.recv())?,
         };
         let Ok((link, time, entry)) = next else { return Ok(()) };
         counters.backlog.fetch_sub(entry.weight(), Relaxed);
@@ -163,7 +162,7 @@ impl Conversation {
     /// Only whole messages are written, since a part of one cannot be masked.
     fn write(
         &mut self,
-        out: &mut impl Write,
+        out: &mut pcapng::Writer,
         time: SystemTime,
         side: usize,
         bytes: &[u8],

@@ -1,5 +1,6 @@
 //! Copies both directions of one caller's traffic, within the deadlines.
 
+use std::io;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -15,8 +16,21 @@ const BUFFER_LEN: usize = 32 << 10;
 const PARTING: Duration = Duration::from_secs(2);
 const SIDES: [&str; 2] = ["the caller", "the target"];
 
+/// Why a link ended before either side had closed it.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Failure {
+    #[error("lost {0}: {1}")]
+    Lost(&'static str, io::Error),
+    #[error("{0} has read nothing for {1:?}; hung up")]
+    Stalled(&'static str, Duration),
+    #[error("{0} sent no LLRP greeting in {1:?}; if it speaks TLS, use llrps://")]
+    NoGreeting(&'static str, Duration),
+    #[error("both sides were silent for {0:?}; hung up")]
+    Idle(Duration),
+}
+
 /// Takes the caller's link and the target's, and returns how they ended.
-pub(super) async fn run(links: [Link; 2], route: &Route) -> Result<String, String> {
+pub(super) async fn run(links: [Link; 2], route: &Route) -> Result<String, Failure> {
     let peers = links.each_ref().map(|link| link.info().peer);
     let reader = usize::from(!route.options.readers_call);
     let tap = route.recorder.as_ref().map(|recorder| recorder.open(peers, reader));
@@ -57,13 +71,13 @@ impl Relay<'_> {
         side: usize,
         mut from: ReadHalf<Link>,
         to: &mut WriteHalf<Link>,
-    ) -> Result<String, String> {
+    ) -> Result<String, Failure> {
         let (sender, receiver, patience) =
             (SIDES[side], SIDES[1 - side], self.route.options.timeout);
-        let lost = |name: &str, error| format!("lost {name}: {error}");
         let mut buffer = vec![0; BUFFER_LEN];
         loop {
-            let count = from.read(&mut buffer).await.map_err(|error| lost(sender, error))?;
+            let count =
+                from.read(&mut buffer).await.map_err(|error| Failure::Lost(sender, error))?;
             if count == 0 {
                 let _ = timeout(PARTING, to.shutdown()).await;
                 return Ok(format!("{sender} closed the link"));
@@ -75,11 +89,11 @@ impl Relay<'_> {
                 to.write_all(&buffer[..count]).await?;
                 to.flush().await
             };
-            let stalled = |_| format!("{receiver} has read nothing for {patience:?}; hung up");
+            let stalled = |_| Failure::Stalled(receiver, patience);
             timeout(patience, write)
                 .await
                 .map_err(stalled)?
-                .map_err(|error| lost(receiver, error))?;
+                .map_err(|error| Failure::Lost(receiver, error))?;
         }
     }
 
@@ -91,23 +105,20 @@ impl Relay<'_> {
     }
 
     /// Ends when the link has been silent for too long.
-    async fn silence(&self) -> String {
+    async fn silence(&self) -> Failure {
         let (start, options) = (Instant::now(), &self.route.options);
         loop {
             let heard = *self.heard.lock().unwrap_or_else(PoisonError::into_inner);
             let now = Instant::now();
             let next_look = match (heard, options.idle_timeout) {
                 (None, _) if now >= start + options.timeout => {
-                    return format!(
-                        "{} sent no LLRP greeting in {:?}; if it speaks TLS, use llrps://",
-                        SIDES[self.reader], options.timeout
-                    );
+                    return Failure::NoGreeting(SIDES[self.reader], options.timeout);
                 }
                 (None, idle) => {
                     (start + options.timeout).min(now + idle.unwrap_or(options.timeout))
                 }
                 (Some(last), Some(idle)) if now >= last + idle => {
-                    return format!("both sides were silent for {idle:?}; hung up");
+                    return Failure::Idle(idle);
                 }
                 (Some(last), Some(idle)) => last + idle,
                 (Some(_), None) => std::future::pending().await,

@@ -16,8 +16,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Contents, ImageError> {
     if let Some(device) =
         device(header, bytes).filter(|name| !SAME_DEVICES.contains(&name.as_str()))
     {
-        let problem = format!("this ELF is for the {device}; build it with -mmcu=atmega128");
-        return Err(ImageError::Elf(problem));
+        return Err(ImageError::OtherAvr(format!("the {device}")));
     }
     let mut contents = Contents::default();
     for (number, segment) in header.program_headers(LE, bytes).map_err(damaged)?.iter().enumerate()
@@ -28,7 +27,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Contents, ImageError> {
         let data = segment.data(LE, bytes);
         let data = data.map_err(|_| damaged(format!("segment {number} runs past its end")))?;
         let placed = contents.place(segment.p_paddr(LE).into(), data);
-        placed.map_err(|problem| ImageError::Elf(format!("segment {number}: {problem}")))?;
+        placed.map_err(|problem| ImageError::InSegment(number, problem.into()))?;
         if let start @ RAM_OFFSET..EEPROM_OFFSET = segment.p_vaddr(LE).into() {
             let end = start - RAM_OFFSET + u64::from(segment.p_memsz(LE));
             contents.variables_end = contents.variables_end.max(end.try_into().unwrap_or(u16::MAX));
@@ -39,20 +38,19 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Contents, ImageError> {
 }
 
 fn header(bytes: &[u8]) -> Result<&FileHeader32<LE>, ImageError> {
-    let refuse = |problem: &str| Err(ImageError::Elf(problem.into()));
     // The class, 32 or 64 bits, and the byte order follow the magic number.
     let foreign = bytes.get(4..6).is_some_and(|ident| ident != [1, 1]);
     let header = match FileHeader32::<LE>::parse(bytes) {
         Ok(header) if !foreign && header.e_machine(LE) == elf::EM_AVR => header,
         Err(cause) if !foreign => return Err(damaged(cause)),
-        _ => return refuse("this ELF is for another processor; build it with avr-gcc"),
+        _ => return Err(ImageError::NotAvr),
     };
     if header.e_type(LE) != elf::ET_EXEC {
-        return refuse("this ELF is not a linked program; link it with avr-gcc -mmcu=atmega128");
+        return Err(ImageError::NotLinked);
     }
     // avr6 has three-byte return addresses. From 100 on come the reduced core and the XMEGAs.
     if matches!(header.e_flags(LE).0 & elf::EF_AVR_ARCH, 6 | 100..) {
-        return refuse("this ELF is for another AVR family; build it with -mmcu=atmega128");
+        return Err(ImageError::OtherAvr("another AVR family".into()));
     }
     Ok(header)
 }
@@ -88,6 +86,5 @@ fn symbols(header: &FileHeader32<LE>, bytes: &[u8]) -> object::Result<Vec<Symbol
 }
 
 fn damaged(cause: impl ToString) -> ImageError {
-    let cause = cause.to_string();
-    ImageError::Elf(format!("this ELF is damaged or cut short ({cause}); build or copy it again"))
+    ImageError::DamagedElf(cause.to_string())
 }

@@ -1,11 +1,9 @@
 //! Intel's "Hexadecimal Object File Format Specification".
 
+use ihex::{ReaderError, Record};
 use tagvouch_text::{encoding, hex};
 
 use super::{Contents, ImageError};
-
-/// The count, the address, the type and the checksum.
-const FRAME_LEN: usize = 5;
 
 /// Addresses below `offset` are taken as relative to it.
 pub(super) fn parse(bytes: &[u8], offset: u64) -> Result<Contents, ImageError> {
@@ -22,73 +20,46 @@ pub(super) fn parse(bytes: &[u8], offset: u64) -> Result<Contents, ImageError> {
     let mut contents = Contents::default();
     let (mut base, mut last) = (0, 0);
     while let Some((line, text)) = lines.next() {
-        let wrong = |problem| ImageError::IntelHex { line, problem };
-        let record = record(text).map_err(wrong)?;
-        let number = |high, low| u64::from(u16::from_be_bytes([high, low]));
-        match (record[3], &record[4..record.len() - 1]) {
-            (0, data) => {
-                let address = base + number(record[1], record[2]);
+        let wrong = |problem: ImageError| ImageError::AtLine(line, problem.into());
+        match record(text).map_err(wrong)? {
+            Record::Data { offset: low, value } => {
+                let address = base + u64::from(low);
                 let address = if address < offset { address + offset } else { address };
-                contents.place(address, data).map_err(wrong)?;
+                contents.place(address, &value).map_err(wrong)?;
             }
-            (1, _) => {
+            Record::EndOfFile => {
                 let Some((after, _)) = lines.next() else { return Ok(contents) };
-                let problem = format!("it comes after the end record on line {line}; remove one");
-                return Err(ImageError::IntelHex { line: after, problem });
+                return Err(ImageError::AtLine(after, ImageError::AfterEnd(line).into()));
             }
-            (2, &[high, low]) => base = number(high, low) << 4,
-            (4, &[high, low]) => base = number(high, low) << 16,
-            // A start address, which the chip has no use for.
-            (3 | 5, _) => {}
-            (kind, data) => {
-                let count = data.len();
-                return Err(wrong(format!("no record has type {kind:02X} and {count} data bytes")));
-            }
+            Record::ExtendedSegmentAddress(segment) => base = u64::from(segment) << 4,
+            Record::ExtendedLinearAddress(page) => base = u64::from(page) << 16,
+            // The chip always starts at 0.
+            Record::StartSegmentAddress { .. } | Record::StartLinearAddress(_) => {}
         }
         last = line;
     }
-    let problem = "no end record (:00000001FF) follows, so the file seems cut short".into();
-    Err(ImageError::IntelHex { line: last, problem })
+    Err(ImageError::AtLine(last, ImageError::NoEnd.into()))
 }
 
-/// A line's bytes, with their count and checksum verified.
-fn record(line: &str) -> Result<Vec<u8>, String> {
-    if !line.starts_with(':') {
-        return Err("a record starts with a colon, and a comment with a semicolon".into());
-    }
-    // The colon counts as a separator, so positions in errors are the line's own.
-    let bytes = hex::decode(line).map_err(|problem| problem.to_string())?;
-    let expected = FRAME_LEN + usize::from(bytes.first().copied().unwrap_or(0));
-    if bytes.len() != expected {
-        return Err(format!(
-            "the record has {} bytes but its count calls for {expected}",
-            bytes.len()
-        ));
-    }
-    let found = bytes[expected - 1];
-    match bytes.iter().fold(0_u8, |sum, &byte| sum.wrapping_add(byte)) {
-        0 => Ok(bytes),
-        excess => Err(format!(
-            "the checksum is {found:02X} but should be {:02X}, so the line is damaged",
-            found.wrapping_sub(excess)
-        )),
-    }
+fn record(line: &str) -> Result<Record, ImageError> {
+    // Our decoder lets spaces pass, and says where a wrong character stands.
+    let colon = if line.starts_with(':') { ":" } else { "" };
+    let line = format!("{colon}{}", hex::encode(&hex::decode(line)?));
+    line.parse().map_err(|error| match error {
+        // ihex's own message has the two the wrong way round.
+        ReaderError::ChecksumMismatch(right, found) => ImageError::Checksum(found, right),
+        other => ImageError::Record(other),
+    })
 }
 
 /// A memory's bytes from address 0 on.
 pub(super) fn write(memory: &[u8]) -> String {
-    let line = |address: u16, kind: u8, data: &[u8]| {
-        let mut record = [&[data.len() as u8][..], &address.to_be_bytes(), &[kind], data].concat();
-        record.push(record.iter().fold(0, |checksum: u8, &byte| checksum.wrapping_sub(byte)));
-        format!(":{}\n", hex::encode(&record))
-    };
-    let mut text = String::new();
-    for (page, bytes) in (0_u16..).zip(memory.chunks(1 << 16)) {
-        if page > 0 {
-            text += &line(0, 4, &page.to_be_bytes());
-        }
+    let mut records = Vec::new();
+    for (page, bytes) in (0..).zip(memory.chunks(1 << 16)) {
+        records.extend((page > 0).then_some(Record::ExtendedLinearAddress(page)));
         let rows = (0..=u16::MAX).step_by(16).zip(bytes.chunks(16));
-        text.extend(rows.map(|(address, data)| line(address, 0, data)));
+        records.extend(rows.map(|(offset, value)| Record::Data { offset, value: value.into() }));
     }
-    text + &line(0, 1, &[])
+    records.push(Record::EndOfFile);
+    ihex::create_object_file_representation(&records).expect("rows are short, and one record ends")
 }

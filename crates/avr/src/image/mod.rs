@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tagvouch_text::file::{self, ReadError};
+use tagvouch_text::hex::HexError;
 use tagvouch_text::safe;
 
 use crate::instruction::Instruction;
@@ -70,17 +71,48 @@ pub enum ImageError {
          with `avr-objcopy -I binary -O ihex`"
     )]
     UnknownFormat,
-    /// The ELF is damaged, or not a program for this chip.
-    #[error("{0}")]
-    Elf(String),
-    /// A line of Intel HEX is wrong.
-    #[error("line {line}: {problem}")]
-    IntelHex {
-        /// Counted from 1.
-        line: usize,
-        /// What is wrong with it.
-        problem: String,
-    },
+    /// The ELF breaks its format.
+    #[error("this ELF is damaged or cut short ({0}); build or copy it again")]
+    DamagedElf(String),
+    /// The ELF is an object file or a library.
+    #[error("this ELF is not a linked program; link it with avr-gcc -mmcu=atmega128")]
+    NotLinked,
+    /// The ELF is for no AVR at all.
+    #[error("this ELF is for another processor; build it with avr-gcc")]
+    NotAvr,
+    /// The ELF is for this chip or family.
+    #[error("this ELF is for {0}; build it with -mmcu=atmega128")]
+    OtherAvr(String),
+    /// A line of Intel HEX is not hex.
+    #[error(transparent)]
+    Hex(#[from] HexError),
+    /// A line of Intel HEX is no record.
+    #[error("not a record: {0}")]
+    Record(ihex::ReaderError),
+    /// A record's checksum, and the right one.
+    #[error("the checksum is {0:02X} but should be {1:02X}, so the line is damaged")]
+    Checksum(u8, u8),
+    /// A record follows the end record, which is on this line.
+    #[error("it comes after the end record on line {0}; remove one")]
+    AfterEnd(usize),
+    /// The end record is missing.
+    #[error("no end record (:00000001FF) follows, so the file seems cut short")]
+    NoEnd,
+    /// An address is past the size of a memory.
+    #[error(
+        "address 0x{0:X} is past the ATmega128's {1} KiB of {2}; check the file, and build with \
+         -mmcu=atmega128"
+    )]
+    PastMemory(u64, usize, &'static str),
+    /// An address in a memory gets two values.
+    #[error("{0} address 0x{1:X} is given twice; keep one program in a file")]
+    Overlap(&'static str, usize),
+    /// One of the others, on a line of Intel HEX, counted from 1.
+    #[error("line {0}: {1}")]
+    AtLine(usize, Box<Self>),
+    /// One of the others, in a segment of an ELF.
+    #[error("segment {0}: {1}")]
+    InSegment(usize, Box<Self>),
     /// There is nothing to load.
     #[error("there is nothing for the flash in it; check what was linked or converted")]
     Empty,
@@ -241,7 +273,7 @@ impl Contents {
         }
     }
 
-    fn place(&mut self, address: u64, bytes: &[u8]) -> Result<(), String> {
+    fn place(&mut self, address: u64, bytes: &[u8]) -> Result<(), ImageError> {
         match address {
             _ if bytes.is_empty() => Ok(()),
             EEPROM_OFFSET..FUSES_OFFSET => {
@@ -258,22 +290,21 @@ impl Contents {
 struct Memory(Vec<Option<u8>>);
 
 impl Memory {
-    fn place(&mut self, name: &str, size: usize, start: u64, bytes: &[u8]) -> Result<(), String> {
+    fn place(
+        &mut self,
+        name: &'static str,
+        size: usize,
+        start: u64,
+        bytes: &[u8],
+    ) -> Result<(), ImageError> {
         let end = start + bytes.len() as u64;
         if end > size as u64 {
-            return Err(format!(
-                "address 0x{:X} is past the ATmega128's {} KiB of {name}; check the file, and \
-                 build with -mmcu=atmega128",
-                start.max(size as u64),
-                size >> 10
-            ));
+            return Err(ImageError::PastMemory(start.max(size as u64), size >> 10, name));
         }
         self.0.resize(self.0.len().max(end as usize), None);
         for (address, &byte) in (start as usize..).zip(bytes) {
             if self.0[address].replace(byte).is_some() {
-                return Err(format!(
-                    "{name} address 0x{address:X} is given twice; keep one program in a file"
-                ));
+                return Err(ImageError::Overlap(name, address));
             }
         }
         Ok(())

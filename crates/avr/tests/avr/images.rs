@@ -42,6 +42,7 @@ fn intel_hex_reads_the_same_however_it_was_saved() {
         clean.replace('\n', "\r").into(),
         clean.replace('\n', " \n\n\t").into(),
         clean.trim_end().into(),
+        clean.replace(":10", ":10 ").into(),
         format!("\u{FEFF}{clean}\x1A").into(),
         format!("; tag, version 2\n{}{clean}# the end", record(3, 0, &[0; 4])).into(),
         utf16(&format!("\u{FEFF}{clean}")),
@@ -56,11 +57,11 @@ fn a_wrong_line_is_named() {
     let good = record(0, 0, &[1, 2]);
     for (second_line, expected) in [
         (":020002000304F6\n", "line 2: the checksum is F6 but should be F5"),
-        (":0400020003F5\n", "line 2: the record has 6 bytes but its count calls for 9"),
+        (":0400020003F7\n", "line 2: not a record: payload length does not match"),
         (":0200020003G4F5\n", "line 2: 'G' at position 12"),
-        (":\n", "line 2: the record has 0 bytes"),
-        ("020002000304F5\n", "line 2: a record starts with a colon"),
-        (&record(6, 0, &[]), "line 2: no record has type 06"),
+        (":\n", "line 2: not a record: too short"),
+        ("020002000304F5\n", "line 2: not a record: missing start code ':'"),
+        (&record(6, 0, &[]), "line 2: not a record: unsupported IHEX record type '06'"),
         (&record(0, 1, &[9]), "line 2: flash address 0x1 is given twice"),
         (
             &(record(4, 0, &[0, 2]) + &good),

@@ -77,7 +77,7 @@ impl Args {
         note(format_args!("proxy for {}, listening on {listen}", self.target));
         loop {
             tokio::select! {
-                Some(notice) = proxy.next_notice() => tell(notice),
+                Some(notice) = proxy.next_notice() => tell(notice, self.max_connections),
                 _ = &mut signalled => break,
             }
         }
@@ -85,11 +85,14 @@ impl Args {
     }
 }
 
-fn tell(notice: Notice) {
+fn tell(notice: Notice, most: u16) {
     match notice {
         Notice::Joined { caller, target } => {
             note(format_args!("{} is joined to {}", describe(&caller), describe(&target)));
         }
+        Notice::TurnedAway(caller) => warn(format_args!(
+            "turned {caller} away: the limit of {most} at once is reached; see --max-connections"
+        )),
         Notice::Closed(ending) => note(ending),
         Notice::Warning(warning) => warn(warning),
         _ => {}
