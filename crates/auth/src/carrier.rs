@@ -74,13 +74,18 @@ impl fmt::Display for Carriers {
     }
 }
 
+/// Text that names no [`Carriers`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("a tag's carrier is authenticate, mailbox or any")]
+pub struct UnknownCarrier;
+
 impl FromStr for Carriers {
-    type Err = &'static str;
+    type Err = UnknownCarrier;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let named = |carriers: &Self| carriers.name().eq_ignore_ascii_case(text.trim());
         let found = [Self::Authenticate, Self::Mailbox, Self::Any].into_iter().find(named);
-        found.ok_or("a tag's carrier is authenticate, mailbox or any")
+        found.ok_or(UnknownCarrier)
     }
 }
 

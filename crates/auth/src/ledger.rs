@@ -176,7 +176,8 @@ impl KeyLedger {
     fn alarm(&self, number: u32) -> String {
         format!(
             "{} key pair {number} has spent its failure budget, so tags that carry it are now \
-             inconclusive, and new tags get pair {}; see `tagvouch lattice key --help`",
+             inconclusive, and new tags get pair {}; reprogram its tags and retire it, or raise \
+             the budget",
             self.scheme.name(),
             self.current()
         )

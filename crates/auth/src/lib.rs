@@ -41,7 +41,7 @@ mod verifier;
 
 pub use about::{About, Class};
 pub use backend::{Backend, BackendError, Enrolled};
-pub use carrier::{Carriers, Via, private_epc, private_prefix};
+pub use carrier::{Carriers, UnknownCarrier, Via, private_epc, private_prefix};
 pub use key_pair::KeyPair;
 pub use ledger::{KeyEntry, KeyLedger, KeyStatus, LedgerError};
 pub use population::{Member, Population};

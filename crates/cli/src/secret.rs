@@ -13,7 +13,7 @@ use crate::progress;
 /// in place of the path.
 pub(crate) fn check_file(flag: &str, file: Option<&Path>) -> anyhow::Result<()> {
     let Some(path) = file.filter(|path| *path != "-") else { return Ok(()) };
-    tagvouch_text::secret::check_file(flag, path).map_err(anyhow::Error::msg)
+    Ok(tagvouch_text::secret::check_file(flag, path)?)
 }
 
 /// From the file that `flag` names, or else from the environment variable, without a line ending.

@@ -37,10 +37,27 @@ pub struct Design {
     pub khz: f64,
 }
 
+const NAMES: &str = "ml-kem-512, ring-lwe, lwe-low-cost, lwe-fast, lwe-low-power, lwe-strong or \
+                     one like lwe-n152-m1005-l12-t16-r2-q8219-d1.013; an lwe name may end in -p2, \
+                     -plain or -p2-plain";
+
 /// Why parameters or a suite's name cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(pub(crate) String);
+#[non_exhaustive]
+pub enum Error {
+    /// A parameter, its value, and the range that it is outside.
+    #[error("{0} is {1}, but must be from {low} to {high}", low = .2.start(), high = .2.end())]
+    OutOfRange(&'static str, String, RangeInclusive<String>),
+    /// Replies would name the wrong tag once in two to this power.
+    #[error(
+        "these parameters would name the wrong tag once in 2^{0} replies, and the limit is \
+         2^40; raise q, or lower m or r"
+    )]
+    Misidentifies(u32),
+    /// The text names no suite.
+    #[error("a lattice scheme is {NAMES}")]
+    UnknownName,
+}
 
 impl Params {
     /// The paper's low-cost set, which its fast and low-power designs share.
@@ -134,13 +151,13 @@ impl Design {
 }
 
 pub(crate) fn within<T: PartialOrd + Display>(
-    name: &str,
+    name: &'static str,
     value: T,
     range: RangeInclusive<T>,
 ) -> Result<(), Error> {
-    let (low, high) = (range.start(), range.end());
-    match range.contains(&value) {
-        true => Ok(()),
-        false => Err(Error(format!("{name} is {value}, but must be from {low} to {high}"))),
+    if range.contains(&value) {
+        return Ok(());
     }
+    let range = range.start().to_string()..=range.end().to_string();
+    Err(Error::OutOfRange(name, value.to_string(), range))
 }

@@ -11,10 +11,6 @@ const MOST_MISIDENTIFICATION_LOG2: f64 = -40.0;
 /// The products in making a key: about a second's work.
 const MOST_KEY_PRODUCTS: u64 = 1 << 31;
 
-const NAMES: &str = "ml-kem-512, ring-lwe, lwe-low-cost, lwe-fast, lwe-low-power, lwe-strong or \
-                     one like lwe-n152-m1005-l12-t16-r2-q8219-d1.013; an lwe name may end in -p2, \
-                     -plain or -p2-plain";
-
 /// A cipher and the way that a tag uses it. Its name is its `Display` and `FromStr`.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
@@ -95,11 +91,7 @@ impl Lwe {
         let lwe = Self { design: design.checked()?, protocol, encoding };
         let log2 = lwe.misidentification().log2();
         if encoding == Encoding::Checked && log2 > MOST_MISIDENTIFICATION_LOG2 {
-            return Err(Error(format!(
-                "these parameters would name the wrong tag once in 2^{:.0} replies, and the limit \
-                 is 2^40; raise q, or lower m or r",
-                -log2
-            )));
+            return Err(Error::Misidentifies((-log2).round() as u32));
         }
         Ok(lwe)
     }
@@ -200,7 +192,7 @@ impl FromStr for Suite {
     /// Takes any letter case, and `_` for `-`.
     fn from_str(name: &str) -> Result<Self, Error> {
         let name = name.trim().to_ascii_lowercase().replace('_', "-");
-        let unknown = || Error(format!("a lattice scheme is {NAMES}"));
+        let unknown = || Error::UnknownName;
         let rest = match name.as_str() {
             "ring-lwe" => return Ok(Self::Ring),
             "ml-kem-512" => return Ok(Self::MlKem512),

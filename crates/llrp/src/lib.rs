@@ -37,7 +37,7 @@ pub mod text;
 pub use binary::{DecodeError, EncodeError, Problem};
 pub use extension::{IMPINJ, ZEBRA};
 pub use frame::{Deframer, Frame, FrameError};
-pub use message::{Message, Request, Version};
+pub use message::{Message, Request, UnknownVersion, Version};
 
 /// Every message, parameter and enumeration, under the standard's names.
 ///

@@ -168,11 +168,16 @@ impl fmt::Display for Version {
     }
 }
 
+/// Text that names no [`Version`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the versions are 1.0.1, 1.1 and 2.0")]
+pub struct UnknownVersion;
+
 impl FromStr for Version {
-    type Err = &'static str;
+    type Err = UnknownVersion;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let known = Self::NAMES.iter().find(|(_, name)| *name == text);
-        known.map(|(version, _)| *version).ok_or("the versions are 1.0.1, 1.1 and 2.0")
+        known.map(|(version, _)| *version).ok_or(UnknownVersion)
     }
 }

@@ -68,12 +68,16 @@ impl fmt::Display for EngineKind {
     }
 }
 
-impl FromStr for EngineKind {
-    type Err = String;
+/// Text that names no [`EngineKind`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the engines are {}", Vec::from_iter(EngineKind::ALL.iter().map(ToString::to_string)).join(", "))]
+pub struct UnknownEngine;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let names: Vec<_> = Self::ALL.iter().map(Self::to_string).collect();
-        let at = names.iter().position(|name| name.eq_ignore_ascii_case(text.trim()));
-        at.map(|at| Self::ALL[at]).ok_or_else(|| format!("the engines are {}", names.join(", ")))
+impl FromStr for EngineKind {
+    type Err = UnknownEngine;
+
+    fn from_str(text: &str) -> Result<Self, UnknownEngine> {
+        let named = |engine: &Self| engine.to_string().eq_ignore_ascii_case(text.trim());
+        Self::ALL.iter().copied().find(named).ok_or(UnknownEngine)
     }
 }

@@ -23,7 +23,7 @@ mod reader;
 mod scenario;
 mod work_log;
 
-pub use engine::EngineKind;
+pub use engine::{EngineKind, UnknownEngine};
 pub use personality::{Personality, UnknownPersonality};
 pub use reader::{Origin, Output, Reader};
 pub use scenario::{Enrolment, Scenario, ScenarioError, TagPlan};

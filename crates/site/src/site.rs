@@ -179,7 +179,8 @@ impl Site {
     pub fn key_file(&self) -> Result<KeyFile, SiteError> {
         let path = &self.configuration.site_key;
         if *path != self.folder.join(SITE_KEY) {
-            secret::check_file("site_key", path).map_err(SiteError::Configuration)?;
+            secret::check_file("site_key", path)
+                .map_err(|it| SiteError::Configuration(it.to_string()))?;
         }
         self.key_file_at(path)
     }
@@ -194,7 +195,8 @@ impl Site {
         {
             (Ok(passphrase), _) => passphrase.into(),
             (_, Some(source)) => {
-                secret::check_file("passphrase_file", source).map_err(SiteError::Configuration)?;
+                secret::check_file("passphrase_file", source)
+                    .map_err(|it| SiteError::Configuration(it.to_string()))?;
                 read_text(source)?.into()
             }
             _ => (self.prompt)(path).ok_or_else(|| Error::Locked(path.into()))?,

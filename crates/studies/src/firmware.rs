@@ -21,9 +21,21 @@ pub enum Firmware {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A file is of no known kind, or does not go with the other files, the chip or the flags.
-    #[error("{0}")]
-    Kind(String),
+    /// Neither the contents nor the name of this file show its chip.
+    #[error("cannot tell what {0} is")]
+    UnknownKind(String),
+    /// The chip is the MARC4, and this file is for the AVR.
+    #[error("{0} is not for the MARC4, which takes qForth (.scr) or a ROM image (.bin)")]
+    NotForMarc4(String),
+    /// This file comes with others, but cannot be linked.
+    #[error(
+        "{0} must be given alone; only C and assembly files are linked together, and qForth has \
+         $INCLUDE"
+    )]
+    NotAlone(String),
+    /// This file comes with flags for avr-gcc, but is no source.
+    #[error("{0} is not built by avr-gcc")]
+    NotCompiled(String),
     /// A file cannot be read.
     #[error(transparent)]
     Read(#[from] file::ReadError),
@@ -63,15 +75,10 @@ impl Firmware {
         };
         let (path, name) = (&files[other], safe::path(&files[other]));
         if kinds.len() > 1 {
-            return Err(Error::Kind(format!(
-                "{name} must be given alone; only C and assembly files are linked together, and \
-                 qForth has $INCLUDE"
-            )));
+            return Err(Error::NotAlone(name.to_string()));
         }
         if !gcc_flags.is_empty() {
-            return Err(Error::Kind(format!(
-                "{name} is not built by avr-gcc; drop what follows --"
-            )));
+            return Err(Error::NotCompiled(name.to_string()));
         }
         Ok(match kinds[other] {
             Kind::Marc4 => Self::Marc4(Program::load(path)?),
@@ -94,15 +101,13 @@ fn kind(path: &Path, chip: Option<Chip>) -> Result<Kind, Error> {
     };
     let name = safe::path(path);
     match (by_name, chip) {
-        (Some(Kind::AvrSource | Kind::AvrImage), Some(Chip::Marc4)) => Err(Error::Kind(format!(
-            "{name} is not for the MARC4, which takes qForth (.scr) or a ROM image (.bin)"
-        ))),
+        (Some(Kind::AvrSource | Kind::AvrImage), Some(Chip::Marc4)) => {
+            Err(Error::NotForMarc4(name.to_string()))
+        }
         (Some(Kind::Marc4) | None, Some(Chip::Avr)) => Ok(Kind::AvrImage),
         (None, Some(Chip::Marc4)) => Ok(Kind::Marc4),
         (Some(kind), _) => Ok(kind),
-        (None, None) => Err(Error::Kind(format!(
-            "cannot tell what {name} is; name qForth .scr, C .c and assembly .S, or add --chip"
-        ))),
+        (None, None) => Err(Error::UnknownKind(name.to_string())),
     }
 }
 

@@ -58,17 +58,26 @@ pub(super) fn listed() -> &'static [&'static dyn Scheme] {
     &LISTED
 }
 
-/// The scheme of any suite, or why there is none.
-pub(super) fn named(name: &str) -> Result<&'static dyn Scheme, String> {
+/// Why a name gives no lattice scheme.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum NameError {
+    #[error(transparent)]
+    Suite(#[from] tagvouch_lattice::Error),
+    #[error("its reply has {0} bytes, and the carriers' limit is {most}", most = MOST_PARTS * PART_LEN)]
+    ReplyTooLong(usize),
+}
+
+/// The scheme of any suite.
+pub(super) fn named(name: &str) -> Result<&'static dyn Scheme, NameError> {
     static MADE: LazyLock<Mutex<HashMap<&str, &Lattice>>> = LazyLock::new(Mutex::default);
     let mut made = MADE.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(&scheme) = made.get(name) {
         return Ok(scheme);
     }
-    let suite = name.parse::<Suite>().map_err(|error| error.to_string())?;
-    let (name, len, most) = (suite.to_string(), suite.reply_len(), MOST_PARTS * PART_LEN);
-    if len > most {
-        return Err(format!("its reply has {len} bytes, and the carriers' limit is {most}"));
+    let suite = name.parse::<Suite>()?;
+    let (name, len) = (suite.to_string(), suite.reply_len());
+    if len > MOST_PARTS * PART_LEN {
+        return Err(NameError::ReplyTooLong(len));
     }
     let scheme = made.get(&*name).copied().unwrap_or_else(|| {
         let (name, about, core) = (name.leak(), about(&suite), Core::of(&suite));

@@ -78,7 +78,9 @@ pub fn scheme(name: &str) -> Option<&'static dyn Scheme> {
 pub fn scheme_hint(name: &str) -> String {
     let name: String = letters(name).collect();
     let fault = name.starts_with("lwe-").then(|| lattice::named(&name).err());
-    fault.flatten().unwrap_or_else(|| format!("the schemes are {}", scheme_names()))
+    fault
+        .flatten()
+        .map_or_else(|| format!("the schemes are {}", scheme_names()), |it| it.to_string())
 }
 
 /// The schemes' names, for a message that lists the choices.

@@ -1,4 +1,4 @@
-use tagvouch_cost::Error;
+use tagvouch_cost::{Error, ProfileError};
 
 use super::Advice;
 
@@ -12,4 +12,8 @@ pub(super) fn advise(error: &Error) -> Advice {
         Error::NonePriced(_, cause) => advise(cause),
         _ => Advice::BAD_USAGE,
     }
+}
+
+pub(super) fn profile(error: &ProfileError) -> Advice {
+    if matches!(error, ProfileError::Unknown(_)) { Advice::BAD_USAGE } else { Advice::default() }
 }

@@ -6,6 +6,8 @@
 
 mod cost;
 mod proxy;
+mod studies;
+mod values;
 
 use std::error::Error;
 
@@ -16,7 +18,12 @@ type Cause = dyn Error + 'static;
 const AREAS: &[fn(&Cause) -> Option<Advice>] = &[
     // One line for each error type.
     |cause| cause.downcast_ref().map(cost::advise),
+    |cause| cause.downcast_ref().map(cost::profile),
     |cause| cause.downcast_ref().map(proxy::advise),
+    |cause| cause.downcast_ref().map(studies::firmware),
+    |cause| cause.downcast_ref().map(studies::reader_bench),
+    |cause| cause.downcast_ref().map(studies::synthesis),
+    values::advise,
 ];
 
 /// What the command adds to an error. The default adds nothing.

@@ -5,6 +5,7 @@ use tagvouch_gen2::gs1::{self, EncodeOptions};
 use tagvouch_text::safe::for_terminal;
 
 use crate::terminal::{self, json_line, out, table};
+use crate::{BadUsage, advice};
 
 /// Translate GS1 identifiers
 #[derive(clap::Args)]
@@ -79,12 +80,15 @@ fn each(
             Ok(text) => out!("{text}")?,
             Err(error) if items.len() == 1 => return Err(error),
             Err(error) => {
-                terminal::error(crate::advice::explain(error.as_ref()));
+                terminal::error(advice::explain(error.as_ref()));
                 failures += 1;
             }
         }
     }
-    ensure!(failures == 0, "{failures} of {} could not be translated", items.len());
+    ensure!(
+        failures == 0,
+        BadUsage(format!("{failures} of {} could not be translated", items.len()))
+    );
     Ok(())
 }
 

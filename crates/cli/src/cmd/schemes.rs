@@ -4,6 +4,7 @@ use tagvouch_auth::{Carriers, Scheme};
 use tagvouch_sim::EngineKind;
 use tagvouch_text::safe::for_terminal;
 
+use crate::BadUsage;
 use crate::terminal::{json_line, note, or_dash, out, table};
 
 const AFTER_HELP: &str = "\
@@ -30,7 +31,7 @@ impl Args {
         let named = |name: &String| {
             tagvouch_auth::scheme(name).with_context(|| {
                 let hint = tagvouch_auth::scheme_hint(name);
-                format!("\"{}\" is not a scheme; {hint}", for_terminal(name))
+                BadUsage(format!("\"{}\" is not a scheme; {hint}", for_terminal(name)))
             })
         };
         let named: Vec<_> = self.names.iter().map(named).collect::<Result<_, _>>()?;

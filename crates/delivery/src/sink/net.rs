@@ -21,7 +21,9 @@ impl Dialer {
         if key.is_some() && cert.is_none() {
             return Err("`key` needs a `cert`".into());
         }
-        key.map(|key| tagvouch_text::secret::check_file("key", key)).transpose()?;
+        key.map(|key| tagvouch_text::secret::check_file("key", key))
+            .transpose()
+            .map_err(|it| it.to_string())?;
         match (endpoint.tls, ca.or(cert)) {
             (true, _) => {
                 Ok(Self(Some(ServiceTls::new(ca, cert, key).map_err(|it| it.to_string())?)))

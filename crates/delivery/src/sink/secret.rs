@@ -14,6 +14,7 @@ pub(super) fn read(
     variable: &Option<String>,
 ) -> Result<Option<Secret>, String> {
     tagvouch_text::secret::read(name, file.as_deref(), variable.as_deref())
+        .map_err(|it| it.to_string())
 }
 
 /// The user, and the password if there is one.

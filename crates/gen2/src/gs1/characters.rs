@@ -2,7 +2,7 @@
 
 use tagvouch_text::hex;
 
-use super::error::{Problem, require};
+use super::error::{FieldError, Problem, require};
 
 /// The characters that a field may hold.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,18 +68,23 @@ impl Set {
     }
 
     /// Checks text that is about to be encoded.
-    pub(super) fn check(self, field: &str, text: &str, max: usize) -> Result<(), String> {
+    pub(super) fn check(
+        self,
+        field: &'static str,
+        text: &str,
+        max: usize,
+    ) -> Result<(), FieldError> {
         let refused = |&(index, c): &(usize, char)| !c.is_ascii() || !self.allows(c as u8, index);
         if let Some((_, character)) = text.chars().enumerate().find(refused) {
-            return Err(format!("the {field} cannot hold {character:?}"));
+            return Err(FieldError::Character(field, character));
         }
         if self == Self::Number && text.len() > 1 && text.starts_with('0') {
-            return Err(format!("the {field} cannot start with 0"));
+            return Err(FieldError::LeadingZero(field));
         }
         let (len, min) = (text.len(), self.min_len(text.bytes().next()));
         match (min..=max).contains(&len) {
             true => Ok(()),
-            false => Err(format!("the {field} needs {min} to {max} characters, and has {len}")),
+            false => Err(FieldError::Length(field, min, max, len)),
         }
     }
 }
@@ -100,23 +105,27 @@ impl Form {
 }
 
 /// Undoes percent-encoding.
-pub(super) fn unescape(text: &str) -> Result<String, String> {
+pub(super) fn unescape(text: &str) -> Result<String, FieldError> {
     let mut pieces = text.split('%');
     let mut plain = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let digits = piece.get(..2).filter(|digits| digits.bytes().all(|b| b.is_ascii_hexdigit()));
         let byte = digits.and_then(|digits| u8::from_str_radix(digits, 16).ok());
-        plain.push(byte.ok_or("a % needs two hex digits after it; write % itself as %25")?.into());
+        plain.push(byte.ok_or(FieldError::Escape)?.into());
         plain.push_str(&piece[2..]);
     }
     Ok(plain)
 }
 
 /// Checks that text is exactly `count` digits.
-pub(super) fn check_digits(field: &str, text: &str, count: usize) -> Result<(), String> {
+pub(super) fn check_digits(
+    field: &'static str,
+    text: &str,
+    count: usize,
+) -> Result<(), FieldError> {
     match text.len() == count && text.bytes().all(|byte| byte.is_ascii_digit()) {
         true => Ok(()),
-        false => Err(format!("the {field} must be {count} digits")),
+        false => Err(FieldError::Digits(field, count)),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::bits::{Reader, Writer};
 use super::characters::{self, Form, POWERS, Set, push_number, push_padded, value};
-use super::error::{Fault, Problem, require};
+use super::error::{Fault, FieldError, Problem, require};
 use super::key::Key;
 use crate::Epc;
 
@@ -76,16 +76,15 @@ impl Classic {
     }
 
     /// The unescaped fields of a URN's last part. Only a last field can hold a dot.
-    pub(super) fn split(&self, body: &str) -> Result<Vec<String>, String> {
+    pub(super) fn split(&self, body: &str) -> Result<Vec<String>, FieldError> {
         let fields: Vec<_> = body.splitn(self.fields.len(), '.').collect();
         if fields.len() < self.fields.len() {
-            let names: Vec<_> = self.fields.iter().map(|field| field.name).collect();
-            return Err(format!("expected these fields with dots between: {}", names.join(", ")));
+            return Err(FieldError::TooFew(self.fields.iter().map(|field| field.name).collect()));
         }
         fields.into_iter().map(characters::unescape).collect()
     }
 
-    pub(super) fn encode(&self, filter: u8, texts: &[String]) -> Result<Epc, String> {
+    pub(super) fn encode(&self, filter: u8, texts: &[String]) -> Result<Epc, FieldError> {
         let mut bits = Writer::with_header(self.header);
         write_filter(filter, self.filter_bits, &mut bits)?;
         let mut prefix = Size::default();
@@ -97,12 +96,12 @@ impl Classic {
     }
 }
 
-pub(super) fn write_filter(filter: u8, count: u32, bits: &mut Writer) -> Result<(), String> {
+pub(super) fn write_filter(filter: u8, count: u32, bits: &mut Writer) -> Result<(), FieldError> {
     bits.write(filter, count);
     match (filter >> count, count) {
         (0, _) => Ok(()),
-        (_, 0) => Err("it has no filter value".into()),
-        _ => Err(format!("the filter must be 0 to {}", (1 << count) - 1)),
+        (_, 0) => Err(FieldError::NoFilter),
+        _ => Err(FieldError::Filter((1 << count) - 1)),
     }
 }
 
@@ -148,12 +147,12 @@ impl Field {
         }
     }
 
-    fn encode(&self, text: &str, prefix: &mut Size, bits: &mut Writer) -> Result<(), String> {
+    fn encode(&self, text: &str, prefix: &mut Size, bits: &mut Writer) -> Result<(), FieldError> {
         let (name, size) = (self.name, self.size(*prefix));
         match self.coding {
             Coding::Prefix => {
                 if !(6..=12).contains(&text.len()) {
-                    return Err(format!("the {name} must be 6 to 12 digits"));
+                    return Err(FieldError::PrefixLength(name));
                 }
                 characters::check_digits(name, text, text.len())?;
                 let partition = 12 - text.len();
@@ -168,7 +167,7 @@ impl Field {
             Coding::Number => {
                 Set::Number.check(name, text, size.max)?;
                 if value(text) >> size.bits != 0 {
-                    return Err(format!("the {name} is at most {}", (1_u64 << size.bits) - 1));
+                    return Err(FieldError::TooLarge(name, (1_u64 << size.bits) - 1));
                 }
                 bits.write(value(text), size.bits);
             }

@@ -1,8 +1,8 @@
 //! From any of the three text forms to an EPC: parsing, and the choice of scheme.
 
-use super::EncodeError;
 use super::characters::{Set, unescape};
 use super::classic::Classic;
+use super::error::{EncodeError, FieldError};
 use super::key::{EXTENSION_AI, Elements, Key, Shape};
 use super::plus::{DATE_AIS, Date};
 use super::table::{CLASSIC, Layout};
@@ -49,7 +49,7 @@ fn from_tag_uri(
 ) -> Result<Epc, EncodeError> {
     let (name, body) = rest.split_once(':').ok_or(EncodeError::UnknownForm)?;
     let Layout::Classic(classic) = named(name)? else {
-        return Err(EncodeError::Conflict("a \"+\" scheme has no tag URI".into()));
+        return Err(EncodeError::PlusTagUri);
     };
     agree("scheme", classic.name, wanted.map(Layout::name))?;
     let (filter, body) = match classic.filter_bits {
@@ -114,8 +114,7 @@ fn from_link(
         return plus.encode(filter, &elements, date.as_ref()).map_err(invalid(plus.name));
     }
     let Some(prefix_digits @ 6..=12) = options.prefix_digits else {
-        let problem = "it needs the length of the company prefix, 6 to 12 digits";
-        return Err(invalid(general.name())(problem.into()));
+        return Err(invalid(general.name())(FieldError::NoPrefixLength));
     };
     let usable = |classic: &&'static Classic| {
         holds_key(&Layout::Classic(classic)) && chosen(&Layout::Classic(classic))
@@ -161,7 +160,7 @@ impl<'a> Link<'a> {
         }
     }
 
-    fn elements(&self, dated: bool) -> Result<(Elements, Option<Date>), String> {
+    fn elements(&self, dated: bool) -> Result<(Elements, Option<Date>), FieldError> {
         let mut key = unescape(self.value)?;
         let (mut serial, mut date) = (None, None);
         if self.key.ai == "01" && matches!(key.len(), 8 | 12 | 13) {
@@ -179,7 +178,7 @@ impl<'a> Link<'a> {
                 _ if self.key.serial_ai() == Some(ai) && serial.is_none() => {
                     serial = Some(unescape(value)?);
                 }
-                _ => return Err(format!("it has no place for AI {ai}; remove that from the link")),
+                _ => return Err(FieldError::ExtraAi(ai.into())),
             }
         }
         let unstated = if self.key.serial_ai() == Some(EXTENSION_AI) { "0" } else { "" };
@@ -199,21 +198,19 @@ fn unknown(name: &str) -> EncodeError {
 }
 
 fn other_kind(layout: Layout) -> EncodeError {
-    EncodeError::Conflict(format!("{} holds another kind of identifier", layout.name()))
+    EncodeError::OtherKind(layout.name())
 }
 
-fn invalid(scheme: &'static str) -> impl Fn(String) -> EncodeError {
+fn invalid(scheme: &'static str) -> impl Fn(FieldError) -> EncodeError {
     move |problem| EncodeError::Invalid { scheme, problem }
 }
 
-fn agree<T>(what: &str, stated: T, option: Option<T>) -> Result<(), EncodeError>
+fn agree<T>(what: &'static str, stated: T, option: Option<T>) -> Result<(), EncodeError>
 where
     T: PartialEq + std::fmt::Display,
 {
     match option.filter(|option| *option != stated) {
-        Some(option) => {
-            Err(EncodeError::Conflict(format!("the URI's {what} is {stated}, not {option}")))
-        }
+        Some(option) => Err(EncodeError::Conflict(what, stated.to_string(), option.to_string())),
         None => Ok(()),
     }
 }

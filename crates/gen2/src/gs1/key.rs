@@ -1,5 +1,6 @@
 //! GS1 keys as bar codes and Digital Links carry them, and their relation to a URN's fields.
 
+use super::FieldError;
 use super::characters::{self, Form, Set};
 
 /// The application identifier (AI) of a GLN's extension, whose value 0 stands for "none".
@@ -91,30 +92,28 @@ impl Key {
     }
 
     /// Checks lengths, characters and the check digit.
-    pub(super) fn check(&self, elements: &Elements) -> Result<(), String> {
+    pub(super) fn check(&self, elements: &Elements) -> Result<(), FieldError> {
         let (name, key) = (self.name, &elements.key);
         match self.shape {
             Shape::Digits { checked, lead, extra } => {
                 characters::check_digits(name, key, checked + extra)?;
                 let expected = char::from(check_digit(&key.as_bytes()[..checked - 1]));
                 if !key[..checked].ends_with(expected) {
-                    return Err(format!("the {name}'s check digit should be {expected}"));
+                    return Err(FieldError::CheckDigit(name, expected));
                 }
                 if lead == Lead::Zero && !key.starts_with('0') {
-                    return Err(format!("the {name} must start with 0"));
+                    return Err(FieldError::Start(name, "0"));
                 }
             }
             Shape::Text(set) => {
                 set.check(name, key, MAX_TEXT)?;
                 if key.bytes().take_while(u8::is_ascii_digit).count() < MIN_PREFIX {
-                    return Err(format!("the {name} must start with a company prefix"));
+                    return Err(FieldError::Start(name, "a company prefix"));
                 }
             }
         }
         match self.serial {
-            Some(_) if elements.serial.is_empty() => {
-                Err(format!("an EPC names one object, so the {name} needs a serial"))
-            }
+            Some(_) if elements.serial.is_empty() => Err(FieldError::NoSerial(name)),
             Some(serial) => serial.set.check("serial", &elements.serial, serial.max),
             None => Ok(()),
         }

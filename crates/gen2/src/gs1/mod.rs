@@ -28,7 +28,7 @@ use crate::Epc;
 use table::Layout;
 
 pub use encode::{EncodeOptions, encode};
-pub use error::{DecodeError, EncodeError};
+pub use error::{DecodeError, EncodeError, FieldError};
 pub use padding::{ParseError, parse_hex};
 
 /// What an EPC identifies, in each form that its scheme has.

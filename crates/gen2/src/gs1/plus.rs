@@ -3,7 +3,7 @@
 use super::bits::{Reader, Writer};
 use super::characters::{self, Form, Set, push_padded, push_wide, value};
 use super::classic::write_filter;
-use super::error::{Fault, Problem, require};
+use super::error::{Fault, FieldError, Problem, require};
 use super::key::{Elements, Key, Lead, MAX_TEXT, MIN_PREFIX, Serial, Shape, check_digit};
 use crate::Epc;
 
@@ -59,12 +59,12 @@ impl Plus {
         filter: u8,
         elements: &Elements,
         date: Option<&Date>,
-    ) -> Result<Epc, String> {
+    ) -> Result<Epc, FieldError> {
         let mut bits = Writer::with_header(self.header);
         bits.write(0_u8, 1);
         write_filter(filter, 3, &mut bits)?;
         if self.dated {
-            date.ok_or("it needs a Digital Link with a date, such as ?17=271231")?.write(&mut bits);
+            date.ok_or(FieldError::NoDate)?.write(&mut bits);
         }
         let digits = elements.key.bytes().take_while(u8::is_ascii_digit).count();
         let (digits, text) = elements.key.split_at(digits);
@@ -230,11 +230,11 @@ impl Packing {
 }
 
 impl Date {
-    pub(super) fn parse(kind: usize, text: &str) -> Result<Self, String> {
+    pub(super) fn parse(kind: usize, text: &str) -> Result<Self, FieldError> {
         characters::check_digits("date", text, 6)?;
         let [year, month, day] = [0, 2, 4].map(|at| value(&text[at..at + 2]) as u8);
         let date = Self { kind: kind as u8, year, month, day };
-        if date.exists() { Ok(date) } else { Err(format!("{text} is not a date as YYMMDD")) }
+        if date.exists() { Ok(date) } else { Err(FieldError::Date(text.into())) }
     }
 
     fn ai(&self) -> &'static str {

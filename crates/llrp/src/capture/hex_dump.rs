@@ -2,10 +2,11 @@
 
 use tagvouch_text::hex;
 
+use super::CaptureError;
+
 const BYTES_PER_DUMP_LINE: usize = 16;
 
-/// The error names the line.
-pub(super) fn parse(text: &str) -> Result<Vec<u8>, String> {
+pub(super) fn parse(text: &str) -> Result<Vec<u8>, CaptureError> {
     let lines = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
     let mut lines = lines.enumerate().filter(|(_, line)| !line.is_empty()).peekable();
     // No message starts with a zero byte, so leading zeros can only be a column of offsets.
@@ -13,29 +14,27 @@ pub(super) fn parse(text: &str) -> Result<Vec<u8>, String> {
     let (mut bytes, mut next_offset) = (Vec::new(), 0);
     for (index, line) in lines {
         let parsed = if is_dump { dump_line(line, &mut next_offset) } else { plain_line(line) };
-        bytes.extend(parsed.map_err(|problem| format!("line {}: {problem}", index + 1))?);
+        bytes.extend(parsed.map_err(|problem| problem.at(format!("line {}", index + 1)))?);
     }
     Ok(bytes)
 }
 
-fn plain_line(line: &str) -> Result<Vec<u8>, String> {
+fn plain_line(line: &str) -> Result<Vec<u8>, CaptureError> {
     let digits = line.replace("0x", "  ").replace("\\x", "  ").replace(',', " ");
-    hex::decode(&digits)
-        .map_err(|error| format!("{error}, and this is no other known kind of file"))
+    hex::decode(&digits).map_err(CaptureError::UnknownFormat)
 }
 
-fn dump_line(line: &str, next_offset: &mut usize) -> Result<Vec<u8>, String> {
+fn dump_line(line: &str, next_offset: &mut usize) -> Result<Vec<u8>, CaptureError> {
     let (offset, rest) = line.split_once([':', ' ', '\t']).unwrap_or((line, ""));
     // Each packet's dump starts again at 0.
     let offset = usize::from_str_radix(offset, 16).ok().filter(|at| [0, *next_offset].contains(at));
-    let offset = offset
-        .ok_or_else(|| format!("expected the offset {next_offset:04X}; with hexdump, add -v"))?;
+    let offset = offset.ok_or(CaptureError::Offset(*next_offset))?;
     // The column of characters stands after a wide gap, a bar, or a full line's bytes.
     let columns = rest.trim_start().split("   ").next().unwrap_or_default();
     let mut bytes = Vec::new();
     for group in columns.split_whitespace().take_while(|group| !group.starts_with('|')) {
         if bytes.len() < BYTES_PER_DUMP_LINE {
-            bytes.extend(hex::decode(group).map_err(|error| error.to_string())?);
+            bytes.extend(hex::decode(group)?);
         }
     }
     *next_offset = offset + bytes.len();

@@ -1,5 +1,6 @@
 //! Finds the messages in a file of any kind: binary, hex, pcap, pcapng, XML or JSON.
 
+mod error;
 mod hex_dump;
 mod packets;
 mod resync;
@@ -13,6 +14,7 @@ use std::time::SystemTime;
 use tagvouch_text::encoding;
 
 use crate::{Deframer, Message, text};
+pub use error::CaptureError;
 
 /// A message, and what a packet capture knows about it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -37,11 +39,6 @@ pub struct Packet {
     /// The receiver.
     pub to: SocketAddr,
 }
-
-/// A part of a file that gave no message, with its place.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct CaptureError(String);
 
 /// Receives each message or fault in turn, and says whether to go on.
 type Receiver<'a> = dyn FnMut(Result<Captured, CaptureError>) -> ControlFlow<()> + 'a;
@@ -74,34 +71,30 @@ fn is_text(start: &[u8]) -> bool {
     text.chars().all(|character| !character.is_ascii_control() || character.is_whitespace())
 }
 
-fn fault(problem: impl ToString) -> Result<Captured, CaptureError> {
-    Err(CaptureError(problem.to_string()))
-}
-
 fn read_text(input: impl Read, receive: &mut Receiver<'_>) -> io::Result<()> {
     let mut bytes = Vec::new();
     input.take(text::LIMIT + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > text::LIMIT {
-        let _ = receive(fault("the text is larger than the limit of 128 MiB"));
+        let _ = receive(Err(CaptureError::TooLarge));
         return Ok(());
     }
     let text = encoding::decode(&bytes);
     let _ = if text.trim_start().starts_with(['<', '{', '[']) {
         // Unlike a hex dump, these forms hold strings.
         if let Err(error) = encoding::decode_strictly(&bytes) {
-            let _ = receive(fault(error));
+            let _ = receive(Err(error.into()));
             return Ok(());
         }
         match text::parse(&text) {
             Ok(all) => all
                 .into_iter()
                 .try_for_each(|message| receive(Ok(Captured { message, packet: None }))),
-            Err(errors) => errors.iter().try_for_each(|error| receive(fault(error))),
+            Err(errors) => errors.into_iter().try_for_each(|error| receive(Err(error.into()))),
         }
     } else {
         match hex_dump::parse(&text) {
             Ok(bytes) => return read_binary(bytes.as_slice(), receive),
-            Err(problem) => receive(fault(problem)),
+            Err(problem) => receive(Err(problem)),
         }
     };
     Ok(())
@@ -117,7 +110,7 @@ fn read_binary(mut input: impl Read, receive: &mut Receiver<'_>) -> io::Result<(
             Ok(None) => match input.read(&mut chunk)? {
                 0 if deframer.pending() == 0 => return Ok(()),
                 0 => {
-                    let _ = receive(fault(format!("{place}: the file ends in mid-message")));
+                    let _ = receive(Err(CaptureError::CutShort("file").at(place)));
                     return Ok(());
                 }
                 count => {
@@ -127,14 +120,15 @@ fn read_binary(mut input: impl Read, receive: &mut Receiver<'_>) -> io::Result<(
                 }
             },
             Err(error) => {
-                let hint = if number == 1 { "; is this a message without its header?" } else { "" };
-                let _ = receive(fault(format!("{place}: {error}{hint}")));
+                let error =
+                    if number == 1 { CaptureError::FirstFrame(error) } else { error.into() };
+                let _ = receive(Err(error.at(place)));
                 return Ok(());
             }
         };
         number += 1;
         let found = found.map(|message| Captured { message, packet: None });
-        if receive(found.or_else(|error| fault(format!("{place}: {error}")))).is_break() {
+        if receive(found.map_err(|error| CaptureError::Decode(error).at(place))).is_break() {
             return Ok(());
         }
     }

@@ -9,7 +9,7 @@ use etherparse::{EtherType, LaxNetSlice, LaxSlicedPacket, TransportSlice};
 use pcap_parser::{Block, Linktype, PIB_MAGIC, PcapBlockOwned, PcapError};
 
 use super::tcp::{Reassembler, Segment};
-use super::{Packet, Receiver, fault};
+use super::{CaptureError, Packet, Receiver};
 
 /// Room for the largest packet that capture tools write, several times over.
 const BUFFER_LEN: usize = 1 << 20;
@@ -27,29 +27,29 @@ struct Interface {
 
 pub(super) fn read(input: impl Read + Send, receive: &mut Receiver<'_>) -> ControlFlow<()> {
     let Ok(mut reader) = pcap_parser::create_reader(BUFFER_LEN, input) else {
-        return receive(fault("the capture's header is damaged"));
+        return receive(Err(CaptureError::Damaged("capture's header")));
     };
     let (mut streams, mut interfaces, mut number) = (Reassembler::default(), Vec::new(), 0);
     let mut is_pcapng = false;
     let problem = loop {
         if is_pcapng && is_short_process_block(reader.data()) {
-            break Some("the capture is damaged");
+            break Some(CaptureError::Damaged("capture"));
         }
         let (length, block) = match reader.next() {
             Ok(next) => next,
             Err(PcapError::Eof) => break None,
-            Err(PcapError::UnexpectedEof) => break Some("the capture ends in mid-packet"),
+            Err(PcapError::UnexpectedEof) => break Some(CaptureError::PacketCutShort),
             Err(PcapError::Incomplete(_)) => match reader.refill() {
                 Ok(()) => continue,
-                Err(_) => break Some("the capture cannot be read further"),
+                Err(_) => break Some(CaptureError::Unreadable),
             },
-            Err(_) => break Some("the capture is damaged"),
+            Err(_) => break Some(CaptureError::Damaged("capture")),
         };
         is_pcapng = matches!(block, PcapBlockOwned::NG(_));
         if let Some((interface, time, data)) = packet_in(&block, &mut interfaces) {
             number += 1;
             let Some(sliced) = slice(interface.link, data) else {
-                break Some("the capture's link type is not Ethernet, loopback, raw IP or Linux's");
+                break Some(CaptureError::LinkType);
             };
             if let Some(segment) = sliced.and_then(|sliced| segment(sliced, number, time)) {
                 streams.handle(segment, receive)?;
@@ -59,7 +59,7 @@ pub(super) fn read(input: impl Read + Send, receive: &mut Receiver<'_>) -> Contr
     };
     streams.finish(receive)?;
     match problem {
-        Some(problem) => receive(fault(format!("after packet {number}: {problem}"))),
+        Some(problem) => receive(Err(problem.at(format!("after packet {number}")))),
         None => ControlFlow::Continue(()),
     }
 }

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::ops::ControlFlow::{self, Continue};
 
 use super::resync::{Hunt, may_start_message};
-use super::{Captured, Packet, Receiver, fault};
+use super::{CaptureError, Captured, Packet, Receiver};
 use crate::types::Body;
 use crate::{Deframer, Frame, FrameError, Message};
 
@@ -105,7 +105,7 @@ impl Stream {
         self.end_hunt(receive)?;
         match &self.deframer {
             Some(deframer) if deframer.pending() > 0 => {
-                self.lose("the stream ends in mid-message", receive)
+                self.lose(CaptureError::CutShort("stream"), receive)
             }
             _ => Continue(()),
         }
@@ -122,10 +122,7 @@ impl Stream {
             if place > self.delivered {
                 self.end_hunt(receive)?;
                 self.latest = packet;
-                self.lose(
-                    &format!("{} bytes are missing from the capture", place - self.delivered),
-                    receive,
-                )?;
+                self.lose(CaptureError::Gap(place - self.delivered), receive)?;
                 self.delivered = place;
             }
             self.latest = packet;
@@ -144,9 +141,9 @@ impl Stream {
         }
         match Frame::split(bytes) {
             _ if !self.is_llrp => return Continue(()),
-            Err(error @ FrameError::Tls) => self.lose(&error.to_string(), receive)?,
+            Err(error @ FrameError::Tls) => self.lose(error.into(), receive)?,
             _ if self.delivered == bytes.len() as i64 && !may_start_message(bytes) => {
-                self.lose("the capture starts in mid-message", receive)?;
+                self.lose(CaptureError::LateStart, receive)?;
             }
             _ => {}
         }
@@ -164,30 +161,30 @@ impl Stream {
             let found = match deframer.next_frame() {
                 Ok(Some(frame)) => Message::decode(frame),
                 Ok(None) => break,
-                Err(error) => return self.lose(&error.to_string(), receive),
+                Err(error) => return self.lose(error.into(), receive),
             };
             self.loss_reported = false;
             self.is_llrp |=
                 found.as_ref().is_ok_and(|message| !matches!(message.body, Body::Unknown(_)));
             if self.is_llrp {
                 let found = found.map(|message| Captured { message, packet: Some(self.latest) });
-                receive(found.or_else(|error| fault(self.at_latest(&error.to_string()))))?;
+                receive(found.map_err(|error| self.at_latest(error.into())))?;
             }
         }
         self.deframer = Some(deframer);
         Continue(())
     }
 
-    fn lose(&mut self, problem: &str, receive: &mut Receiver<'_>) -> ControlFlow<()> {
+    fn lose(&mut self, problem: CaptureError, receive: &mut Receiver<'_>) -> ControlFlow<()> {
         self.deframer = None;
         match self.is_llrp && !std::mem::replace(&mut self.loss_reported, true) {
-            true => receive(fault(self.at_latest(problem))),
+            true => receive(Err(self.at_latest(problem))),
             false => Continue(()),
         }
     }
 
-    fn at_latest(&self, problem: &str) -> String {
+    fn at_latest(&self, problem: CaptureError) -> CaptureError {
         let Packet { number, from, to, .. } = self.latest;
-        format!("packet {number} ({from} to {to}): {problem}")
+        problem.at(format!("packet {number} ({from} to {to})"))
     }
 }

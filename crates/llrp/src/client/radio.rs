@@ -45,10 +45,35 @@ pub struct GpiTrigger {
     pub length: Option<Duration>,
 }
 
-/// A setting that this reader cannot follow.
+/// A setting, and what the reader offers instead.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
-#[error("{0}")]
-pub struct RadioError(String);
+#[non_exhaustive]
+pub enum RadioError {
+    /// The antenna is past the last.
+    #[error("there is no antenna {0}: the reader has 1 to {1}")]
+    Antenna(u16, u16),
+    /// The trigger's input is past the last.
+    #[error("there is no input {0}: the reader has {1}")]
+    Input(u16, u16),
+    /// The mode is not listed.
+    #[error("there is no mode {0}: the reader has {1:?}")]
+    Mode(u32, Vec<u32>),
+    /// The power is below the weakest or above the strongest.
+    #[error("the reader cannot send {0} dBm: its range is {1} to {2} dBm")]
+    Power(f64, f64, f64),
+    /// No power can be chosen.
+    #[error("the reader lists no power levels, so none can be chosen")]
+    NoPowerLevels,
+    /// The channel is past the last.
+    #[error("there is no channel {0}: the reader has 1 to {1}")]
+    Channel(u16, usize),
+    /// No channel can be chosen.
+    #[error("the reader hops between channels, so none can be chosen")]
+    Hopping,
+    /// A channel is given alone.
+    #[error("LLRP sets the channel together with the power: give both")]
+    ChannelWithoutPower,
+}
 
 impl Default for Radio {
     fn default() -> Self {
@@ -115,9 +140,7 @@ impl Radio {
         antennas.sort_unstable();
         antennas.dedup();
         match (antennas.first(), antennas.last(), reader.antennas) {
-            (_, Some(last), Some(most)) if *last > most => {
-                Err(RadioError(format!("there is no antenna {last}: the reader has 1 to {most}")))
-            }
+            (_, Some(last), Some(most)) if *last > most => Err(RadioError::Antenna(*last, most)),
             (None | Some(0), ..) => Ok(vec![0]),
             _ => Ok(antennas),
         }
@@ -144,17 +167,14 @@ impl Radio {
     }
 
     fn transmitter(&self, reader: &Capabilities) -> Result<Option<RfTransmitter>, RadioError> {
-        let refuse = |reason: String| Err(RadioError(reason));
         let Some(dbm) = self.power_dbm else {
             return match self.channel {
-                Some(_) => {
-                    refuse("LLRP sets the channel together with the power: give both".into())
-                }
+                Some(_) => Err(RadioError::ChannelWithoutPower),
                 None => Ok(None),
             };
         };
         let [(_, weakest), .., (_, strongest)] = match reader.power_steps[..] {
-            [] => return refuse("the reader lists no power levels, so none can be chosen".into()),
+            [] => return Err(RadioError::NoPowerLevels),
             [first, .., last] => [first, last],
             [only] => [only, only],
         };
@@ -162,17 +182,13 @@ impl Radio {
         let step = reader.power_steps.iter().rev().find(|(_, power)| f64::from(*power) <= wanted);
         let Some(&(index, _)) = step.filter(|_| wanted <= f64::from(strongest)) else {
             let [low, high] = [weakest, strongest].map(|power| f64::from(power) / 100.0);
-            return refuse(format!(
-                "the reader cannot send {dbm} dBm: its range is {low} to {high} dBm"
-            ));
+            return Err(RadioError::Power(dbm, low, high));
         };
         let channels = reader.channels_khz.len();
         match (self.channel, reader.hop_table) {
-            (Some(_), Some(_)) => {
-                refuse("the reader hops between channels, so none can be chosen".into())
-            }
+            (Some(_), Some(_)) => Err(RadioError::Hopping),
             (Some(channel), None) if !(1..=channels).contains(&channel.into()) => {
-                refuse(format!("there is no channel {channel}: the reader has 1 to {channels}"))
+                Err(RadioError::Channel(channel, channels))
             }
             (channel, hop_table) => Ok(Some(RfTransmitter::new(
                 hop_table.unwrap_or(0).into(),
@@ -187,10 +203,7 @@ impl Radio {
             return Ok(RoBoundarySpec::default());
         };
         if !(1..=reader.inputs).contains(&port) {
-            return Err(RadioError(format!(
-                "there is no input {port}: the reader has {}",
-                reader.inputs
-            )));
+            return Err(RadioError::Input(port, reader.inputs));
         }
         let start = RoSpecStartTrigger {
             gpi_trigger_value: Some(GpiTriggerValue::new(port, high, 0)),
@@ -235,7 +248,7 @@ fn rf_control(mode: u32, reader: &Capabilities) -> Result<C1G2RfControl, RadioEr
     let known: Vec<u32> = reader.modes.iter().map(|entry| entry.mode_identifier).collect();
     match u16::try_from(mode) {
         Ok(index) if known.contains(&mode) => Ok(C1G2RfControl::new(index, 0)),
-        _ => Err(RadioError(format!("there is no mode {mode}: the reader has {known:?}"))),
+        _ => Err(RadioError::Mode(mode, known)),
     }
 }
 

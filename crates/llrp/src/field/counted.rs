@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use tagvouch_text::hex;
 
-use super::Field;
+use super::{Expected, Field};
 use crate::binary::{Cursor, Problem, Writer};
 use crate::bits::Bits;
 use crate::text::Leaf;
@@ -24,10 +24,10 @@ impl<F: Field> Field for List<F> {
         items.iter().for_each(|item| F::encode(item, writer));
     }
 
-    fn parse(leaf: &Leaf) -> Result<Self::Value, String> {
+    fn parse(leaf: &Leaf) -> Result<Self::Value, Expected> {
         let item = |word: &str| F::parse(&Leaf::Text(word.into()));
         let items: Result<_, _> = leaf.text().split_whitespace().map(item).collect();
-        items.map_err(|item| format!("a list, separated by spaces, where each is {item}"))
+        items.map_err(|item| Expected::List(item.into()))
     }
 
     fn show(items: &Self::Value) -> Option<Leaf> {
@@ -51,7 +51,7 @@ impl Field for Text {
         writer.bytes(text.as_bytes());
     }
 
-    fn parse(leaf: &Leaf) -> Result<String, String> {
+    fn parse(leaf: &Leaf) -> Result<String, Expected> {
         Ok(leaf.text().into())
     }
 
@@ -76,7 +76,7 @@ impl Field for Bytes {
         writer.bytes(bytes);
     }
 
-    fn parse(leaf: &Leaf) -> Result<Vec<u8>, String> {
+    fn parse(leaf: &Leaf) -> Result<Vec<u8>, Expected> {
         Rest::parse(leaf)
     }
 
@@ -99,8 +99,8 @@ impl Field for Rest {
         writer.bytes(bytes);
     }
 
-    fn parse(leaf: &Leaf) -> Result<Vec<u8>, String> {
-        hex::decode(&leaf.text()).map_err(|error| format!("hex bytes ({error})"))
+    fn parse(leaf: &Leaf) -> Result<Vec<u8>, Expected> {
+        hex::decode(&leaf.text()).map_err(Expected::Hex)
     }
 
     fn show(bytes: &Vec<u8>) -> Option<Leaf> {
@@ -122,9 +122,9 @@ impl Field for Hex96 {
         writer.bytes(bytes);
     }
 
-    fn parse(leaf: &Leaf) -> Result<[u8; 12], String> {
+    fn parse(leaf: &Leaf) -> Result<[u8; 12], Expected> {
         let bytes = Rest::parse(leaf).ok().and_then(|bytes| bytes.try_into().ok());
-        bytes.ok_or_else(|| "24 hex digits".into())
+        bytes.ok_or(Expected::Hex96)
     }
 
     fn show(bytes: &[u8; 12]) -> Option<Leaf> {
@@ -146,12 +146,11 @@ impl Field for Words {
         List::<u16>::encode(words, writer);
     }
 
-    fn parse(leaf: &Leaf) -> Result<Vec<u16>, String> {
-        let expected = || "words of four hex digits".to_owned();
+    fn parse(leaf: &Leaf) -> Result<Vec<u16>, Expected> {
         let mut words = Vec::new();
         for group in leaf.text().split_whitespace() {
-            let bytes = hex::decode(&format!("{group:0>4}")).map_err(|_| expected())?;
-            let (pairs, []) = bytes.as_chunks() else { return Err(expected()) };
+            let bytes = hex::decode(&format!("{group:0>4}")).map_err(|_| Expected::Words)?;
+            let (pairs, []) = bytes.as_chunks() else { return Err(Expected::Words) };
             words.extend(pairs.iter().copied().map(u16::from_be_bytes));
         }
         Ok(words)
@@ -176,12 +175,12 @@ impl Field for Bits {
         writer.bytes(bits.as_bytes());
     }
 
-    fn parse(leaf: &Leaf) -> Result<Self, String> {
+    fn parse(leaf: &Leaf) -> Result<Self, Expected> {
         let bytes = Rest::parse(leaf)?;
         let Leaf::Counted { count, .. } = leaf else { return Ok(Self::from_bytes(&bytes)) };
         match count.trim().parse::<usize>() {
             Ok(len) if len.div_ceil(8) == bytes.len() => Ok(Self::new(&bytes, len)),
-            _ => Err(format!("as many bytes as its Count of {count:?} bits needs")),
+            _ => Err(Expected::Bits(count.clone())),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::Field;
+use super::{Expected, Field};
 use crate::binary::{Cursor, Problem, Writer};
 use crate::text::Leaf;
 
@@ -67,14 +67,12 @@ impl<E: Enumeration> Field for Named<E> {
         writer.bits(u64::from((*value).into()), E::BITS);
     }
 
-    fn parse(leaf: &Leaf) -> Result<E, String> {
+    fn parse(leaf: &Leaf) -> Result<E, Expected> {
         let text = leaf.text();
         let named = E::ENTRIES.iter().find(|(name, _)| name.eq_ignore_ascii_case(text.trim()));
         let numbered = || u16::parse(leaf).ok().filter(|value| u32::from(*value) >> E::BITS == 0);
-        named.map(|(_, value)| *value).or_else(numbered).map(E::from).ok_or_else(|| {
-            let names: Vec<&str> = E::ENTRIES.iter().map(|(name, _)| *name).collect();
-            format!("one of {}", names.join(", "))
-        })
+        let expected = || Expected::Name(E::ENTRIES.iter().map(|(name, _)| *name).collect());
+        named.map(|(_, value)| *value).or_else(numbered).map(E::from).ok_or_else(expected)
     }
 
     fn show(value: &E) -> Option<Leaf> {

@@ -10,8 +10,33 @@ pub(crate) use time::Utc;
 
 use std::marker::PhantomData;
 
+use tagvouch_text::hex::HexError;
+
 use crate::binary::{Cursor, Problem, Writer};
 use crate::text::Leaf;
+
+/// What a field's text should have been.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Expected {
+    #[error("a whole number from {0} to {1}")]
+    Number(i64, u64),
+    #[error("true, false, 1 or 0")]
+    Flag,
+    #[error("one of {}", .0.join(", "))]
+    Name(Vec<&'static str>),
+    #[error("a time such as 2026-01-31T09:30:00.000000Z")]
+    Time,
+    #[error("a list, separated by spaces, where each is {0}")]
+    List(Box<Self>),
+    #[error("hex bytes ({0})")]
+    Hex(HexError),
+    #[error("24 hex digits")]
+    Hex96,
+    #[error("words of four hex digits")]
+    Words,
+    #[error("as many bytes as its Count of {0:?} bits needs")]
+    Bits(String),
+}
 
 /// A kind of field.
 pub(crate) trait Field {
@@ -19,8 +44,7 @@ pub(crate) trait Field {
 
     fn decode(cursor: &mut Cursor<'_>) -> Result<Self::Value, Problem>;
     fn encode(value: &Self::Value, writer: &mut Writer);
-    /// The error says what was expected.
-    fn parse(leaf: &Leaf) -> Result<Self::Value, String>;
+    fn parse(leaf: &Leaf) -> Result<Self::Value, Expected>;
     /// `None` leaves the field out of the text.
     fn show(value: &Self::Value) -> Option<Leaf>;
 
@@ -43,8 +67,8 @@ macro_rules! integers {
                 writer.bytes(&value.to_be_bytes());
             }
 
-            fn parse(leaf: &Leaf) -> Result<Self, String> {
-                let expected = |_| format!("a whole number from {} to {}", Self::MIN, Self::MAX);
+            fn parse(leaf: &Leaf) -> Result<Self, Expected> {
+                let expected = |_| Expected::Number(Self::MIN as i64, Self::MAX as u64);
                 leaf.text().trim().parse().map_err(expected)
             }
 
@@ -71,11 +95,11 @@ impl Field for Flag {
         writer.bits(u64::from(*value), 1);
     }
 
-    fn parse(leaf: &Leaf) -> Result<bool, String> {
+    fn parse(leaf: &Leaf) -> Result<bool, Expected> {
         match leaf.text().trim().to_ascii_lowercase().as_str() {
             "true" | "1" => Ok(true),
             "false" | "0" => Ok(false),
-            _ => Err("true, false, 1 or 0".into()),
+            _ => Err(Expected::Flag),
         }
     }
 
@@ -98,9 +122,9 @@ impl<const BITS: u32> Field for Narrow<BITS> {
         writer.bits(u64::from(*value), BITS);
     }
 
-    fn parse(leaf: &Leaf) -> Result<u8, String> {
+    fn parse(leaf: &Leaf) -> Result<u8, Expected> {
         let value = u8::parse(leaf).ok().filter(|value| value >> BITS == 0);
-        value.ok_or_else(|| format!("a whole number from 0 to {}", (1 << BITS) - 1))
+        value.ok_or(Expected::Number(0, (1 << BITS) - 1))
     }
 
     fn show(value: &u8) -> Option<Leaf> {
@@ -122,7 +146,7 @@ impl Field for Trailing {
         value.iter().for_each(|word| u16::encode(word, writer));
     }
 
-    fn parse(leaf: &Leaf) -> Result<Option<u16>, String> {
+    fn parse(leaf: &Leaf) -> Result<Option<u16>, Expected> {
         u16::parse(leaf).map(Some)
     }
 
@@ -146,7 +170,7 @@ impl<F: Field<Value: Default + PartialEq>> Field for Later<F> {
         F::encode(value, writer);
     }
 
-    fn parse(leaf: &Leaf) -> Result<F::Value, String> {
+    fn parse(leaf: &Leaf) -> Result<F::Value, Expected> {
         F::parse(leaf)
     }
 

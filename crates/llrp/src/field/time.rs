@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::Field;
+use super::{Expected, Field};
 use crate::binary::{Cursor, Problem, Writer};
 use crate::text::Leaf;
 
@@ -20,9 +20,9 @@ impl Field for Utc {
         u64::encode(micros, writer);
     }
 
-    fn parse(leaf: &Leaf) -> Result<u64, String> {
+    fn parse(leaf: &Leaf) -> Result<u64, Expected> {
         let micros = u64::parse(leaf).ok().or_else(|| date_time(leaf.text().trim()));
-        micros.ok_or_else(|| "a time such as 2026-01-31T09:30:00.000000Z".into())
+        micros.ok_or(Expected::Time)
     }
 
     fn show(micros: &u64) -> Option<Leaf> {

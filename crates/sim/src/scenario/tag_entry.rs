@@ -179,12 +179,22 @@ fn first_tag(table: &Table<'_>) -> Result<TagPlan, Problem> {
     Ok(tag)
 }
 
-fn scheme(name: &str) -> Result<&'static dyn Scheme, String> {
-    if tagvouch_auth::scheme(name).is_some_and(tagvouch_auth::cards::is_card) {
-        return Err(format!("{name:?} is a scheme of NFC cards, which no LLRP reader meets"));
+#[derive(Debug, thiserror::Error)]
+enum SchemeError {
+    #[error("{0:?} is not a scheme; {hint}", hint = tagvouch_auth::scheme_hint(.0))]
+    Unknown(String),
+    #[error("{0:?} is a scheme of NFC cards, which no LLRP reader meets")]
+    ForCards(String),
+}
+
+fn scheme(name: &str) -> Result<&'static dyn Scheme, SchemeError> {
+    match tagvouch_auth::scheme(name) {
+        None => Err(SchemeError::Unknown(name.into())),
+        Some(scheme) if tagvouch_auth::cards::is_card(scheme) => {
+            Err(SchemeError::ForCards(name.into()))
+        }
+        Some(scheme) => Ok(scheme),
     }
-    tagvouch_auth::scheme(name)
-        .ok_or_else(|| format!("{name:?} is not a scheme; {}", tagvouch_auth::scheme_hint(name)))
 }
 
 /// Hex of at most `limit` whole words; empty if the key is absent.

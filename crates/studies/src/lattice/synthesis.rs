@@ -67,9 +67,18 @@ pub enum SynthesisError {
     /// A Debian package is needed.
     #[error("this needs {0}; install the package of that name")]
     Missing(&'static str),
-    /// The scheme or the library is unsuitable.
-    #[error("{0}")]
-    Unsuitable(String),
+    /// The suite is not for hardware.
+    #[error("{0} runs on a processor, and has no core")]
+    NoCore(Suite),
+    /// Only the logic of this suite can be mapped.
+    #[error("a ROM of over {MOST_ROM_BITS} bits is not mapped")]
+    RomTooLarge,
+    /// The library is some other file.
+    #[error(
+        "{} is not a Liberty file with cells and their areas; unpack it if it is compressed",
+        safe::path(.0)
+    )]
+    NotLiberty(PathBuf),
     /// The library could not be read.
     #[error(transparent)]
     Read(#[from] file::ReadError),
@@ -87,12 +96,9 @@ pub fn synthesise(
     options: &SynthesisOptions,
     progress: &dyn Fn(&str),
 ) -> Result<Study, SynthesisError> {
-    let core = Core::of(suite).ok_or_else(|| {
-        SynthesisError::Unsuitable(format!("{suite} runs on a processor, and has no core"))
-    })?;
+    let core = Core::of(suite).ok_or(SynthesisError::NoCore(*suite))?;
     if !options.logic_only && core.memories.rom_bits > MOST_ROM_BITS {
-        let limit = format!("a ROM of over {MOST_ROM_BITS} bits is not mapped; add --logic-only");
-        return Err(SynthesisError::Unsuitable(limit));
+        return Err(SynthesisError::RomTooLarge);
     }
     let flow = Flow::new(&options.library)?;
     progress("the logic");
@@ -246,10 +252,7 @@ impl Flow {
         if let Library::File(path) = library
             && !["library", "cell", "area"].iter().all(|word| liberty.contains(word))
         {
-            return Err(SynthesisError::Unsuitable(format!(
-                "{} is not a Liberty file with cells and their areas; unpack it if it is compressed",
-                safe::path(path)
-            )));
+            return Err(SynthesisError::NotLiberty(path.into()));
         }
         let supply = liberty.split_once("nom_voltage").and_then(|(_, rest)| rest.split_once(';'));
         let volts =

@@ -56,10 +56,7 @@ pub enum Error {
     #[error("{0}; the tag's memory is as it was")]
     Failed(TagError),
     /// The tag may still hold the test pattern.
-    #[error(
-        "the tag's memory was NOT restored: {cause}; put it back with `tagvouch tag write READER \
-         --epc {epc} --data {data}`"
-    )]
+    #[error("the tag's memory was NOT restored: {cause}")]
     NotRestored {
         /// Why not.
         cause: TagError,

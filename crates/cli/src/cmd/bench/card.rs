@@ -1,11 +1,12 @@
 use std::time::Duration;
 
-use anyhow::anyhow;
+use anyhow::{anyhow, bail};
 use tagvouch_card::Dialect;
 use tagvouch_report::Study;
 use tagvouch_studies::nfc_study;
 use tagvouch_text::duration;
 
+use crate::BadUsage;
 use crate::args::SiteArg;
 use crate::cmd::card::Target;
 use crate::progress::Spinner;
@@ -42,7 +43,9 @@ impl Args {
             Some(_) if overwrite => nfc_study::bench(usb_overhead, &mut |job| {
                 Ok(target.timed(site, |card| Ok(job(card)?))?.1)
             }),
-            Some(_) => Err("this would overwrite 672 bytes of the card; add --overwrite".into()),
+            Some(_) => {
+                bail!(BadUsage::new("this would overwrite 672 bytes of the card; add --overwrite"))
+            }
         };
         study.map_err(|failure| anyhow!(failure))
     }

@@ -3,7 +3,7 @@ use tagvouch_studies::mcu_bench::{self, Chip, Conditions};
 
 use crate::args::SiteArg;
 use crate::args::khz;
-use crate::cmd::mcu::ChipName;
+use crate::cmd::mcu::chip::ChipName;
 use crate::progress::Spinner;
 
 const AFTER_HELP: &str = "\

@@ -8,6 +8,7 @@ use tagvouch_auth::{Class, MOST_WORDS, PRIMITIVES, Scheme, generic, scheme_hint}
 use tagvouch_cost::Profile;
 use tagvouch_crypto::Algorithm;
 
+use crate::BadUsage;
 use crate::terminal::{json_line, out, table, warn};
 use rig::RigArgs;
 
@@ -101,7 +102,8 @@ impl Args {
         }
         let response_words = self.response_words.unwrap_or(self.words);
         let of_class = || generic(self.class?, self.primitive, self.words, response_words);
-        let scheme = self.scheme.or_else(of_class).context("give --scheme or --class")?;
+        let scheme =
+            self.scheme.or_else(of_class).context(BadUsage::new("give --scheme or --class"))?;
         let rig = self.rig.rig()?;
         let plan = rig.plan(1)?;
         let cost = plan.estimate(scheme)?;

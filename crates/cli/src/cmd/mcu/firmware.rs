@@ -3,10 +3,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use tagvouch_studies::firmware::{Error, Firmware};
+use tagvouch_studies::firmware::Firmware;
 
-use super::ChipName;
-use crate::BadUsage;
+use super::chip::ChipName;
 use crate::terminal::note;
 
 #[derive(clap::Args)]
@@ -25,9 +24,6 @@ pub(super) struct FirmwareArgs {
 impl FirmwareArgs {
     pub(super) fn load(&self) -> anyhow::Result<Firmware> {
         let chip = self.chip.map(ChipName::chip);
-        match Firmware::load(&self.files, chip, &self.gcc_flags, |line| note(line)) {
-            Err(Error::Kind(problem)) => anyhow::bail!(BadUsage(problem)),
-            loaded => Ok(loaded?),
-        }
+        Ok(Firmware::load(&self.files, chip, &self.gcc_flags, |line| note(line))?)
     }
 }

@@ -1,13 +1,13 @@
 //! Users' own firmware on the two simulated processors.
 
 mod build;
+pub(super) mod chip;
 mod disasm;
+mod ending;
 mod firmware;
 mod run;
 mod run_avr;
 mod run_marc4;
-
-use tagvouch_studies::mcu_bench::Chip;
 
 /// Build, run and list firmware for the simulated ATmega128 and MARC4
 #[derive(clap::Args)]
@@ -31,31 +31,6 @@ impl Args {
             Action::Build(args) => args.run(),
             Action::Run(args) => args.run(),
             Action::Disasm(args) => args.run(),
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub(super) enum ChipName {
-    /// The 8-bit ATmega128
-    #[value(alias = "atmega128")]
-    Avr,
-    /// The 4-bit MARC4
-    Marc4,
-}
-
-impl ChipName {
-    pub(super) fn chip(self) -> Chip {
-        match self {
-            Self::Avr => Chip::Avr,
-            Self::Marc4 => Chip::Marc4,
-        }
-    }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Avr => "avr",
-            Self::Marc4 => "marc4",
         }
     }
 }

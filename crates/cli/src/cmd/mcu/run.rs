@@ -1,8 +1,8 @@
 use anyhow::{bail, ensure};
-use serde_json::Value;
 use tagvouch_studies::firmware::Firmware;
 
-use super::ChipName;
+use super::chip::ChipName;
+use super::ending::Ending;
 use super::firmware::FirmwareArgs;
 use super::run_avr::AvrArgs;
 use super::run_marc4::Marc4Args;
@@ -39,19 +39,6 @@ pub(super) struct Args {
     avr: AvrArgs,
     #[command(flatten)]
     marc4: Marc4Args,
-}
-
-/// How a run ended, on either chip.
-pub(super) struct Ending {
-    /// One word, for JSON.
-    pub(super) stop: &'static str,
-    /// The same for people: `Err` if the firmware went wrong.
-    pub(super) outcome: Result<String, String>,
-    pub(super) cycles: u64,
-    /// The memory that it used, for people.
-    pub(super) usage: String,
-    /// The chip's own fields of the JSON result.
-    pub(super) fields: Value,
 }
 
 fn cycles(text: &str) -> Result<u64, &'static str> {

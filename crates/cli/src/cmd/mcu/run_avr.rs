@@ -5,7 +5,7 @@ use serde_json::json;
 use tagvouch_avr::{Image, Machine, Stop};
 use tagvouch_text::{file, hex, safe};
 
-use super::run::Ending;
+use super::ending::Ending;
 use crate::terminal::note;
 
 #[derive(clap::Args, Default, PartialEq)]

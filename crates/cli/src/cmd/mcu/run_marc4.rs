@@ -5,7 +5,7 @@ use serde_json::{Map, json};
 use tagvouch_marc4::{Fault, Machine, Profile, Program, RunError, Step, Usage};
 use tagvouch_text::safe::for_terminal;
 
-use super::run::Ending;
+use super::ending::Ending;
 use crate::BadUsage;
 use crate::terminal::{json_line, note, table};
 
