@@ -6,16 +6,14 @@ use std::time::Duration;
 use tagvouch_model::Verification;
 use tokio::sync::broadcast;
 use tokio::time::{sleep, timeout};
-use tokio_util::sync::CancellationToken;
 
 use crate::outbox::folder::Folder;
 use crate::outbox::{self, Outbox};
 use crate::status::Notifier;
+use crate::thread::Thread;
 use crate::worker::Worker;
 use crate::{Error, HistoryConfig, Notice, OutboxConfig, SinkConfig, SinkStatus, Status, lock};
 
-/// How long a thread that has been told to stop may stay in a call to the disk.
-const GRACE: Duration = Duration::from_secs(10);
 const DRAIN_POLL: Duration = Duration::from_millis(5);
 
 /// An open outbox and its sinks. They run on threads of their own.
@@ -30,10 +28,6 @@ pub struct Delivery {
     first_listener: Mutex<Option<broadcast::Receiver<Notice>>>,
     changing: tokio::sync::Mutex<()>,
 }
-
-/// A thread whose end can be awaited.
-#[derive(Debug)]
-pub(crate) struct Thread(CancellationToken);
 
 impl Delivery {
     /// Opens or makes the outbox in `folder`, which no other process may then open, and starts to
@@ -196,25 +190,5 @@ impl Drop for Delivery {
     fn drop(&mut self) {
         self.outbox.queue.close();
         lock(&self.workers).iter().for_each(|worker| worker.stop());
-    }
-}
-
-impl Thread {
-    pub(crate) fn start(
-        name: &str,
-        outbox: &Arc<Outbox>,
-        job: impl FnOnce(&Outbox) + Send + 'static,
-    ) -> Result<Self, Error> {
-        let (ended, shared) = (CancellationToken::new(), outbox.clone());
-        let guard = ended.clone().drop_guard();
-        let spawned = std::thread::Builder::new().name(name.into()).spawn(move || {
-            job(&shared);
-            drop((shared, guard));
-        });
-        spawned.map(|_| Self(ended)).map_err(Error::at(&outbox.folder.0))
-    }
-
-    async fn ended(&self) -> bool {
-        timeout(GRACE, self.0.cancelled()).await.is_ok()
     }
 }

@@ -35,7 +35,7 @@ pub struct Status {
 pub struct SinkStatus {
     /// The sink's name.
     pub name: String,
-    /// Its kind: `jsonl`, `csv`, `mqtt`, `webhook`, `kafka`, `postgres` or `epcis`.
+    /// Its kind: `jsonl`, `csv`, `mqtt`, `webhook`, `kafka`, `postgres`, `epcis` or `custom`.
     pub kind: &'static str,
     /// Events that it has acknowledged.
     pub delivered: u64,

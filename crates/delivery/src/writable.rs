@@ -6,7 +6,7 @@ use std::path::Path;
 
 use tagvouch_text::file::folder_of;
 
-use crate::outbox::folder::unless_missing;
+use crate::files::unless_missing;
 
 /// Whether a file could be made or added to. Rotating it takes its folder too.
 pub(crate) fn file(path: &Path) -> io::Result<()> {

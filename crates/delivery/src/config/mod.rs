@@ -1,8 +1,7 @@
 //! The `[outbox]`, `[history]` and `[[sink]]` tables.
 
-mod keys;
 mod sink;
-mod target;
+mod table;
 
 use std::time::Duration;
 
@@ -10,9 +9,7 @@ use bytesize::{ByteSize, GIB, MIB};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
-pub(crate) use keys::{Identifiers, Keys, MqttVersion, Sasl};
 pub use sink::SinkConfig;
-pub(crate) use target::{Endpoint, Kind, Target};
 
 /// How much may wait for the sinks.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]

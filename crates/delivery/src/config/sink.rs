@@ -2,19 +2,20 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-use percent_encoding::percent_decode_str;
-use serde::Deserialize;
-use serde_json::{Map, Value};
-use tagvouch_auth::Verdict;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+use tagvouch_model::Verdict;
 
-use super::{Keys, Kind, Target};
-use crate::{Error, writable};
+use super::table::{self, CommonKeys};
+use crate::sinks::common::kind::{Destination, Keys, Settings};
+use crate::sinks::common::url::Url;
+use crate::sinks::{self, Custom};
+use crate::{ConfigError, Error, Sink, writable};
 
 const MAX_NAME_LEN: usize = 64;
-const MAX_KEY_LEN: usize = 16;
-const MAX_BATCH: usize = 10_000;
 
-/// One sink: a `[[sink]]` table, or a URL with the table's other keys after a `#`.
+/// One sink: a `[[sink]]` table, a URL with the table's other keys after a `#`, or
+/// [your own](Self::custom).
 ///
 /// ```
 /// use tagvouch_delivery::SinkConfig;
@@ -23,16 +24,42 @@ const MAX_BATCH: usize = 10_000;
 /// assert_eq!(sink.name(), "alarms");
 /// # Ok::<(), tagvouch_delivery::Error>(())
 /// ```
-#[derive(Clone, PartialEq, Deserialize)]
-#[serde(try_from = "Keys")]
+#[derive(Clone)]
 pub struct SinkConfig {
     name: String,
-    pub(crate) kind: Kind,
-    pub(crate) target: Target,
-    pub(crate) keys: Keys,
+    pub(crate) kind: &'static str,
+    verdicts: Option<Vec<Verdict>>,
+    pub(crate) settings: Box<dyn Settings>,
 }
 
 impl SinkConfig {
+    /// Your own sink. `name` keeps its place in the outbox from one run to the next: up to 64
+    /// letters, digits, `.`, `-` and `_`. Clones of the result share the one sink.
+    pub fn custom(name: impl Into<String>, sink: impl Sink) -> Self {
+        let name = name.into();
+        let settings = Box::new(Custom::new(&name, sink));
+        Self { name, kind: "custom", verdicts: None, settings }
+    }
+
+    /// Sends it these verdicts alone, as the key `verdicts` does.
+    #[must_use]
+    pub fn with_verdicts(self, verdicts: impl IntoIterator<Item = Verdict>) -> Self {
+        Self { verdicts: Some(Vec::from_iter(verdicts)), ..self }
+    }
+
+    fn from_keys(keys: &Keys) -> Result<Self, ConfigError> {
+        let CommonKeys { url, name, verdicts } = keys.get()?;
+        let url = Url::new(url.as_deref().unwrap_or_default());
+        let kind = sinks::kind_of(&url)?;
+        let settings = (kind.parse)(&url, keys)?;
+        table::check_placement(keys, kind)?;
+        let derived = || format!("{}-{:08x}", kind.name, crc32fast::hash(url.text.as_bytes()));
+        let verdicts = verdicts.map(|all| all.iter().map(|named| named.0).collect());
+        let sink = Self { name: name.unwrap_or_else(derived), kind: kind.name, verdicts, settings };
+        sink.check_common()?;
+        Ok(sink)
+    }
+
     /// The name under which its place in the outbox is kept. The default comes from the URL.
     pub fn name(&self) -> &str {
         &self.name
@@ -40,89 +67,87 @@ impl SinkConfig {
 
     /// Makes its relative paths start from `base`.
     pub fn resolve(&mut self, base: &Path) {
-        self.keys.resolve(base);
-        match &mut self.target {
-            Target::Path(path) => *path = base.join(&path),
-            Target::Database(server) => server.resolve(base),
-            Target::Server(_) => {}
+        for path in self.settings.paths() {
+            *path = base.join(&*path);
         }
     }
 
     /// Checks its settings, and reads its secrets and certificates. Touches no network, and writes
     /// nothing.
     pub fn check(&self) -> Result<(), Error> {
-        let checked = crate::sink::Plan::new(self).map(drop);
-        checked.map_err(|problem| Error::Sink { name: self.name.clone(), problem })
+        self.check_common().and_then(|()| self.settings.check()).map_err(|it| self.blame(it))
+    }
+
+    fn check_common(&self) -> Result<(), ConfigError> {
+        if self.verdicts.as_ref().is_some_and(Vec::is_empty) {
+            let rule = "is empty; leave it out to send every verdict";
+            return Err(ConfigError::BadValue { key: "verdicts", rule });
+        }
+        // It names files and labels metrics.
+        let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+        if !(1..=MAX_NAME_LEN).contains(&self.name.len()) || !self.name.bytes().all(plain) {
+            return Err(ConfigError::BadName);
+        }
+        Ok(())
     }
 
     /// Checks that this user could write its file or folder now, and leaves nothing behind.
     ///
     /// It is no part of [`check`](Self::check), since a sink whose disk is away must stop no other.
     pub fn check_writable(&self) -> Result<(), Error> {
-        let Target::Path(path) = &self.target else { return Ok(()) };
-        let check = if self.kind == Kind::EpcisFiles { writable::folder } else { writable::file };
-        check(path).map_err(|error| Error::Sink {
-            name: self.name.clone(),
-            problem: format!("cannot write {}: {error}", path.display()),
-        })
+        let checked = match self.settings.destination() {
+            Destination::File(path) => writable::file(path).map_err(ConfigError::writing(path)),
+            Destination::Folder(path) => writable::folder(path).map_err(ConfigError::writing(path)),
+            Destination::Remote { .. } => Ok(()),
+        };
+        checked.map_err(|problem| self.blame(problem))
     }
 
     /// [Checks](Self::check) each, and that no two share a name or a file.
     pub fn check_all(sinks: &[Self]) -> Result<(), Error> {
         for (index, sink) in sinks.iter().enumerate() {
             sink.check()?;
+            let path = sink.settings.destination().path();
             for other in &sinks[..index] {
-                let is_file = matches!(sink.target, Target::Path(_));
-                let problem = if sink.name.eq_ignore_ascii_case(&other.name) {
-                    "two sinks have this name; give each a `name` of its own".into()
-                } else if is_file && sink.target.identity() == other.target.identity() {
-                    format!("it writes to the same path as the sink {}", other.name)
-                } else {
-                    continue;
-                };
-                return Err(Error::Sink { name: sink.name.clone(), problem });
+                if sink.name.eq_ignore_ascii_case(&other.name) {
+                    return Err(sink.blame(ConfigError::SharedName));
+                }
+                if path.is_some() && path == other.settings.destination().path() {
+                    return Err(sink.blame(ConfigError::SharedPath(other.name.clone())));
+                }
             }
         }
         Ok(())
     }
 
-    pub(crate) fn wants(&self, verdict: Verdict) -> bool {
-        self.keys.verdicts.as_ref().is_none_or(|all| all.iter().any(|named| named.0 == verdict))
+    fn blame(&self, problem: ConfigError) -> Error {
+        Error::Sink { name: self.name.clone(), problem }
     }
 
-    /// Stays the same when the sink is only renamed.
-    pub(crate) fn destination(&self) -> u32 {
-        let table = self.keys.table.as_deref().unwrap_or_default();
-        let text = format!("{} {} {table}", self.kind.name(), self.target.identity());
-        crc32fast::hash(text.as_bytes())
+    pub(crate) fn wants(&self, verdict: Verdict) -> bool {
+        self.verdicts.as_ref().is_none_or(|all| all.contains(&verdict))
+    }
+
+    /// Stays the same when the sink is only renamed. Cursors store it.
+    pub(crate) fn destination_hash(&self) -> u32 {
+        let place = match self.settings.destination() {
+            Destination::Remote { address, table } => format!("{address} {table}"),
+            local => format!("{} ", local.path().unwrap_or_default().display()),
+        };
+        crc32fast::hash(format!("{} {place}", self.kind).as_bytes())
     }
 }
 
-impl TryFrom<Keys> for SinkConfig {
-    type Error = String;
+impl PartialEq for SinkConfig {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.name, &self.verdicts) == (&other.name, &other.verdicts)
+            && self.settings.equals(&*other.settings)
+    }
+}
 
-    fn try_from(keys: Keys) -> Result<Self, String> {
-        let url = keys.url.trim();
-        let (kind, target) = Target::parse(url)?;
-        if let Some(key) = keys.misplaced(kind) {
-            return Err(format!("`{key}` does not apply to this {} sink", kind.name()));
-        }
-        if keys.verdicts.as_ref().is_some_and(Vec::is_empty) {
-            return Err("`verdicts` is empty; leave it out to send every verdict".into());
-        }
-        if keys.batch.is_some_and(|batch| batch.get() > MAX_BATCH) {
-            return Err(format!("`batch` is past the limit of {MAX_BATCH}"));
-        }
-        let derived = || format!("{}-{:08x}", kind.name(), crc32fast::hash(url.as_bytes()));
-        let name = keys.name.clone().unwrap_or_else(derived);
-        // It names files and labels metrics.
-        let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
-        if !(1..=MAX_NAME_LEN).contains(&name.len()) || !name.bytes().all(plain) {
-            return Err(format!(
-                "a sink's name is 1 to {MAX_NAME_LEN} letters, digits, dots, dashes and underscores"
-            ));
-        }
-        Ok(Self { name, kind, target, keys })
+impl<'de> Deserialize<'de> for SinkConfig {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Self::from_keys(&from.deserialize_map(table::TableVisitor)?).map_err(D::Error::custom)
     }
 }
 
@@ -131,32 +156,11 @@ impl FromStr for SinkConfig {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let split = text.rsplit_once('#').filter(|(_, keys)| keys.contains('='));
-        let (url, keys) = split.unwrap_or((text, ""));
-        // A password with a # in it would otherwise be quoted, in part, as an unknown key.
-        Target::parse(url.trim()).map_err(Error::Config)?;
-        let mut table = Map::from_iter([("url".into(), url.into())]);
-        for pair in keys.split_terminator('&') {
-            let malformed = || Error::Config("after the # come KEY=VALUE, joined by &".into());
-            let (key, value) =
-                pair.split_once('=').filter(|(key, _)| may_be_key(key)).ok_or_else(malformed)?;
-            let value = percent_decode_str(value).decode_utf8().map_err(|_| malformed())?;
-            let value: Value = match (key, value.parse::<u64>()) {
-                ("verdicts" | "observe", _) => value.split(',').collect(),
-                ("keep" | "batch", Ok(number)) => number.into(),
-                _ => value.into(),
-            };
-            if table.insert(key.into(), value).is_some() {
-                return Err(Error::Config(format!("the key {key:?} is given twice")));
-            }
-        }
-        serde_json::from_value(table.into()).map_err(|error| Error::Config(error.to_string()))
+        let (url, pairs) = split.unwrap_or((text, ""));
+        // The URL alone first: a password with a # in it would be quoted, in part, as an unknown key.
+        Self::from_keys(&table::from_pairs(url, "")?)?;
+        Ok(Self::from_keys(&table::from_pairs(url, pairs)?)?)
     }
-}
-
-/// Anything else is not quoted as an unknown key, since a secret in base64 ends in `=` too.
-fn may_be_key(text: &str) -> bool {
-    text.len() <= MAX_KEY_LEN
-        && text.bytes().all(|it| it.is_ascii_lowercase() || b"_-".contains(&it))
 }
 
 /// Shows no URL or key: some services put a token in a webhook's path, and a secret may have been

@@ -56,7 +56,7 @@ impl Outbox {
         sink: &SinkConfig,
         unused: &mut Vec<(String, Option<Stored>)>,
     ) -> Result<Stored, Error> {
-        let same = |old: &Stored| old.destination == sink.destination();
+        let same = |old: &Stored| old.destination == sink.destination_hash();
         let found = unused.iter().position(|(_, old)| old.as_ref().is_some_and(same));
         let Some((old, Some(stored))) = found.map(|at| unused.remove(at)) else {
             return Ok(Stored::at(self.end()));

@@ -15,20 +15,17 @@
 //! them, and has their number in place of the time.
 
 use std::ops::Range;
-use std::time::SystemTime;
 
-use tagvouch_auth::Verdict;
 use tagvouch_gen2::Epc;
-use tagvouch_model::Lines;
-use tagvouch_model::Verification;
+use tagvouch_model::{Lines, Verdict, Verification};
 
 use super::tally::Tally;
+use crate::seconds;
 
 /// No UTF-8 text holds 0xFF, so a search for the next block is not led astray by the lines.
 pub(super) const MAGIC: [u8; 4] = *b"\xFFTV1";
 pub(super) const HEADER_LEN: usize = 32;
 const ENTRY_LEN: usize = 9;
-pub(crate) const LINE_START: &[u8] = b"{\"id\":\"";
 
 /// A block ends once it is this long. A look-up reads, and damage spoils, whole blocks.
 const TARGET_LEN: usize = 64 << 10;
@@ -66,10 +63,6 @@ pub(super) struct Draft {
 
 pub(crate) fn epc_hash(epc: &Epc) -> u32 {
     crc32fast::hash(epc.as_bytes())
-}
-
-pub(crate) fn seconds(time: SystemTime) -> u64 {
-    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs()
 }
 
 pub(crate) fn u32_at(bytes: &[u8], at: usize) -> u32 {

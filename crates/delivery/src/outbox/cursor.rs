@@ -72,7 +72,7 @@ impl Cursor {
     /// Gives a sink the place that `from` has.
     pub(super) fn create(folder: &Folder, sink: &SinkConfig, from: Stored) -> Result<Self, Error> {
         let path = folder.cursor(sink.name());
-        let stored = Stored { destination: sink.destination(), removed: false, ..from };
+        let stored = Stored { destination: sink.destination_hash(), removed: false, ..from };
         stored.write(&path).and_then(|()| sync_name(&path)).map_err(Error::at(&path))?;
         Ok(Self {
             name: sink.name().into(),

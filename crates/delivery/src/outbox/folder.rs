@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use tagvouch_text::file::sync_name;
 
 use crate::Error;
+use crate::files::unless_missing;
 
 const FORMAT: &[u8] = b"tagvouch outbox 2\n";
 /// The same without gaps or events settled out of turn, so only its mark needs changing.
@@ -106,11 +107,4 @@ pub(super) fn open_or_create(path: &Path) -> io::Result<File> {
 
 pub(super) fn is_out_of_space(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
-}
-
-pub(crate) fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        other => other.map(Some),
-    }
 }

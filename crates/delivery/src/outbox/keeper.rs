@@ -6,9 +6,9 @@ use std::{fs, io};
 use bytesize::ByteSize;
 
 use super::Outbox;
-use super::folder::unless_missing;
+use super::index;
 use super::log::{Log, Span};
-use crate::history::index;
+use crate::files::unless_missing;
 use crate::{Level, lock};
 
 const INTERVAL: Duration = Duration::from_millis(500);

@@ -1,10 +1,10 @@
 //! The outbox: numbered events in an append-only run of segment files.
 
 mod assign;
-mod batch;
 pub(crate) mod block;
 mod cursor;
 pub(crate) mod folder;
+pub(crate) mod index;
 mod keeper;
 mod log;
 mod queue;
@@ -14,6 +14,7 @@ mod room;
 pub(crate) mod scan;
 mod tally;
 mod thin;
+mod window;
 mod writer;
 
 use std::fs::File;
@@ -22,7 +23,6 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::watch;
 
-pub(crate) use batch::Batch;
 pub(crate) use cursor::Cursor;
 use folder::Folder;
 pub(crate) use keeper::keep;
@@ -30,6 +30,7 @@ use log::Log;
 use queue::Queue;
 pub(crate) use reader::Reader;
 pub(crate) use recover::has_backlog;
+pub(crate) use window::Window;
 pub(crate) use writer::write;
 
 use crate::status::Notifier;

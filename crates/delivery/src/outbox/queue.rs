@@ -4,8 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
-use tagvouch_model::Lines;
-use tagvouch_model::Verification;
+use tagvouch_model::{Lines, Verification};
 use tokio::sync::Notify;
 
 use super::block::{Draft, MAX_LINE_LEN};

@@ -2,14 +2,15 @@
 
 use std::io;
 
+use super::Outbox;
 use super::cursor::{Cursor, Mark};
-use super::folder::unless_missing;
 use super::log::Span;
 use super::scan::Scan;
-use super::{Batch, Outbox};
+use super::window::Window;
+use crate::files::unless_missing;
 use crate::lock;
 
-/// A batch ends after this many bytes have been read, whether or not they were wanted.
+/// A read ends after this many bytes have been read, whether or not they were wanted.
 const MAX_READ: u64 = 512 << 10;
 
 pub(crate) struct Reader<'a> {
@@ -38,45 +39,50 @@ impl<'a> Reader<'a> {
         self.place.mark.next.max(self.cursor.next())
     }
 
-    /// Refills `batch` with the sink's next events, from one segment.
-    pub(crate) fn read(&mut self, batch: &mut Batch) -> io::Result<()> {
+    /// Refills `window` with the sink's next events, from one segment.
+    pub(crate) fn read(&mut self, window: &mut Window) -> io::Result<()> {
         loop {
             let next = self.position();
             let span = lock(&self.outbox.log).span_holding(next);
-            let (place, is_damaged) = self.read_from(next, span, batch)?;
+            let (place, is_damaged) = self.read_from(next, span, window)?;
             // Making room may have rewritten the segment, or moved the cursor past it.
             let revision = lock(&self.outbox.log).segments.get(&span.first).map(|it| it.revision);
             if revision != Some(span.segment.revision) || self.cursor.next() > next {
                 continue;
             }
             self.place = place;
-            batch.end = place.mark;
-            batch.damaged = is_damaged.then(|| self.outbox.folder.keep_damaged(span.first));
-            self.cursor.settled_ahead().into_iter().for_each(|it| batch.settle_sequence(it));
+            window.end = place.mark;
+            window.damaged = is_damaged.then(|| self.outbox.folder.keep_damaged(span.first));
+            self.cursor.settled_ahead().into_iter().for_each(|it| window.settle_sequence(it));
             return Ok(());
         }
     }
 
     /// Returns the place reached, and whether damage was met.
-    fn read_from(&self, mut next: u64, span: Span, batch: &mut Batch) -> io::Result<(Place, bool)> {
+    fn read_from(
+        &self,
+        mut next: u64,
+        span: Span,
+        window: &mut Window,
+    ) -> io::Result<(Place, bool)> {
         let Span { first, end, segment } = span;
         let is_same = (self.place.mark.segment, self.place.revision) == (first, segment.revision);
         let Place { mark: Mark { mut taken, .. }, mut offset, .. } =
             if is_same { self.place } else { Place::default() };
         let (mut reached, mut is_damaged) = (end, false);
-        batch.clear();
+        window.clear();
         if let Some(mut scan) = unless_missing(Scan::open(&self.outbox.folder.segment(first)))? {
             scan.seek(offset);
             while let Some((at, block)) = scan.next(segment.len)?
                 && block.first < end
             {
                 is_damaged |= block.first > next.max(first);
-                batch.lost += block.first.saturating_sub(next);
+                window.lost += block.first.saturating_sub(next);
                 for (entry, sequence) in block.entries().zip(block.first..end) {
                     if self.cursor.wanted.includes(entry.verdict_code) {
                         taken += 1;
                         if sequence >= next {
-                            batch.push(sequence, entry.line);
+                            window.push(sequence, entry.line);
                         }
                     }
                 }
@@ -89,7 +95,7 @@ impl<'a> Reader<'a> {
             is_damaged |= reached > next && scan.skipped > 0;
             offset = scan.position();
         }
-        batch.lost += reached.saturating_sub(next);
+        window.lost += reached.saturating_sub(next);
         let mark = Mark { next: next.max(reached), segment: first, taken };
         Ok((Place { mark, revision: segment.revision, offset }, is_damaged))
     }

@@ -6,12 +6,14 @@ use std::io::{self, Read, Seek, SeekFrom};
 
 use tagvouch_text::file::sync_name;
 
-use super::block::{Block, HEADER_LEN, LINE_START};
+use super::block::{Block, HEADER_LEN};
 use super::cursor::Stored;
-use super::folder::{Folder, open_or_create, unless_missing};
+use super::folder::{Folder, open_or_create};
+use super::index;
 use super::log::{Log, Segment};
 use super::scan::Scan;
-use crate::history::index;
+use crate::batch::LINE_START;
+use crate::files::unless_missing;
 use crate::status::Notifier;
 use crate::{Error, HistoryConfig, Level, OutboxConfig};
 

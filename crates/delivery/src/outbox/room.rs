@@ -6,10 +6,10 @@ use std::{fs, io};
 
 use super::Outbox;
 use super::cursor::Stored;
-use super::folder::unless_missing;
 use super::log::{Log, Span};
 use super::scan::Scan;
 use super::tally::Tally;
+use crate::files::unless_missing;
 use crate::{Level, lock};
 
 /// A working sink has at least this long to take an event, so a burst that is larger than the

@@ -1,6 +1,6 @@
 //! Events counted by verdict, so that a sink's backlog is only what it is owed.
 
-use tagvouch_auth::Verdict;
+use tagvouch_model::Verdict;
 
 use crate::SinkConfig;
 

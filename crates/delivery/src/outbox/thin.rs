@@ -8,10 +8,11 @@ use tagvouch_text::file::sync_name;
 
 use super::Outbox;
 use super::block::{Draft, Entry, encode_gap};
-use super::folder::{is_out_of_space, open_or_create, unless_missing};
+use super::folder::{is_out_of_space, open_or_create};
 use super::log::{Log, Segment, Span};
 use super::scan::Scan;
 use super::tally::{Tally, Wanted};
+use crate::files::unless_missing;
 use crate::lock;
 
 /// A segment under this part of the full length takes in what is left of the next, so that a long

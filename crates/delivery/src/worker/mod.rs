@@ -1,17 +1,17 @@
 //! A sink's thread, as the rest of the crate sees it.
 
-mod courier;
 mod rejected;
 mod report;
+mod sender;
 
 use std::sync::{Arc, Mutex};
 
 use tokio_util::sync::CancellationToken;
 
-use crate::delivery::Thread;
 use crate::outbox::{Cursor, Outbox};
+use crate::thread::Thread;
 use crate::{Error, SinkConfig, SinkStatus, lock};
-use courier::Courier;
+use sender::Sender;
 
 #[derive(Debug)]
 pub(crate) struct Worker {
@@ -39,7 +39,7 @@ impl Worker {
         before: Option<&Self>,
     ) -> Result<Arc<Self>, Error> {
         let totals = before.map(|worker| worker.status(outbox)).unwrap_or_default();
-        let (name, kind) = (config.name().into(), config.kind.name());
+        let (name, kind) = (config.name().into(), config.kind);
         let progress = Arc::new(Progress {
             status: SinkStatus { name, kind, last_error: None, ..totals }.into(),
             hurry: CancellationToken::new(),
@@ -50,7 +50,7 @@ impl Worker {
         let runtime = runtime.map_err(Error::at(&outbox.folder.0))?;
         let own = (config.clone(), cursor.clone(), progress.clone());
         let thread = Thread::start("sink", outbox, move |outbox| {
-            Courier::new(outbox, &own.0, &own.1, &own.2).run(&runtime);
+            Sender::new(outbox, &own.0, &own.1, &own.2).run(&runtime);
             // A name look-up cannot be cancelled, and need not be waited for.
             runtime.shutdown_background();
         })?;

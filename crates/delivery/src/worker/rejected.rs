@@ -7,7 +7,7 @@ use std::path::Path;
 use tagvouch_text::file::sync_name;
 use tagvouch_text::safe;
 
-use crate::sink::append;
+use crate::files::{cut_half_line, open_to_append};
 
 /// A sink that refuses this much is broken, so its events had better wait in the outbox.
 const MAX_LEN: u64 = 64 << 20;
@@ -20,8 +20,8 @@ pub(super) fn set_aside(path: &Path, line: &[u8], refusal: &str) -> io::Result<(
             MAX_LEN >> 20
         )));
     }
-    let mut file = append::open(path)?;
-    let len = append::cut_half_line(&file, path)?;
+    let mut file = open_to_append(path)?;
+    let len = cut_half_line(&file, path)?;
     let refusal = serde_json::Value::from(refusal).to_string();
     let more = format!(",\"refusal\":{}}}\n", safe::json_for_terminal(&refusal));
     file.write_all(&[line.strip_suffix(b"}\n").unwrap_or(line), more.as_bytes()].concat())?;

@@ -10,7 +10,7 @@ use tagvouch_text::safe;
 
 use crate::outbox::Cursor;
 use crate::status::Notifier;
-use crate::{Level, SinkStatus, lock};
+use crate::{Level, SinkError, SinkStatus, lock};
 
 const REPEAT_NOTICE: Duration = Duration::from_secs(60);
 
@@ -41,11 +41,11 @@ impl<'a> Report<'a> {
         }
     }
 
-    pub(super) fn failure(&self, problem: &str) {
+    pub(super) fn failure(&self, problem: &SinkError) {
         self.cursor.is_failing.store(true, Relaxed);
         let mut status = lock(self.status);
         status.failures += 1;
-        status.last_error = Some(safe::for_terminal(problem).into());
+        status.last_error = Some(safe::for_terminal(&problem.to_string()).into());
         if is_due(&self.failure_told) {
             self.notifier.say(Level::Warning, format!("{problem}; its events wait in the outbox"));
         }

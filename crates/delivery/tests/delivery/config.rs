@@ -18,6 +18,7 @@ fn a_mistake_in_a_table_points_at_its_line() {
     let errors = [
         toml::from_str::<SinkConfig>("url = 'a.csv'\nverdict = ['revoked']").unwrap_err(),
         toml::from_str::<SinkConfig>("url = 'a.csv'\nverdicts = ['fake']").unwrap_err(),
+        toml::from_str::<SinkConfig>("name = 'a'\nkeep = 0\nurl = 'a.csv'").unwrap_err(),
         toml::from_str::<OutboxConfig>("\nmax_size = 500").unwrap_err(),
         toml::from_str::<HistoryConfig>("\nretention = 'long'").unwrap_err(),
     ];
@@ -35,6 +36,11 @@ fn a_bad_sink_is_explained_without_its_secrets() {
         ("events.txt", "ends in .jsonl or .csv"),
         ("jsonl:.", "not an ordinary file"),
         ("a.csv#table=x", "`table` does not apply to this csv sink"),
+        ("a.csv#keep=x", "invalid type: string"),
+        ("a.csv#keep=1&keep=2", "given twice"),
+        ("a.csv#verdicts=genuine,fake", "not a verdict"),
+        ("mqtt://127.0.0.1:0/t", "needs a host"),
+        ("mqtt://127.0.0.1,[::1]/t", "needs a host"),
         ("a.csv#name=../x", "letters, digits"),
         ("a.csv#rotate_size=100", "least `rotate_size`"),
         ("mqtts://me:hunter2@127.0.0.1/t", "holds no user or password"),

@@ -3,6 +3,7 @@
 
 mod backlog;
 mod config;
+mod custom;
 mod epcis;
 mod files;
 mod formats;
