@@ -5,8 +5,7 @@ pub fn trim(text: &str) -> &str {
     text.trim_matches(is_padding)
 }
 
-/// Whether [`trim`] drops this character.
-pub fn is_padding(character: char) -> bool {
+fn is_padding(character: char) -> bool {
     const OLD_END_OF_FILE: char = '\u{1A}';
     character.is_whitespace()
         || matches!(character, OLD_END_OF_FILE | '\u{200B}' | '\u{200E}' | '\u{200F}' | '\u{FEFF}')

@@ -12,7 +12,7 @@ mod table;
 mod text;
 mod values;
 mod xlsx;
-mod xml;
+mod xlsx_limits;
 
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tagvouch_text::padding::{is_padding, trim};
+use tagvouch_text::padding::trim;
 use zeroize::Zeroizing;
 
 use super::FileError;
@@ -18,7 +18,7 @@ pub(super) trait Rows {
     /// From 0 to 1; always 0 if the length is unknown.
     fn fraction_read(&self) -> f64;
 
-    /// The blocks of cells that are merged across rows. Known once every row has been read.
+    /// The blocks of cells that are merged across rows.
     fn merged(&self) -> &[Block] {
         &[]
     }
@@ -38,7 +38,6 @@ pub(super) struct Row {
     pub(super) width: Option<usize>,
     text: Zeroizing<String>,
     cells: Vec<(usize, Range<usize>, Kind)>,
-    cell_start: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -61,28 +60,18 @@ pub(super) enum Kind {
 
 impl Row {
     pub(super) fn start(&mut self, number: u64) {
-        (self.number, self.width, self.cell_start) = (number, None, 0);
+        self.number = number;
+        self.width = None;
         self.text.clear();
         self.cells.clear();
     }
 
-    /// Adds text to the current cell.
-    pub(super) fn push(&mut self, text: &str) {
-        self.text.push_str(text);
-    }
-
-    pub(super) fn clear_cell(&mut self) {
-        self.text.truncate(self.cell_start);
-    }
-
-    pub(super) fn end_cell(&mut self, column: usize, kind: Kind) {
-        let cell = &self.text[self.cell_start..];
-        let start = self.text.len() - cell.trim_start_matches(is_padding).len();
-        let range = start..start + trim(cell).len();
-        if !range.is_empty() || kind == Kind::NoValue {
-            self.cells.push((column, range, kind));
+    pub(super) fn push(&mut self, column: usize, text: &str, kind: Kind) {
+        let start = self.text.len();
+        self.text.push_str(trim(text));
+        if self.text.len() > start || kind == Kind::NoValue {
+            self.cells.push((column, start..self.text.len(), kind));
         }
-        self.cell_start = self.text.len();
     }
 
     pub(super) fn is_too_long(&self) -> bool {

@@ -1,112 +1,99 @@
-//! The rows of one worksheet, as a stream.
+//! The rows of one worksheet, as a stream. A dense range would be huge if one cell were far away.
 
-use std::io::Read;
+use std::collections::HashSet;
+use std::io::{Read, Seek};
 
-use zeroize::Zeroizing;
+use calamine::{Cell, DataRef, NumberFormat, Xlsx, XlsxCellReader};
 
 use super::FileError;
 use super::row::{Block, Kind, Row, Rows};
-use super::xlsx::Shared;
-use super::xml::{Element, Item, Xml};
+use super::xlsx_limits::{Contents, damaged};
 
 /// The width of a sheet, up to column XFD.
-const MAX_COLUMNS: usize = 16_384;
+const MAX_COLUMNS: u32 = 16_384;
 
-pub(super) struct SheetRows<'a, R> {
-    xml: Xml<R>,
-    size: u64,
-    shared: &'a Shared,
-    last_row: u64,
-    value: Zeroizing<String>,
-    /// For each first column, the block that reaches furthest down.
+pub(super) struct SheetRows<'a, R: Read + Seek> {
+    cells: XlsxCellReader<'a, R>,
+    /// The next cell, with its style.
+    ahead: Option<(Cell<DataRef<'a>>, usize)>,
+    /// The row and column of each formula whose result was not saved.
+    unsaved: HashSet<(u32, u32)>,
     merged: Vec<Block>,
 }
 
-/// A cell's `t` attribute.
-enum Type {
-    SharedString,
-    /// Text in the cell itself, or a formula's result.
-    Text,
-    Boolean,
-    Error,
-    Number(Kind),
-}
-
-impl<'a, R: Read> SheetRows<'a, R> {
-    pub(super) fn new(xml: Xml<R>, size: u64, shared: &'a Shared) -> Self {
-        Self { xml, size, shared, last_row: 0, value: Zeroizing::default(), merged: Vec::new() }
-    }
-
-    /// Reads to the end of the row just opened. A cell without a reference follows the one before.
-    fn read_cells(&mut self, row: &mut Row) -> Result<(), FileError> {
-        let (depth, mut column) = (self.xml.depth(), 0);
-        while self.xml.depth() >= depth {
-            let Item::Open(element) = self.xml.next()? else { continue };
-            if element.name() != "c" {
-                continue;
-            }
-            if let Some(reference) = element.attribute("r") {
-                column = place(&reference).ok_or(FileError::Damaged)?.0;
-            }
-            let cell_type = Type::of(&element, self.shared);
-            let kind = self.read_value(cell_type, row)?;
-            row.end_cell(column, kind);
-            column += 1;
-            if row.is_too_long() || column > MAX_COLUMNS {
-                return Err(FileError::TooLarge(format!(
-                    "row {} is longer than the limit of 64 KiB",
-                    row.number
-                )));
+impl<'a, R: Read + Seek> SheetRows<'a, R> {
+    /// calamine takes a pass of its own for formulas and for merged cells, so those are looked for
+    /// only if `contents` has some.
+    pub(super) fn new(
+        workbook: &'a mut Xlsx<R>,
+        name: &str,
+        contents: &Contents,
+    ) -> Result<Self, FileError> {
+        let (mut unsaved, mut merged) = (HashSet::new(), Vec::new());
+        if contents.formulas > 0 {
+            let mut cells = workbook.worksheet_cells_reader(name).map_err(damaged)?;
+            while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(damaged)? {
+                if cell.formula.is_some() && cell.value == DataRef::Empty {
+                    unsaved.insert(cell.pos);
+                }
             }
         }
-        Ok(())
+        if contents.merged_blocks > 0 {
+            let blocks = workbook.merge_cells_by_sheet_name(name).map_err(damaged)?.into_iter();
+            merged.extend(blocks.filter(|block| block.end.0 > block.start.0).map(|block| Block {
+                last_row: u64::from(block.end.0) + 1,
+                columns: block.start.1 as usize..block.end.1 as usize + 1,
+            }));
+        }
+        let mut cells = workbook.worksheet_cells_reader(name).map_err(damaged)?;
+        let ahead = cells.next_cell_with_style_id().map_err(damaged)?;
+        Ok(Self { cells, ahead, unsaved, merged })
     }
 
-    fn read_value(&mut self, cell_type: Type, row: &mut Row) -> Result<Kind, FileError> {
-        let content = self.xml.content(&mut self.value)?;
-        let value = self.value.as_str();
-        let (text, kind) = match cell_type {
-            Type::Text if content.has_value => (value, Kind::Text),
-            _ if value.is_empty() && content.has_formula => ("", Kind::NoValue),
-            _ if value.is_empty() => ("", Kind::Text),
-            Type::SharedString => {
-                let string = value.trim().parse().ok().and_then(|index| self.shared.string(index));
-                (string.ok_or(FileError::Damaged)?, Kind::Text)
+    fn push(&self, cell: &Cell<DataRef>, style: usize, row: &mut Row) {
+        let mut add = |text: &str, kind| row.push(cell.get_position().1 as usize, text, kind);
+        let format = || self.cells.styles().get(style)?.number_format.as_ref();
+        match cell.get_value() {
+            DataRef::SharedString(text) => add(text, Kind::Text),
+            DataRef::String(text) => add(text, Kind::Text),
+            DataRef::Bool(value) => add(if *value { "TRUE" } else { "FALSE" }, Kind::Text),
+            DataRef::Float(number) if format().is_none_or(is_plain) => {
+                add(&number.to_string(), Kind::Number);
             }
-            Type::Boolean => (if value == "0" { "FALSE" } else { "TRUE" }, Kind::Text),
-            Type::Number(kind) => (value, kind),
-            Type::Text | Type::Error => (value, Kind::NoValue),
-        };
-        row.push(text);
-        Ok(kind)
+            DataRef::Float(number) => add(&number.to_string(), Kind::FormattedNumber),
+            DataRef::Empty if !self.unsaved.contains(&cell.get_position()) => {}
+            DataRef::Empty | DataRef::Error(_) => add("", Kind::NoValue),
+            _ => add("a date", Kind::FormattedNumber),
+        }
     }
 }
 
-impl<R: Read> Rows for SheetRows<'_, R> {
+impl<R: Read + Seek> Rows for SheetRows<'_, R> {
     fn next(&mut self, row: &mut Row) -> Result<bool, FileError> {
-        loop {
-            match self.xml.next()? {
-                Item::Open(element) if element.name() == "row" => {
-                    let stated =
-                        element.attribute("r").and_then(|number| number.parse::<u32>().ok());
-                    self.last_row = stated.map_or(self.last_row + 1, u64::from);
-                    row.start(self.last_row);
-                    self.read_cells(row)?;
-                    if !row.is_blank() {
-                        return Ok(true);
-                    }
+        while let Some((first, _)) = &self.ahead {
+            let index = first.get_position().0;
+            row.start(u64::from(index) + 1);
+            while let Some((cell, style)) =
+                self.ahead.take_if(|(cell, _)| cell.get_position().0 == index)
+            {
+                self.push(&cell, style, row);
+                if row.is_too_long() || cell.get_position().1 >= MAX_COLUMNS {
+                    let problem = format!("row {} is longer than the limit of 64 KiB", row.number);
+                    return Err(FileError::TooLarge(problem));
                 }
-                Item::Open(element) if element.name() == "mergeCell" => {
-                    note_merged(&element, &mut self.merged)
-                }
-                Item::End => return Ok(false),
-                _ => {}
+                self.ahead = self.cells.next_cell_with_style_id().map_err(damaged)?;
+            }
+            if !row.is_blank() {
+                return Ok(true);
             }
         }
+        Ok(false)
     }
 
     fn fraction_read(&self) -> f64 {
-        (self.xml.position() as f64 / self.size as f64).min(1.0)
+        let Some((cell, _)) = &self.ahead else { return 1.0 };
+        let (reached, last) = (cell.get_position().0, self.cells.dimensions().end.0);
+        if last == 0 { 0.0 } else { (f64::from(reached) / f64::from(last)).min(1.0) }
     }
 
     fn merged(&self) -> &[Block] {
@@ -114,40 +101,11 @@ impl<R: Read> Rows for SheetRows<'_, R> {
     }
 }
 
-impl Type {
-    fn of(cell: &Element, shared: &Shared) -> Self {
-        let style = || cell.attribute("s").and_then(|style| style.parse().ok()).unwrap_or(0);
-        match cell.attribute("t").as_deref() {
-            Some("s") => Self::SharedString,
-            Some("str" | "inlineStr") => Self::Text,
-            Some("b") => Self::Boolean,
-            Some("e") => Self::Error,
-            None | Some("n") if shared.is_plain(style()) => Self::Number(Kind::Number),
-            _ => Self::Number(Kind::FormattedNumber),
-        }
+/// Whether a number is shown as it is stored.
+fn is_plain(format: &NumberFormat) -> bool {
+    match format.format_id {
+        // calamine calls every built-in format that it does not know "General".
+        Some(built_in @ ..164) => matches!(built_in, 0 | 1 | 49),
+        _ => ["general", "0", "@"].contains(&&*format.format_code.to_lowercase()),
     }
-}
-
-fn note_merged(element: &Element, merged: &mut Vec<Block>) {
-    let reference = element.attribute("ref").unwrap_or_default();
-    let corners = reference.split_once(':').and_then(|(from, to)| place(from).zip(place(to)));
-    let Some(((left, top), (right, bottom))) = corners else { return };
-    if bottom > top {
-        let block = Block { last_row: bottom, columns: left..right + 1 };
-        match merged.binary_search_by_key(&left, |known| known.columns.start) {
-            Ok(index) if merged[index].last_row < bottom => merged[index] = block,
-            Ok(_) => {}
-            Err(index) => merged.insert(index, block),
-        }
-    }
-}
-
-/// The column, from 0, and the row of a reference such as `B7`.
-fn place(reference: &str) -> Option<(usize, u64)> {
-    let (letters, row) =
-        reference.split_at(reference.bytes().take_while(u8::is_ascii_uppercase).count());
-    let letters = Some(letters).filter(|letters| (1..=3).contains(&letters.len()))?;
-    let column =
-        letters.bytes().fold(0, |column, letter| 26 * column + usize::from(letter - b'A') + 1);
-    Some((column - 1, row.parse().ok()?)).filter(|_| column <= MAX_COLUMNS)
 }

@@ -1,12 +1,13 @@
 //! Delimited text.
 //!
-//! The `csv` crate is not used for reading: it puts no limit on a row, and lets a stray quote
-//! swallow the rows after it without a word.
+//! The `csv` crate's parser, `csv_core`, is fed a line at a time. Its own reader would put no limit
+//! on a row, and let a stray quote swallow the rows after it without a word.
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read};
 use std::rc::Rc;
 
+use csv_core::ReadFieldResult;
 use tagvouch_text::encoding::Encoding;
 use tagvouch_text::padding::trim;
 use zeroize::Zeroizing;
@@ -16,7 +17,7 @@ use super::row::{Kind, MAX_ROW_LEN, Row, Rows};
 use super::table::HEAD_ROWS;
 use super::{FileError, MAX_ROWS, values};
 
-const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
+const DELIMITERS: [u8; 4] = *b",;\t|";
 
 /// Blank lines are not rows, but an endless run of them must end too.
 const MAX_LINES: u64 = 3 * MAX_ROWS;
@@ -26,8 +27,7 @@ pub(super) struct TextRows<'a> {
     /// The lines that were read to find the delimiter.
     ahead: VecDeque<(u64, Zeroizing<String>)>,
     line: Zeroizing<String>,
-    /// `None` for a single column.
-    delimiter: Option<char>,
+    splitter: Splitter,
     size: Option<u64>,
     bytes_read: Rc<std::cell::Cell<u64>>,
 }
@@ -47,28 +47,30 @@ impl<'a> TextRows<'a> {
         let bytes = Zeroizing::default();
         let lines = Lines { reader, encoding, bytes, number: 0, after_return: false };
         let (ahead, line) = Default::default();
-        let mut rows = Self { lines, ahead, line, delimiter: None, size, bytes_read };
-        rows.find_delimiter()?;
+        let splitter = Splitter::new(None);
+        let mut rows = Self { lines, ahead, line, splitter, size, bytes_read };
+        rows.splitter = Splitter::new(rows.find_delimiter()?);
         Ok(rows)
     }
 
     /// Takes a `sep=;` line's word for it, or else the delimiter that makes a header of a line.
-    fn find_delimiter(&mut self) -> Result<(), FileError> {
+    fn find_delimiter(&mut self) -> Result<Option<u8>, FileError> {
         let mut filled = 0;
-        while self.delimiter.is_none()
-            && filled < HEAD_ROWS
+        while filled < HEAD_ROWS
             && self.ahead.len() < 100 * HEAD_ROWS
             && let Some(number) = self.lines.next(&mut self.line)?
         {
-            self.delimiter = declared_delimiter(&self.line).filter(|_| filled == 0);
-            if self.delimiter.is_none() {
-                self.delimiter = header_delimiter(&self.line);
-                let line = if trim(&self.line).is_empty() { "" } else { &self.line };
-                filled += usize::from(!line.is_empty());
-                self.ahead.push_back((number, line.to_owned().into()));
+            if let Some(declared) = declared_delimiter(&self.line).filter(|_| filled == 0) {
+                return Ok(Some(declared));
+            }
+            let line = if trim(&self.line).is_empty() { "" } else { &self.line };
+            filled += usize::from(!line.is_empty());
+            self.ahead.push_back((number, line.to_owned().into()));
+            if let Some(delimiter) = header_delimiter(line) {
+                return Ok(Some(delimiter));
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     fn next_line(&mut self) -> Result<Option<u64>, FileError> {
@@ -84,18 +86,19 @@ impl Rows for TextRows<'_> {
     fn next(&mut self, row: &mut Row) -> Result<bool, FileError> {
         while let Some(number) = self.next_line()? {
             row.start(number);
-            let mut splitter = Splitter { row, delimiter: self.delimiter, column: 0 };
-            let mut state = splitter.split(&self.line, false);
-            if state == State::InQuotes && self.line.trim_start().starts_with('#') {
-                state = splitter.end_cell(None).err().unwrap_or(State::Complete);
+            let mut is_complete = self.splitter.split(&self.line, row);
+            if !is_complete && self.line.trim_start().starts_with('#') {
+                // A quote in a comment opens nothing.
+                is_complete = self.splitter.split("\"", row);
             }
-            while state == State::InQuotes
-                && !splitter.row.is_too_long()
+            while !is_complete
+                && !row.is_too_long()
                 && self.next_line()?.is_some()
+                && !self.splitter.swallows(&self.line)
             {
-                state = splitter.split(&self.line, true);
+                is_complete = self.splitter.split(&self.line, row);
             }
-            if state != State::Complete || row.is_too_long() {
+            if !is_complete || row.is_too_long() {
                 return Err(FileError::OpenQuote(number));
             }
             if !row.is_blank() {
@@ -110,109 +113,116 @@ impl Rows for TextRows<'_> {
     }
 }
 
-fn declared_delimiter(line: &str) -> Option<char> {
+fn declared_delimiter(line: &str) -> Option<u8> {
     let (name, rest) = line.trim_start_matches(['"', '\u{FEFF}']).split_once('=')?;
-    let mut rest = rest.chars();
-    let delimiter = rest.next().filter(|_| name.eq_ignore_ascii_case("sep"))?;
-    rest.all(|c| matches!(c, '"' | ' ') || DELIMITERS.contains(&c)).then_some(delimiter)
+    let (&delimiter, rest) = rest.as_bytes().split_first()?;
+    let is_padded = rest.iter().all(|byte| b"\" ".contains(byte) || DELIMITERS.contains(byte));
+    (name.eq_ignore_ascii_case("sep") && is_padded).then_some(delimiter)
 }
 
 /// Of the delimiters that give the line an `epc` cell among others, the one that gives most cells.
-fn header_delimiter(line: &str) -> Option<char> {
+fn header_delimiter(line: &str) -> Option<u8> {
     let cells = |delimiter| {
         let mut row = Row::default();
-        let mut splitter = Splitter { row: &mut row, delimiter: Some(delimiter), column: 0 };
-        let state = splitter.split(line, false);
-        let count = splitter.column + usize::from(state == State::InQuotes);
+        let is_complete = Splitter::new(Some(delimiter)).split(line, &mut row);
+        let count = row.width? + usize::from(!is_complete);
         (count > 1 && row.cells().any(|cell| names_epc(cell.text))).then_some((count, delimiter))
     };
-    DELIMITERS.into_iter().filter_map(cells).max().map(|(_, delimiter)| delimiter)
+    let present = DELIMITERS.into_iter().filter(|delimiter| line.as_bytes().contains(delimiter));
+    present.filter_map(cells).max().map(|(_, delimiter)| delimiter)
 }
 
-#[derive(PartialEq, Eq)]
-enum State {
-    Complete,
-    /// A quoted cell goes on in the next line.
-    InQuotes,
-    /// A quoted cell has run on into what must be other rows.
-    Runaway,
+struct Splitter {
+    parser: csv_core::Reader,
+    /// `None` for a single column.
+    delimiter: Option<u8>,
+    /// The current cell, unquoted, is in the first `filled` bytes.
+    cell: Zeroizing<Vec<u8>>,
+    filled: usize,
 }
 
-struct Splitter<'a> {
-    row: &'a mut Row,
-    delimiter: Option<char>,
-    column: usize,
-}
+impl Splitter {
+    fn new(delimiter: Option<u8>) -> Self {
+        // No line holds a zero byte.
+        let parser = csv_core::ReaderBuilder::new().delimiter(delimiter.unwrap_or(0)).build();
+        Self { parser, delimiter, cell: vec![0; MAX_ROW_LEN + 1].into(), filled: 0 }
+    }
 
-impl Splitter<'_> {
-    fn split(&mut self, line: &str, continued: bool) -> State {
-        let mut rest = match self.delimiter {
-            _ if continued => self.continued_cell(line),
-            Some(_) => Ok(line),
-            None => Ok(line.trim_matches(DELIMITERS)),
-        };
+    /// Adds a line's cells to `row`. False if a quoted cell is left open.
+    fn split(&mut self, line: &str, row: &mut Row) -> bool {
+        let mut rest = line;
+        if self.delimiter.is_none() && self.filled == 0 {
+            rest = rest.trim_matches(DELIMITERS.map(char::from));
+        }
+        if self.filled == 0 && rest.trim_start_matches(' ').is_empty() {
+            return true;
+        }
         loop {
-            match rest {
-                Ok(text) => rest = self.cell(text),
-                Err(state) => return state,
+            let is_continued = self.filled > 0;
+            if !is_continued && self.delimiter != Some(b' ') {
+                // The parser knows a quote only at the very start of a cell.
+                rest = rest.trim_start_matches(' ');
+            }
+            let (mut outcome, used) = self.feed(rest);
+            let raw = match outcome {
+                ReadFieldResult::Field { .. } => &rest[..used - 1],
+                _ => rest,
+            };
+            if outcome == ReadFieldResult::InputEmpty {
+                outcome = self.feed("\n").0;
+            }
+            let ReadFieldResult::Field { record_end } = outcome else { return false };
+            let unquoted = str::from_utf8(&self.cell[..self.filled]).unwrap_or_default();
+            let text = match (is_well_quoted(raw, is_continued), is_continued) {
+                (true, _) => unquoted,
+                // Without quotes, or typed by hand like `"Big" pump`, where they belong to the text.
+                (false, false) => raw,
+                (false, true) => return self.give_up(),
+            };
+            let column = row.width.unwrap_or(0);
+            row.push(column, text, Kind::Text);
+            row.width = Some(column + 1);
+            self.filled = 0;
+            rest = &rest[used..];
+            if record_end {
+                return true;
             }
         }
     }
 
-    /// Reads one cell. Returns the rest of the line, or the state at the line's end.
-    fn cell<'l>(&mut self, text: &'l str) -> Result<&'l str, State> {
-        let unpadded = text.trim_start_matches(|c| c == ' ' && self.delimiter != Some(c));
-        if let Some(inside) = unpadded.strip_prefix('"') {
-            let after_quote = self.quoted(inside)?;
-            let (tail, rest) = self.cut(after_quote);
-            if trim(tail).is_empty() {
-                return self.end_cell(rest);
-            }
-            // Typed by hand, like `"Big" pump`: the quotes belong to the text.
-            self.row.clear_cell();
+    /// Gives the parser's outcome, and how many bytes it took.
+    fn feed(&mut self, text: &str) -> (ReadFieldResult, usize) {
+        // The parser would take empty input for the end of the file.
+        if text.is_empty() {
+            return (ReadFieldResult::InputEmpty, 0);
         }
-        let (cell, rest) = self.cut(text);
-        self.row.push(cell);
-        self.end_cell(rest)
+        let (outcome, used, written) =
+            self.parser.read_field(text.as_bytes(), &mut self.cell[self.filled..]);
+        self.filled += written;
+        (outcome, used)
     }
 
-    fn continued_cell<'l>(&mut self, line: &'l str) -> Result<&'l str, State> {
+    /// Leaves no room, so that the cell never ends.
+    fn give_up(&mut self) -> bool {
+        self.filled = self.cell.len();
+        false
+    }
+
+    /// Whether the open cell is too long, or would run on into a line that must be another row.
+    fn swallows(&self, line: &str) -> bool {
         let inside = line.split('"').next().unwrap_or_default();
         let is_row = |delimiter| {
             inside.contains(delimiter) && inside.split(delimiter).any(values::is_surely_epc)
         };
-        if self.delimiter.is_some_and(is_row) {
-            return Err(State::Runaway);
-        }
-        let after_quote = self.quoted(line)?;
-        let (tail, rest) = self.cut(after_quote);
-        if trim(tail).is_empty() { self.end_cell(rest) } else { Err(State::Runaway) }
+        self.filled == self.cell.len() || self.delimiter.map(char::from).is_some_and(is_row)
     }
+}
 
-    /// Takes the text up to the closing quote, and returns what follows that.
-    fn quoted<'l>(&mut self, mut text: &'l str) -> Result<&'l str, State> {
-        while let Some((inside, after)) = text.split_once('"') {
-            self.row.push(inside);
-            let Some(after_doubled) = after.strip_prefix('"') else { return Ok(after) };
-            self.row.push("\"");
-            text = after_doubled;
-        }
-        self.row.push(text);
-        self.row.push("\n");
-        Err(State::InQuotes)
-    }
-
-    fn cut<'l>(&self, text: &'l str) -> (&'l str, Option<&'l str>) {
-        let parts = self.delimiter.and_then(|delimiter| text.split_once(delimiter));
-        parts.map_or((text, None), |(cell, rest)| (cell, Some(rest)))
-    }
-
-    fn end_cell<'l>(&mut self, rest: Option<&'l str>) -> Result<&'l str, State> {
-        self.row.end_cell(self.column, Kind::Text);
-        self.column += 1;
-        self.row.width = Some(self.column);
-        rest.ok_or(State::Complete)
-    }
+/// Whether a cell, or the last line of one, has nothing outside its quotes.
+fn is_well_quoted(raw: &str, is_continued: bool) -> bool {
+    let opened = if is_continued { Some(raw) } else { raw.strip_prefix('"') };
+    let inside = opened.and_then(|opened| trim(opened).strip_suffix('"'));
+    inside.is_some_and(|inside| inside.split("\"\"").all(|part| !part.contains('"')))
 }
 
 /// Lines that end with LF, CRLF or CR.

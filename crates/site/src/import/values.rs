@@ -165,8 +165,7 @@ fn label(cell: Cell, all_marked: bool) -> Result<String, RowError> {
     match cell.kind {
         Kind::NoValue => Err(RowError::NoValue),
         Kind::FormattedNumber => Err(RowError::FormattedNumber),
-        // As a spreadsheet shows it: 1.1, where the file says 1.1000000000000001.
-        Kind::Number => Ok(cell.text.parse().map_or(cell.text.into(), |n: f64| n.to_string())),
+        Kind::Number => Ok(cell.text.into()),
         Kind::Text => Ok(match (in_formula(cell.text), cell.text.strip_prefix('\'')) {
             (Some(text), _) => text.replace("\"\"", "\""),
             (_, Some(text)) if all_marked => text.into(),

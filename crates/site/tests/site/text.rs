@@ -97,6 +97,21 @@ fn what_is_left_out_is_noted() {
 }
 
 #[test]
+fn quotes_are_read_as_they_were_meant() {
+    for (cell, label) in [
+        (r#" "a, ""b""" "#, r#"a, "b""#),
+        (r#""Big" and "small""#, r#""Big" and "small""#),
+        ("5\" pipe", "5\" pipe"),
+        ("\"\na\n\n  b\"", "a\n\n  b"),
+    ] {
+        let site = Site::new();
+        site.import(format!("epc,label,tid\n# a,\"b\n{A},{cell},{TID}\n")).unwrap();
+        assert_eq!(site.get(A).label.unwrap(), label);
+        assert!(site.get(A).tid.is_some());
+    }
+}
+
+#[test]
 fn a_bare_list_needs_no_header_and_loses_no_row() {
     let site = Site::new();
     site.refuses(format!("{}\n{B}\n", &A[1..]), "line 1, column epc: an EPC has a multiple of 4");
@@ -185,6 +200,7 @@ fn rows_are_never_swallowed() {
     let site = Site::new();
     site.refuses(format!("epc,note\n{A},\"open\n{B},x\n"), "quote on line 2 is not closed");
     site.refuses(format!("epc,note\n{A},\"open\n{B},pipe 5\"\n"), "quote on line 2 is not closed");
+    site.refuses(format!("epc,note\n{A},\"open\n1111,\"x\"\n2222,\"\n"), "quote on line 2");
     site.refuses(format!("{A},x\nepc,label\n{B},y\n"), "line 1: a tag stands above the header");
 }
 

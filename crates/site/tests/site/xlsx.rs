@@ -97,6 +97,10 @@ fn cells_that_are_not_what_they_show_are_refused() {
     assert!(message.contains("row 3, column key: the cell holds an error"), "{message}");
     assert!(message.contains("row 4, column label: the cell is a date"), "{message}");
 
+    let padded = sample_with(|sheet| {
+        sheet.write_with_format(2, 4, 42, &Format::new().set_num_format("0000")).unwrap();
+    });
+    site.refuses(padded, "row 3, column label: the cell is a date or a formatted number");
     let unsaved = altered(SHEET, |xml| xml.replace(r#"t="s"><v>8</v>"#, "><f>Z1</f><v/>"));
     site.refuses(unsaved, "row 2, column key: the cell holds an error or a formula");
     let merged = sample_with(|sheet| {
@@ -135,6 +139,17 @@ fn a_workbook_cannot_exhaust_memory() {
     let name = bomb.windows(SHEET.len()).rposition(|window| window == SHEET.as_bytes()).unwrap();
     bomb[name - 19] = 0xF0;
     site.refuses(bomb, "unpacks to 3840 MiB");
+
+    // calamine would copy the format into each style.
+    let format =
+        format!("<numFmts><numFmt numFmtId='164' formatCode='{}'/></numFmts>", "0".repeat(100_000));
+    let styles = format!(
+        "<styleSheet>{format}<cellXfs>{}</cellXfs></styleSheet>",
+        "<xf numFmtId='164'/>".repeat(5000)
+    );
+    site.refuses(altered("xl/styles.xml", |_| styles.clone()), "limit of 256 MiB");
+    let runs = format!("</t>{}<t>", "<r><t>0000</t></r>".repeat(40_000));
+    site.refuses(altered(strings, |xml| xml.replace(KEY, &runs)), "limit of 512 KiB");
 
     let boastful = altered(strings, |xml| xml.replace("uniqueCount=\"", "uniqueCount=\"99999999"));
     assert_eq!(counts(site.import(boastful)), [3, 0, 0]);
