@@ -204,7 +204,9 @@ def test_errors_have_the_commands_words(tmp_path):
     assert str(raised.value) == complaint("inventory", "virtual:nowhere")
     with pytest.raises(tagvouch.SiteError) as raised:
         tagvouch.verify("virtual:", site=tmp_path)
-    assert str(raised.value) == complaint("verify", "virtual:", "--site", tmp_path)
+    cause, advice = str(raised.value).split("; ")
+    assert complaint("verify", "virtual:", "--site", tmp_path).startswith(cause)
+    assert "Site.init()" in advice
     with refusing() as dead, pytest.raises(tagvouch.ReaderError) as raised:
         words = complaint("inventory", dead, "--wait", "0s")
         list(tagvouch.inventory(dead, wait=0))

@@ -8,6 +8,7 @@ use tagvouch_gateway::{Event, Notice, Run, Summary};
 use tagvouch_text::safe::for_terminal;
 use tokio::time::{Instant, sleep_until};
 
+use crate::advice::with_remedies;
 use crate::interrupt;
 use crate::terminal::{self, counted, note, warn};
 
@@ -76,7 +77,7 @@ pub(crate) async fn follow(mut run: Run, view: &mut impl View) -> anyhow::Result
 fn tell(reader: &str, notice: &Notice) {
     match notice {
         Notice::Started { .. } => note(format_args!("{reader}: {notice}")),
-        _ => warn(format_args!("{reader}: {notice}")),
+        _ => warn(with_remedies(format_args!("{reader}: {notice}"), notice.remedies())),
     }
 }
 
@@ -93,5 +94,5 @@ fn sum_up(summary: Summary) -> Option<String> {
             if reads == 0 { "; `tagvouch reader doctor` looks for the reason" } else { "" };
         note(format_args!("{reader}: {}{advice}", parts.join(", ")));
     }
-    error.map(|error| format!("{reader}: {error}"))
+    error.map(|error| with_remedies(format_args!("{reader}: {error}"), error.remedies()))
 }

@@ -7,7 +7,7 @@ use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
-use tagvouch_site::ImportError;
+use tagvouch_site::{FileError, ImportError};
 
 #[derive(Debug)]
 pub(crate) struct Problem {
@@ -81,6 +81,9 @@ impl From<ImportError> for Problem {
     fn from(error: ImportError) -> Self {
         match error {
             ImportError::Registry(error) => error.into(),
+            ImportError::File(_, FileError::SeveralSheets(_)) => {
+                Self::cannot(format_args!("{error}; name one as the sheet"))
+            }
             _ => Self::cannot(error),
         }
     }

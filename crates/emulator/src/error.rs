@@ -37,6 +37,18 @@ pub enum Error {
     Gateway(#[from] tagvouch_gateway::Error),
 }
 
+impl Error {
+    /// What would mend a failed link, for the front to word.
+    pub fn remedies(&self) -> &[tagvouch_link::Remedy] {
+        match self {
+            Self::Settings(error) => error.remedies(),
+            Self::Link(error) => error.remedies(),
+            Self::Gateway(error) => error.remedies(),
+            _ => &[],
+        }
+    }
+}
+
 fn built_in_scenarios() -> String {
     tagvouch_sim::Scenario::builtin_names().collect::<Vec<_>>().join(", ")
 }

@@ -72,33 +72,48 @@ impl FromStr for Address {
 #[error("\"{text}\" is not an address: {problem}; write llrps://HOST[:PORT] or llrp://HOST[:PORT]")]
 pub struct AddressError {
     text: String,
-    problem: &'static str,
+    problem: Malformed,
 }
 
-fn parse(text: &str) -> Result<Address, &'static str> {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+enum Malformed {
+    #[error("the scheme is neither llrps nor llrp")]
+    Scheme,
+    #[error("it takes no user, path or query")]
+    Extras,
+    #[error("{0}")]
+    Host(&'static str),
+    #[error("the port is not a number from 0 to 65535")]
+    Port,
+}
+
+fn parse(text: &str) -> Result<Address, Malformed> {
     let (scheme, rest) = text.split_once("://").unwrap_or(("llrps", text));
     let (secure, default_port) = match scheme.to_ascii_lowercase().as_str() {
         "llrps" => (true, SECURE_PORT),
         "llrp" => (false, PLAIN_PORT),
-        _ => return Err("the scheme is neither llrps nor llrp"),
+        _ => return Err(Malformed::Scheme),
     };
     let rest = rest.strip_suffix('/').unwrap_or(rest);
     if rest.contains(['/', '@', '?', '#']) {
-        return Err("it takes no user, path or query");
+        return Err(Malformed::Extras);
     }
     let (host, tail) = match rest.strip_prefix('[') {
         Some(inner) => {
-            let (host, tail) = inner.split_once(']').ok_or("the closing bracket is missing")?;
-            (ipv6(host).ok_or("the brackets do not hold an IPv6 address")?, tail)
+            let (host, tail) =
+                inner.split_once(']').ok_or(Malformed::Host("the closing bracket is missing"))?;
+            (ipv6(host).ok_or(Malformed::Host("the brackets do not hold an IPv6 address"))?, tail)
         }
-        None if rest.matches(':').count() > 1 => return Err("an IPv6 address goes in brackets"),
+        None if rest.matches(':').count() > 1 => {
+            return Err(Malformed::Host("an IPv6 address goes in brackets"));
+        }
         None => {
             let (host, tail) = rest.split_at(rest.find(':').unwrap_or(rest.len()));
             if host.is_empty() {
-                return Err("the host is missing");
+                return Err(Malformed::Host("the host is missing"));
             }
             if host.parse::<IpAddr>().is_err() && DnsName::try_from(host).is_err() {
-                return Err("the host is neither a name nor an IP address");
+                return Err(Malformed::Host("the host is neither a name nor an IP address"));
             }
             (host.to_ascii_lowercase(), tail)
         }
@@ -107,7 +122,7 @@ fn parse(text: &str) -> Result<Address, &'static str> {
         "" => Some(default_port),
         _ => tail.strip_prefix(':').and_then(|port| port.parse().ok()),
     };
-    Ok(Address { host, port: port.ok_or("the port is not a number from 0 to 65535")?, secure })
+    Ok(Address { host, port: port.ok_or(Malformed::Port)?, secure })
 }
 
 /// The canonical form, keeping the zone of a link-local address (`fe80::1%eth0`).

@@ -13,7 +13,7 @@ use x509_parser::public_key::PublicKey;
 
 use crate::settings::choose;
 use crate::x509::{self, common_name, distinguished, host, same_name};
-use crate::{Fingerprint, SettingsError, files};
+use crate::{Fingerprint, InvalidSetting, SettingsError, files};
 
 const DAY: Duration = Duration::from_secs(86_400);
 
@@ -103,9 +103,10 @@ impl CertificateInfo {
 
     /// The alternative names for a message.
     pub(crate) fn hosts(&self) -> String {
-        match self.names.is_empty() {
-            true => format!("no host (it has only the common name {})", self.name),
-            false => self.names.join(", "),
+        if self.names.is_empty() {
+            format!("no host (it has only the common name {})", self.name)
+        } else {
+            self.names.join(", ")
         }
     }
 }
@@ -143,9 +144,9 @@ impl fmt::Display for Role {
 }
 
 impl FromStr for Role {
-    type Err = SettingsError;
+    type Err = InvalidSetting;
 
-    fn from_str(text: &str) -> Result<Self, SettingsError> {
+    fn from_str(text: &str) -> Result<Self, InvalidSetting> {
         choose(text, "a role", &[Self::Reader, Self::Client])
     }
 }
@@ -210,12 +211,13 @@ impl fmt::Display for KeyType {
 
 /// Parses the kinds that an authority makes: `p256`, `p384`, `rsa` (2048 bits), `rsa3072`, `rsa4096`.
 impl FromStr for KeyType {
-    type Err = SettingsError;
+    type Err = InvalidSetting;
 
-    fn from_str(text: &str) -> Result<Self, SettingsError> {
-        match text.trim().eq_ignore_ascii_case("rsa") {
-            true => Ok(Self::Rsa(2048)),
-            false => choose(text, "a key type", &Self::MADE),
+    fn from_str(text: &str) -> Result<Self, InvalidSetting> {
+        if text.trim().eq_ignore_ascii_case("rsa") {
+            Ok(Self::Rsa(2048))
+        } else {
+            choose(text, "a key type", &Self::MADE)
         }
     }
 }

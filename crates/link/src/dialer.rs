@@ -12,7 +12,8 @@ use crate::policy::Policy;
 use crate::socket::{self, Socket};
 use crate::watch::{Snapshot, Watch, lock};
 use crate::{
-    Address, CertificateInfo, Link, LinkError, Monitor, Profile, SettingsError, TlsSettings, modern,
+    Address, CertificateInfo, InvalidSetting, Link, LinkError, Monitor, Profile, SettingsError,
+    TlsSettings, modern,
 };
 
 /// Past this many addresses, a dialer forgets their sessions and starts again.
@@ -69,11 +70,8 @@ impl Dialer {
     /// The handshake is broken off as soon as the certificate has arrived, so the peer sees no
     /// certificate of ours, and has proved nothing.
     pub async fn fetch_certificate(&self, address: &Address) -> Result<CertificateInfo, LinkError> {
-        let no_certificate = || {
-            let problem =
-                format!("{address} has no certificate, since it has no TLS; use llrps://");
-            SettingsError::Invalid(problem).into()
-        };
+        let no_certificate =
+            || SettingsError::from(InvalidSetting::PlainAddress(address.clone())).into();
         if !address.is_secure() {
             return Err(no_certificate());
         }
@@ -154,8 +152,7 @@ impl Route {
     }
 }
 
-fn server_name(text: &str) -> Result<ServerName<'static>, SettingsError> {
-    ServerName::try_from(text.trim().to_owned()).map_err(|_| {
-        SettingsError::Invalid(format!("the server name {text:?} is not a host name or IP address"))
-    })
+fn server_name(text: &str) -> Result<ServerName<'static>, InvalidSetting> {
+    ServerName::try_from(text.trim().to_owned())
+        .map_err(|_| InvalidSetting::ServerName(text.into()))
 }

@@ -2,16 +2,17 @@
 
 use std::io;
 
-use crate::{CertificateInfo, SettingsError};
+use crate::{CertificateInfo, Remedy, SettingsError};
 
 /// A failed connection, handshake or link. It displays as one sentence that names the peer, the
-/// cause and what to do.
+/// cause and what to do, but for its [`remedies`](Self::remedies).
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct LinkError {
     kind: LinkErrorKind,
     by_peer: bool,
     message: String,
+    remedies: Vec<Remedy>,
     certificate: Option<Box<CertificateInfo>>,
 }
 
@@ -20,7 +21,9 @@ pub struct LinkError {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum LinkErrorKind {
-    /// The settings or their files cannot be used.
+    /// A setting is malformed, or at odds with another.
+    InvalidSetting,
+    /// The settings' files cannot be used.
     Settings,
     /// The address cannot be listened on.
     Bind,
@@ -68,11 +71,15 @@ pub enum LinkErrorKind {
 
 impl LinkError {
     pub(crate) fn new(kind: LinkErrorKind, message: String) -> Self {
-        Self { kind, by_peer: false, message, certificate: None }
+        Self { kind, by_peer: false, message, remedies: Vec::new(), certificate: None }
     }
 
     pub(crate) fn by_peer(self) -> Self {
         Self { by_peer: true, ..self }
+    }
+
+    pub(crate) fn mended_by(self, remedies: &[Remedy]) -> Self {
+        Self { remedies: remedies.into(), ..self }
     }
 
     pub(crate) fn about(self, certificate: Option<CertificateInfo>) -> Self {
@@ -87,6 +94,11 @@ impl LinkError {
     /// The cause.
     pub fn kind(&self) -> LinkErrorKind {
         self.kind
+    }
+
+    /// The alternative ways to mend it that the message leaves to the caller.
+    pub fn remedies(&self) -> &[Remedy] {
+        &self.remedies
     }
 
     /// Whether the peer refused this end, and not the other way round.
@@ -137,6 +149,10 @@ impl From<LinkError> for io::Error {
 
 impl From<SettingsError> for LinkError {
     fn from(error: SettingsError) -> Self {
-        Self::new(LinkErrorKind::Settings, error.to_string())
+        let kind = match error {
+            SettingsError::Invalid(_) => LinkErrorKind::InvalidSetting,
+            _ => LinkErrorKind::Settings,
+        };
+        Self::new(kind, error.to_string()).mended_by(error.remedies())
     }
 }

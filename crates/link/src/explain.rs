@@ -9,7 +9,7 @@ use crate::credentials::Identity;
 use crate::handshake::Notes;
 use crate::policy::{Refusal, out_of_date};
 use crate::socket::DEADLINE;
-use crate::{LinkError, LinkErrorKind as Kind, Profile};
+use crate::{LinkError, LinkErrorKind as Kind, Profile, Remedy};
 
 /// What this end knows of a handshake. An alert is a single number, so the rest of the story
 /// has to come from here.
@@ -32,9 +32,10 @@ impl Attempt {
         match opening {
             // LLRP: three reserved bits, a version from 1 to 3, and a length that is not absurd.
             [0x04..=0x0F] | [0x04..=0x0F, _] | [0x04..=0x0F, _, 0 | 1, ..] => {
-                let fix = match dialled {
-                    true => "dial it as llrp://, or switch the reader to secure mode",
-                    false => "switch it to TLS, or listen on llrp://",
+                let fix = if dialled {
+                    "dial it as llrp://, or switch the reader to secure mode"
+                } else {
+                    "switch it to TLS, or listen on llrp://"
                 };
                 return self.say(Kind::PlainLlrp, &format!("it speaks LLRP without TLS; {fix}"));
             }
@@ -47,36 +48,28 @@ impl Attempt {
         if let Some(explained) = self.tls_error(error) {
             return explained;
         }
-        let (kind, cause) = match (error.kind() == io::ErrorKind::TimedOut, opening.is_empty()) {
-            (true, silent) => {
-                let hint = match (silent, dialled) {
-                    (true, true) => "it sent nothing, so check the port, or try llrp://",
-                    (true, false) => {
-                        "it sent nothing, as a plain LLRP client would; have it use TLS"
-                    }
-                    (false, _) => "it stalled, so check the network and its load",
-                };
-                (Kind::TimedOut, format!("timed out after {} s; {hint}", DEADLINE.as_secs()))
-            }
-            (false, true) if self.dialled == Some(Profile::Modern) => (
-                Kind::Closed,
-                "it hung up without answering; check that it has no other client, and if its \
-                 firmware is old try --tls-profile legacy"
-                    .into(),
-            ),
-            (false, _) if self.notes.asked => (
-                Kind::Closed,
-                "it asked for our certificate and then hung up; check --cert, and that it trusts \
-                 our CA"
-                    .into(),
-            ),
-            (false, _) => (Kind::Closed, "it hung up during the handshake; see its log".into()),
-        };
-        self.say(kind, &cause)
+        if error.kind() == io::ErrorKind::TimedOut {
+            let hint = match opening {
+                [] if dialled => "it sent nothing, so check the port, or try llrp://",
+                [] => "it sent nothing, as a plain LLRP client would; have it use TLS",
+                _ => "it stalled, so check the network and its load",
+            };
+            self.say(Kind::TimedOut, &format!("timed out after {} s; {hint}", DEADLINE.as_secs()))
+        } else if opening.is_empty() && self.dialled == Some(Profile::Modern) {
+            let cause = "it hung up without answering; check that it has no other client";
+            self.say(Kind::Closed, cause).mended_by(&[Remedy::LegacyProfile])
+        } else if self.notes.asked {
+            let cause = "it asked for our certificate and then hung up; check that certificate, \
+                         and that it trusts our CA";
+            self.say(Kind::Closed, cause)
+        } else {
+            self.say(Kind::Closed, "it hung up during the handshake; see its log")
+        }
     }
 
     pub(crate) fn refused(&self, refusal: &Refusal) -> LinkError {
         LinkError::new(refusal.kind, format!("refused {}: {}", self.peer, refusal.reason))
+            .mended_by(&refusal.remedies)
     }
 
     /// Explains an error that came from TLS and not from the network.
@@ -121,11 +114,9 @@ impl Attempt {
     fn our_certificate_refused(&self, alert: Alert) -> LinkError {
         let peer = &self.peer;
         let Some(own) = self.identity.as_ref().map(|identity| &identity.info) else {
-            let message = format!(
-                "{peer} demands a client certificate, and we have no certificate; give one with \
-                 --cert and --key"
-            );
-            return LinkError::new(Kind::NoCertificate, message);
+            let message =
+                format!("{peer} demands a client certificate, and we have no certificate");
+            return LinkError::new(Kind::NoCertificate, message).mended_by(&[Remedy::Certificate]);
         };
         let say = |kind, cause: &str| {
             LinkError::new(kind, format!("{peer} refused our certificate ({}): {cause}", own.name))
@@ -182,8 +173,11 @@ impl Attempt {
     }
 
     pub(crate) fn nothing_in_common(&self) -> LinkError {
+        let cause = "no TLS version or cipher suite in common";
         let fix = match self.dialled {
-            Some(Profile::Modern) => "for a reader with old firmware, use --tls-profile legacy",
+            Some(Profile::Modern) => {
+                return self.say(Kind::NoCommonSuite, cause).mended_by(&[Remedy::LegacyProfile]);
+            }
             Some(Profile::Legacy) => {
                 "this system's OpenSSL has none that it offers; update the reader"
             }
@@ -191,7 +185,7 @@ impl Attempt {
                 "it must offer TLS 1.2 or 1.3 with ECDHE and AES-GCM or ChaCha20, for our key type"
             }
         };
-        self.say(Kind::NoCommonSuite, &format!("no TLS version or cipher suite in common; {fix}"))
+        self.say(Kind::NoCommonSuite, &format!("{cause}; {fix}"))
     }
 
     pub(crate) fn say(&self, kind: Kind, cause: &str) -> LinkError {

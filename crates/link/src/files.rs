@@ -73,9 +73,10 @@ where
         None if saved.bytes.first() == Some(&0x30) => vec![saved.bytes.to_vec().into()],
         None => Vec::new(),
     };
-    match found.is_empty() {
-        true => Err(SettingsError::content(path, format!("holds no {what} in PEM or DER form"))),
-        false => Ok(found),
+    if found.is_empty() {
+        Err(SettingsError::content(path, format!("holds no {what} in PEM or DER form")))
+    } else {
+        Ok(found)
     }
 }
 
@@ -94,8 +95,7 @@ pub fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, Setting
 type Key = Zeroizing<PrivateKeyDer<'static>>;
 
 pub(crate) fn private_key(path: &Path) -> Result<Key, SettingsError> {
-    let problem = "holds no private key in PEM or DER form; name the key's file with --key";
-    optional_private_key(path)?.ok_or_else(|| SettingsError::content(path, problem))
+    optional_private_key(path)?.ok_or_else(|| SettingsError::NoKey(path.into()))
 }
 
 /// The private key in a file, if it holds one.

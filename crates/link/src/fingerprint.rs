@@ -6,7 +6,7 @@ use std::str::FromStr;
 use sha2::{Digest, Sha256};
 use tagvouch_text::hex;
 
-use crate::SettingsError;
+use crate::InvalidSetting;
 
 /// The SHA-256 of a whole certificate, as `openssl x509 -fingerprint -sha256` and browsers show it.
 ///
@@ -35,12 +35,10 @@ impl fmt::Debug for Fingerprint {
 }
 
 impl FromStr for Fingerprint {
-    type Err = SettingsError;
+    type Err = InvalidSetting;
 
-    fn from_str(text: &str) -> Result<Self, SettingsError> {
-        let invalid = |problem: String| {
-            SettingsError::Invalid(format!("{text:?} is not a SHA-256 fingerprint: {problem}"))
-        };
+    fn from_str(text: &str) -> Result<Self, InvalidSetting> {
+        let invalid = |problem| InvalidSetting::Fingerprint(text.into(), problem);
         let lower = text.trim().to_ascii_lowercase();
         let labels = ["sha256 fingerprint=", "sha256:", "sha-256:"];
         let digits = labels.iter().find_map(|label| lower.strip_prefix(label)).unwrap_or(&lower);

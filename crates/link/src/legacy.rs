@@ -6,7 +6,6 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Instant;
 
-use openssl::error::ErrorStack;
 use openssl::nid::Nid;
 use openssl::pkey::{Id, PKey};
 use openssl::ssl::{
@@ -60,39 +59,32 @@ pub(crate) fn context(
     trust: &Trust,
     identity: Option<&Identity>,
 ) -> Result<SslContext, SettingsError> {
-    let build = || {
-        // Not `SslConnector`, which would trust the system's CAs.
-        let mut builder = SslContext::builder(SslMethod::tls_client())?;
-        // For this context alone: SHA-1, TLS 1.0 and RSA-1024 need level 0.
-        builder.set_security_level(0);
-        builder.set_min_proto_version(Some(SslVersion::TLS1))?;
-        builder.set_cipher_list(SUITES)?;
-        builder.set_options(
-            LEGACY_SERVER_CONNECT
-                | SslOptions::NO_RENEGOTIATION
-                | SslOptions::IGNORE_UNEXPECTED_EOF,
-        );
-        builder.set_mode(SslMode::ACCEPT_MOVING_WRITE_BUFFER | SslMode::ENABLE_PARTIAL_WRITE);
-        // As in the modern profile, an intermediate in the CA file is trusted by itself.
-        builder.verify_param_mut().set_flags(X509VerifyFlags::PARTIAL_CHAIN)?;
-        for authority in &trust.authorities {
-            builder.cert_store_mut().add_cert(X509::from_der(authority)?)?;
-        }
-        if let Some(identity) = identity {
-            let mut chain = identity.certified.cert.iter().map(|der| X509::from_der(der));
-            chain.next().map_or(Ok(()), |own| builder.set_certificate(&*own?))?;
-            chain.try_for_each(|link| builder.add_extra_chain_cert(link?))?;
-            builder.set_private_key(&*PKey::private_key_from_der(identity.key.secret_der())?)?;
-        }
-        note_certificate_requests(&mut builder);
-        builder.set_verify_callback(SslVerifyMode::PEER, move |sound, store| {
-            verify(&policy, sound, store)
-        });
-        Ok(builder.build())
-    };
-    build().map_err(|cause: ErrorStack| {
-        SettingsError::Invalid(format!("OpenSSL refuses the legacy TLS settings: {cause}"))
-    })
+    // Not `SslConnector`, which would trust the system's CAs.
+    let mut builder = SslContext::builder(SslMethod::tls_client())?;
+    // For this context alone: SHA-1, TLS 1.0 and RSA-1024 need level 0.
+    builder.set_security_level(0);
+    builder.set_min_proto_version(Some(SslVersion::TLS1))?;
+    builder.set_cipher_list(SUITES)?;
+    builder.set_options(
+        LEGACY_SERVER_CONNECT | SslOptions::NO_RENEGOTIATION | SslOptions::IGNORE_UNEXPECTED_EOF,
+    );
+    builder.set_mode(SslMode::ACCEPT_MOVING_WRITE_BUFFER | SslMode::ENABLE_PARTIAL_WRITE);
+    // As in the modern profile, an intermediate in the CA file is trusted by itself.
+    builder.verify_param_mut().set_flags(X509VerifyFlags::PARTIAL_CHAIN)?;
+    for authority in &trust.authorities {
+        builder.cert_store_mut().add_cert(X509::from_der(authority)?)?;
+    }
+    if let Some(identity) = identity {
+        let mut chain = identity.certified.cert.iter().map(|der| X509::from_der(der));
+        chain.next().map_or(Ok(()), |own| builder.set_certificate(&*own?))?;
+        chain.try_for_each(|member| builder.add_extra_chain_cert(member?))?;
+        builder.set_private_key(&*PKey::private_key_from_der(identity.key.secret_der())?)?;
+    }
+    note_certificate_requests(&mut builder);
+    builder.set_verify_callback(SslVerifyMode::PEER, move |sound, store| {
+        verify(&policy, sound, store)
+    });
+    Ok(builder.build())
 }
 
 pub(crate) async fn connect(
@@ -133,7 +125,7 @@ pub(crate) async fn connect(
             .unwrap_or("unknown")
             .into(),
         key_exchange: key_exchange(ssl).into(),
-        chain: chain.map_while(|link| Some(describe(link).ok()?.1)).collect(),
+        chain: chain.map_while(|member| Some(describe(member).ok()?.1)).collect(),
         mutual: notes.presented,
         resumed: false,
         handshake: started.elapsed(),
@@ -154,7 +146,7 @@ fn key_exchange(ssl: &SslRef) -> &'static str {
     }
 }
 
-/// OpenSSL calls this for each fault that it finds, and for each sound link, the leaf last.
+/// OpenSSL calls this for each fault that it finds, and for each sound certificate, the leaf last.
 fn verify(policy: &Policy, sound: bool, store: &mut X509StoreContextRef) -> bool {
     let leaf = store.chain().and_then(|chain| chain.get(0));
     let (der, peer) = match leaf.ok_or_else(Refusal::anonymous).and_then(describe) {
@@ -181,14 +173,14 @@ fn check(
         return policy.check_leaf(der, peer);
     }
     let current = store.current_cert().ok_or_else(Refusal::anonymous)?;
-    let (link_der, link) = describe(current)?;
+    let (member_der, member) = describe(current)?;
     if !sound {
         return Err(match store.error().as_raw() {
             UNABLE_TO_GET_ISSUER | BAD_SIGNATURE | SELF_SIGNED..=UNVERIFIABLE_LEAF => {
                 policy.unknown_ca(peer)
             }
             INVALID_PURPOSE => policy::wrong_purpose(peer, "serverAuth"),
-            _ => policy::check_dates(&link).err().unwrap_or_else(|| {
+            _ => policy::check_dates(&member).err().unwrap_or_else(|| {
                 policy::unusable(peer, &format!("does not verify ({})", store.error()))
             }),
         });
@@ -197,12 +189,12 @@ fn check(
     let algorithm = current.signature_algorithm().object().nid().signature_algorithms();
     let forgeable =
         algorithm.is_some_and(|pair| [Nid::MD2, Nid::MD4, Nid::MD5].contains(&pair.digest));
-    if forgeable && policy.needs_chain(&link_der) {
-        return Err(policy::unusable(&link, "is signed with MD5, so only --pin can accept it"));
+    if forgeable && policy.needs_chain(&member_der) {
+        return Err(policy::unusable(&member, "is signed with MD5").or(policy.pin(peer)));
     }
     match store.error_depth() {
         0 => policy.check_leaf(der, peer),
-        _ => policy.check_standing(&link),
+        _ => policy.check_standing(&member),
     }
 }
 
@@ -229,7 +221,10 @@ fn refuse(
     };
     // SAFETY: each of these is a code that OpenSSL defines.
     store.set_error(unsafe { X509VerifyResult::from_raw(code) });
-    note(|notes| (notes.refusal, notes.leaf) = (Some(refusal), peer));
+    note(|notes| {
+        notes.refusal = Some(refusal);
+        notes.leaf = peer;
+    });
     false
 }
 

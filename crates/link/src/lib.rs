@@ -2,7 +2,7 @@
 //!
 //! A [`Dialer`] or a [`Listener`] turns an [`Address`] and [`TlsSettings`] into a [`Link`], a byte
 //! stream that knows who is at its other end. Every failure is a [`LinkError`] written for an
-//! operator. The site's CA issues and revokes the certificates of both ends.
+//! operator, with any [`Remedy`] for the caller to word. The site's CA issues the certificates.
 //!
 //! Both ends watch their files: a renewed certificate serves the next handshake, and a revocation
 //! closes the links that are already open.
@@ -52,6 +52,7 @@ mod listener;
 mod modern;
 mod monitor;
 mod policy;
+mod remedy;
 mod revocation;
 mod service;
 mod settings;
@@ -70,6 +71,7 @@ pub use known::KnownReaders;
 pub use link::{Link, LinkInfo, TlsInfo};
 pub use listener::Listener;
 pub use monitor::Monitor;
+pub use remedy::Remedy;
 pub use revocation::Revocations;
 pub use service::ServiceTls;
-pub use settings::{Profile, SettingsError, TlsSettings};
+pub use settings::{InvalidSetting, Profile, SettingsError, TlsSettings};

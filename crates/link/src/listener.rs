@@ -18,7 +18,7 @@ use crate::policy::Policy;
 use crate::socket::Socket;
 use crate::watch::Watch;
 use crate::{Address, Link, LinkError, LinkErrorKind as Kind, Profile, SettingsError, TlsSettings};
-use crate::{Monitor, address, handshake, modern, socket};
+use crate::{InvalidSetting, Monitor, address, handshake, modern, socket};
 
 /// Handshakes under way at once: well under the usual limit of 1,024 open files.
 const MAX_HANDSHAKES: usize = 128;
@@ -106,15 +106,15 @@ impl fmt::Debug for Listener {
 
 fn credentials(settings: &TlsSettings) -> Result<Arc<Watch>, SettingsError> {
     let problem = if settings.profile == Profile::Legacy {
-        "the legacy TLS profile only dials; listen with the modern one"
+        InvalidSetting::LegacyListener
     } else if settings.cert.is_none() {
-        "listening on llrps:// needs a certificate; give --cert and --key, or listen on llrp://"
+        InvalidSetting::AnonymousListener
     } else if settings.ca.is_none() && settings.pins.is_empty() {
-        "listening on llrps:// needs a way to check callers; give --ca or --pin"
+        InvalidSetting::NoTrust
     } else {
         return Watch::start(settings);
     };
-    Err(SettingsError::Invalid(problem.into()))
+    Err(problem.into())
 }
 
 async fn prepare(

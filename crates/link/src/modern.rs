@@ -73,10 +73,8 @@ impl Connector {
             }
         };
         let mut negotiated = negotiated(stream.get_ref().1, &mut notes, started.elapsed());
-        negotiated.mutual = match negotiated.resumed {
-            true => self.mutual.load(Ordering::Relaxed),
-            false => notes.presented,
-        };
+        negotiated.mutual =
+            if negotiated.resumed { self.mutual.load(Ordering::Relaxed) } else { notes.presented };
         self.mutual.store(negotiated.mutual, Ordering::Relaxed);
         (Ok((Box::new(stream), negotiated)), notes)
     }
@@ -123,7 +121,10 @@ struct Presenter(Option<Arc<CertifiedKey>>);
 impl ResolvesClientCert for Presenter {
     fn resolve(&self, _: &[&[u8]], schemes: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
         let usable = self.0.clone().filter(|own| own.key.choose_scheme(schemes).is_some());
-        note(|notes| (notes.asked, notes.presented) = (true, usable.is_some()));
+        note(|notes| {
+            notes.asked = true;
+            notes.presented = usable.is_some();
+        });
         usable
     }
 
@@ -179,9 +180,10 @@ fn verify_tls12(
     // In TLS 1.2 a scheme does not fix the curve, so it may stand for several algorithms.
     let mapping = PROVIDER.signature_verification_algorithms.mapping.iter();
     let mut algorithms = mapping.filter(|entry| entry.0 == signed.scheme).flat_map(|entry| entry.1);
-    match algorithms.any(|each| key.verify_signature(*each, message, signed.signature()).is_ok()) {
-        true => Ok(HandshakeSignatureValid::assertion()),
-        false => Err(CertificateError::BadSignature.into()),
+    if algorithms.any(|each| key.verify_signature(*each, message, signed.signature()).is_ok()) {
+        Ok(HandshakeSignatureValid::assertion())
+    } else {
+        Err(CertificateError::BadSignature.into())
     }
 }
 

@@ -11,7 +11,9 @@ use crate::certificate::date;
 use crate::credentials::Trust;
 use crate::modern::PROVIDER;
 use crate::x509::same_name;
-use crate::{Address, CertificateInfo, Fingerprint, LinkErrorKind as Kind, Profile, TlsSettings};
+use crate::{
+    Address, CertificateInfo, Fingerprint, LinkErrorKind as Kind, Profile, Remedy, TlsSettings,
+};
 
 /// The rules for one dialled peer, or for every peer of a listener.
 #[derive(Debug)]
@@ -28,18 +30,27 @@ pub(crate) struct Policy {
 pub(crate) struct Refusal {
     pub(crate) kind: Kind,
     pub(crate) reason: String,
+    pub(crate) remedies: Vec<Remedy>,
 }
 
 impl Refusal {
+    fn new(kind: Kind, reason: impl Into<String>) -> Self {
+        Self { kind, reason: reason.into(), remedies: Vec::new() }
+    }
+
+    /// Adds a way to mend it.
+    pub(crate) fn or(mut self, remedy: Remedy) -> Self {
+        self.remedies.push(remedy);
+        self
+    }
+
     pub(crate) fn keyless() -> Self {
         let reason = "it does not hold the key of the certificate that it presented; check its key";
-        Self { kind: Kind::BadCertificate, reason: reason.into() }
+        Self::new(Kind::BadCertificate, reason)
     }
 
     pub(crate) fn anonymous() -> Self {
-        let reason =
-            "it presented no certificate; issue it one with `tagvouch cert` and install it";
-        Self { kind: Kind::NoCertificate, reason: reason.into() }
+        Self::new(Kind::NoCertificate, "it presented no certificate").or(Remedy::Issue)
     }
 }
 
@@ -106,14 +117,14 @@ impl Policy {
         };
         // Renewing or reissuing would not help a stranger, so that reason comes first.
         let chain: Vec<_> = intermediates.iter().filter_map(|der| describe(der).ok()).collect();
-        if !chain.iter().chain([peer]).any(|link| self.trust.subjects.contains(&link.issuer)) {
+        if !chain.iter().chain([peer]).any(|member| self.trust.subjects.contains(&member.issuer)) {
             return Err(self.unknown_ca(peer));
         }
         Err(match error {
             Error::UnknownIssuer | Error::InvalidSignatureForPublicKey => self.unknown_ca(peer),
             Error::CertExpired { .. } | Error::CertNotValidYet { .. } => {
                 let stale =
-                    [peer].into_iter().chain(&chain).find_map(|link| check_dates(link).err());
+                    [peer].into_iter().chain(&chain).find_map(|member| check_dates(member).err());
                 stale.unwrap_or_else(|| unusable(peer, "has only just become valid"))
             }
             Error::RequiredEkuNotFoundContext(_) => wrong_purpose(peer, purpose),
@@ -137,7 +148,7 @@ impl Policy {
                 peer.fingerprint,
                 pins.join(" or ")
             );
-            return Err(Refusal { kind: Kind::PinMismatch, reason });
+            return Err(Refusal::new(Kind::PinMismatch, reason));
         }
         self.check_standing(peer)?;
         if let (Some(expected), Some(role)) = (self.settings.expect, peer.role)
@@ -147,19 +158,17 @@ impl Policy {
                 "its certificate ({name}) is a {role}'s, where a {expected}'s is expected; issue \
                  it a {expected} certificate"
             );
-            return Err(Refusal { kind: Kind::WrongRole, reason });
+            return Err(Refusal::new(Kind::WrongRole, reason));
         }
         if let Some(host) = self.host.as_ref().filter(|_| !self.is_pinned()) {
             self.check_host(der, peer, host)?;
         }
         let allow = &self.settings.allow;
         if !allow.is_empty() && !allow.iter().any(|allowed| peer.carries(allowed)) {
-            let reason = format!(
-                "its certificate ({name}) is not allowed, only {}; add it with --allow if it \
-                 should be",
-                for_terminal(&allow.join(", "))
-            );
-            return Err(Refusal { kind: Kind::NotAllowed, reason });
+            let allowed = allow.join(", ");
+            let reason =
+                format!("its certificate ({name}) is not allowed, only {}", for_terminal(&allowed));
+            return Err(Refusal::new(Kind::NotAllowed, reason).or(Remedy::Allow));
         }
         Ok(())
     }
@@ -185,53 +194,51 @@ impl Policy {
         if matched || common && self.settings.profile == Profile::Legacy {
             return Ok(());
         }
-        let fix = match peer.names.is_empty() {
-            true => "reissue it with that name, pin it with --pin, or use --tls-profile legacy",
-            false => "dial a name that it carries, give one with --server-name, or reissue it",
-        };
-        let reason = format!("its certificate is for {}, not for {expected}; {fix}", peer.hosts());
-        Err(Refusal { kind: Kind::WrongName, reason })
+        let reason = format!("its certificate is for {}, not for {expected}", peer.hosts());
+        let refusal = Refusal::new(Kind::WrongName, reason);
+        Err(if peer.names.is_empty() {
+            refusal.or(Remedy::Issue).or(self.pin(peer)).or(Remedy::LegacyProfile)
+        } else {
+            refusal.or(Remedy::DialName).or(Remedy::ServerName).or(Remedy::Issue)
+        })
     }
 
     pub(crate) fn unknown_ca(&self, peer: &CertificateInfo) -> Refusal {
-        let origin = match peer.issuer == peer.subject {
-            true => "is self-signed".into(),
-            false if self.trust.anchors.is_empty() => {
-                format!("comes from {}, and no CA is trusted", peer.issuer)
-            }
-            false => format!("comes from another CA ({})", peer.issuer),
+        let origin = if peer.issuer == peer.subject {
+            "is self-signed".into()
+        } else if self.trust.anchors.is_empty() {
+            format!("comes from {}, and no CA is trusted", peer.issuer)
+        } else {
+            format!("comes from another CA ({})", peer.issuer)
         };
-        let trust = if self.host.is_some() { "`tagvouch cert trust` or " } else { "" };
-        let reason = format!(
-            "its certificate ({}) {origin}; issue it one from your CA, name its CA with --ca, or \
-             check its fingerprint and accept it with {trust}--pin {}",
-            peer.name, peer.fingerprint
-        );
-        Refusal { kind: Kind::UnknownCa, reason }
+        let reason = format!("its certificate ({}) {origin}", peer.name);
+        Refusal::new(Kind::UnknownCa, reason).or(Remedy::Issue).or(Remedy::Ca).or(self.pin(peer))
+    }
+
+    pub(crate) fn pin(&self, peer: &CertificateInfo) -> Remedy {
+        match self.host {
+            Some(_) => Remedy::PinDialled(peer.fingerprint),
+            None => Remedy::PinCaller(peer.fingerprint),
+        }
     }
 
     fn outdated(&self, peer: &CertificateInfo, problem: &str) -> Refusal {
         let mut refusal = unusable(peer, problem);
-        if !peer.key_type.is_weak() {
-            refusal.reason += ", or pin it with --pin";
-        }
-        if self.host.is_some() {
-            refusal.reason += ", or use --tls-profile legacy";
-        }
+        refusal.remedies.extend((!peer.key_type.is_weak()).then(|| self.pin(peer)));
+        refusal.remedies.extend(self.host.is_some().then_some(Remedy::LegacyProfile));
         refusal
     }
 }
 
 pub(crate) fn describe(der: &[u8]) -> Result<CertificateInfo, Refusal> {
-    CertificateInfo::parse(der).ok_or_else(|| Refusal {
-        kind: Kind::BadCertificate,
-        reason: "its certificate is not valid X.509; issue it a new one".into(),
+    CertificateInfo::parse(der).ok_or_else(|| {
+        Refusal::new(Kind::BadCertificate, "its certificate is not valid X.509").or(Remedy::Issue)
     })
 }
 
 pub(crate) fn unusable(peer: &CertificateInfo, problem: &str) -> Refusal {
-    let reason = format!("its certificate ({}) {problem}; issue it a new one", peer.name);
-    Refusal { kind: Kind::BadCertificate, reason }
+    let reason = format!("its certificate ({}) {problem}", peer.name);
+    Refusal::new(Kind::BadCertificate, reason).or(Remedy::Issue)
 }
 
 pub(crate) fn wrong_purpose(peer: &CertificateInfo, purpose: &str) -> Refusal {
@@ -248,13 +255,13 @@ pub(crate) fn check_revocation(trust: &Trust, peer: &CertificateInfo) -> Result<
         peer.serial,
         date(since)
     );
-    Err(Refusal { kind: Kind::Revoked, reason })
+    Err(Refusal::new(Kind::Revoked, reason))
 }
 
 pub(crate) fn check_dates(peer: &CertificateInfo) -> Result<(), Refusal> {
     match out_of_date(peer) {
         Some((kind, problem)) => {
-            Err(Refusal { kind, reason: format!("its certificate ({}) {problem}", peer.name) })
+            Err(Refusal::new(kind, format!("its certificate ({}) {problem}", peer.name)))
         }
         None => Ok(()),
     }

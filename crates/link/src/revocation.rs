@@ -111,7 +111,7 @@ impl Lists {
             if !is_trusted {
                 let problem = format!(
                     "is not signed by a trusted CA (it names {issuer}); add that CA's certificate \
-                     to the --ca file"
+                     to the file of trusted CAs"
                 );
                 return Err(SettingsError::content(path, problem));
             }

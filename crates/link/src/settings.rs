@@ -7,7 +7,7 @@ use std::str::FromStr;
 use tagvouch_text::file::ReadError;
 use tagvouch_text::safe::{self, for_terminal};
 
-use crate::{Fingerprint, Role};
+use crate::{Address, Fingerprint, Remedy, Role};
 
 /// The TLS settings of one end. Files are PEM or DER.
 #[derive(Debug, Clone, Default)]
@@ -65,9 +65,9 @@ impl fmt::Display for Profile {
 }
 
 impl FromStr for Profile {
-    type Err = SettingsError;
+    type Err = InvalidSetting;
 
-    fn from_str(text: &str) -> Result<Self, SettingsError> {
+    fn from_str(text: &str) -> Result<Self, InvalidSetting> {
         choose(text, "a TLS profile", &[Self::Modern, Self::Legacy])
     }
 }
@@ -75,15 +75,46 @@ impl FromStr for Profile {
 /// The choice whose name is `text`, in any letter case.
 pub(crate) fn choose<T: Copy + fmt::Display>(
     text: &str,
-    what: &str,
+    what: &'static str,
     choices: &[T],
-) -> Result<T, SettingsError> {
+) -> Result<T, InvalidSetting> {
     let plain = |name: &str| name.trim().replace(['-', '_'], "").to_lowercase();
     let names: Vec<_> = choices.iter().map(T::to_string).collect();
     let place = names.iter().position(|name| plain(name) == plain(text));
-    place.map(|place| choices[place]).ok_or_else(|| {
-        SettingsError::Invalid(format!("{text:?} is not {what}; choose {}", names.join(" or ")))
-    })
+    let unknown =
+        || InvalidSetting::Choice { text: text.into(), what, choices: names.join(" or ") };
+    place.map(|place| choices[place]).ok_or_else(unknown)
+}
+
+/// A setting that is malformed, or at odds with another.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum InvalidSetting {
+    /// The text names none of the choices.
+    #[error("{text:?} is not {what}; choose {choices}")]
+    #[allow(missing_docs, reason = "the message shows them")]
+    Choice { text: String, what: &'static str, choices: String },
+    /// The text is no fingerprint, for this reason.
+    #[error("{0:?} is not a SHA-256 fingerprint: {1}")]
+    Fingerprint(String, String),
+    /// No certificate could carry this name.
+    #[error("the server name {0:?} is not a host name or IP address")]
+    ServerName(String),
+    /// Something was asked of certificates on a link without TLS.
+    #[error("{0} is plain TCP, where certificates play no part; use llrps://")]
+    PlainAddress(Address),
+    /// `key` is set, and `cert` is not.
+    #[error("a key was given without its certificate")]
+    KeyAlone,
+    /// A listener has no `cert`.
+    #[error("listening on llrps:// needs a certificate, unlike llrp://")]
+    AnonymousListener,
+    /// A listener has neither `ca` nor `pins`.
+    #[error("listening on llrps:// needs a way to check callers")]
+    NoTrust,
+    /// A listener has the legacy profile.
+    #[error("the legacy TLS profile only dials; listen with the modern one")]
+    LegacyListener,
 }
 
 /// Why settings, or a file that they name, cannot be used.
@@ -109,6 +140,9 @@ pub enum SettingsError {
         /// What is wrong, and the fix.
         problem: String,
     },
+    /// The file that should hold the private key has none.
+    #[error("{} holds no private key in PEM or DER form", safe::path(.0))]
+    NoKey(PathBuf),
     /// The private key needs a password.
     #[error(
         "the key in {0} is encrypted; decrypt it with `openssl pkey -in {0} -out plain.key`",
@@ -130,9 +164,16 @@ pub enum SettingsError {
         /// The key's file.
         key: PathBuf,
     },
-    /// A setting is missing, malformed or at odds with another.
-    #[error("{0}")]
-    Invalid(String),
+    /// A setting's own value is at fault, and no file.
+    #[error(transparent)]
+    Invalid(#[from] InvalidSetting),
+    /// The thread that follows the revocation list could not start.
+    #[error("cannot watch the revocation list: {0}")]
+    Watch(std::io::Error),
+    /// OpenSSL refuses the certificates or the suites.
+    #[cfg(feature = "legacy-tls")]
+    #[error("OpenSSL refuses the legacy TLS settings: {0}")]
+    OpenSsl(#[from] openssl::error::ErrorStack),
     /// [`Profile::Legacy`] was asked of a build without it.
     #[error(
         "this build has no legacy TLS; install OpenSSL's development files and rebuild with \
@@ -142,6 +183,18 @@ pub enum SettingsError {
 }
 
 impl SettingsError {
+    /// As [`LinkError::remedies`](crate::LinkError::remedies).
+    pub fn remedies(&self) -> &'static [Remedy] {
+        match self {
+            Self::NoKey(_) => &[Remedy::Key],
+            Self::Invalid(InvalidSetting::KeyAlone | InvalidSetting::AnonymousListener) => {
+                &[Remedy::Certificate]
+            }
+            Self::Invalid(InvalidSetting::NoTrust) => &[Remedy::CaOrPin],
+            _ => &[],
+        }
+    }
+
     /// A [`Content`](Self::Content) error. The problem continues the path.
     pub fn content(path: &Path, problem: impl Into<String>) -> Self {
         Self::Content { path: path.into(), problem: problem.into() }

@@ -87,11 +87,10 @@ pub(crate) async fn connect(address: &Address) -> Result<(TcpStream, SocketAddr)
         };
         failure = match cause.kind() {
             io::ErrorKind::ConnectionRefused => {
-                let fix = match address.is_secure() {
-                    true => "switch on secure LLRP in the reader, or use llrp:// if it has no TLS",
-                    false => {
-                        "switch on LLRP in the reader, or use llrps:// if it is in secure mode"
-                    }
+                let fix = if address.is_secure() {
+                    "switch on secure LLRP in the reader, or use llrp:// if it has no TLS"
+                } else {
+                    "switch on LLRP in the reader, or use llrps:// if it is in secure mode"
                 };
                 failed(
                     Kind::ConnectionRefused,

@@ -12,7 +12,7 @@ use rustls::ServerConfig;
 use crate::credentials::{Identity, Trust};
 use crate::dialer::Route;
 use crate::policy::{self, Policy, Refusal};
-use crate::{Address, CertificateInfo, KnownReaders, SettingsError, TlsSettings};
+use crate::{Address, CertificateInfo, InvalidSetting, KnownReaders, SettingsError, TlsSettings};
 
 /// How often the revocation list is looked at between handshakes.
 const INTERVAL: Duration = Duration::from_millis(250);
@@ -68,8 +68,7 @@ pub(crate) struct Snapshot {
 impl Watch {
     pub(crate) fn start(settings: &TlsSettings) -> Result<Arc<Self>, SettingsError> {
         if settings.key.is_some() && settings.cert.is_none() {
-            let problem = "a key was given without its certificate; add --cert";
-            return Err(SettingsError::Invalid(problem.into()));
+            return Err(InvalidSetting::KeyAlone.into());
         }
         let watch = Self::idle(settings);
         watch.current();
@@ -86,9 +85,10 @@ impl Watch {
                     thread::sleep(INTERVAL);
                 }
             };
-            thread::Builder::new().name("revocations".into()).spawn(look).map_err(|cause| {
-                SettingsError::Invalid(format!("cannot watch the revocation list: {cause}"))
-            })?;
+            thread::Builder::new()
+                .name("revocations".into())
+                .spawn(look)
+                .map_err(SettingsError::Watch)?;
         }
         Ok(watch)
     }
@@ -246,7 +246,8 @@ impl Lease {
     }
 
     fn review(&self, trust: &Trust) {
-        let checked = self.chain.iter().try_for_each(|link| policy::check_revocation(trust, link));
+        let checked =
+            self.chain.iter().try_for_each(|member| policy::check_revocation(trust, member));
         if let Err(refusal) = checked {
             self.ended.get_or_init(|| refusal);
             self.wake();

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tagvouch_link::{Address, Dialer, Link, LinkInfo, Listener};
+use tagvouch_link::{Address, Dialer, Link, LinkError, LinkInfo, Listener, Remedy};
 use tokio::sync::mpsc;
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -96,7 +96,9 @@ pub enum Notice {
     TurnedAway(SocketAddr),
     /// One side has closed its link in the ordinary way.
     Closed(String),
-    /// A caller was refused, a link failed or the recording lacks something, in an operator's words.
+    /// A caller was refused or a link failed, with any remedies for the front to word.
+    Failed(String, Vec<Remedy>),
+    /// The proxy is full or the recording lacks something, in an operator's words.
     Warning(String),
 }
 
@@ -170,6 +172,10 @@ struct Route {
 struct Log(mpsc::Sender<Notice>);
 
 impl Log {
+    fn fail(&self, text: String, cause: Option<&LinkError>) {
+        self.tell(Notice::Failed(text, cause.map_or(&[][..], LinkError::remedies).into()));
+    }
+
     fn tell(&self, notice: Notice) {
         let _ = self.0.try_send(notice);
     }
@@ -186,7 +192,7 @@ async fn serve(mut listener: Listener, route: Arc<Route>) {
         match accepted {
             Ok(caller) if callers.len() < most => drop(callers.spawn(join(caller, route.clone()))),
             Ok(caller) => route.log.tell(Notice::TurnedAway(caller.info().peer)),
-            Err(refusal) => route.log.warn(refusal.to_string()),
+            Err(refusal) => route.log.fail(refusal.to_string(), Some(&refusal)),
         }
     }
     drop(listener);
@@ -202,10 +208,10 @@ async fn join(caller: Link, route: Arc<Route>) {
             route.log.tell(Notice::Joined { caller: caller_info, target: target_info });
             match relay::run([caller, target], &route).await {
                 Ok(ending) => route.log.tell(Notice::Closed(format!("{peer}: {ending}"))),
-                Err(failure) => route.log.warn(format!("{peer}: {failure}")),
+                Err(failure) => route.log.fail(format!("{peer}: {failure}"), failure.link_error()),
             }
         }
-        Some(Err(error)) => route.log.warn(format!("{peer}: {error}")),
+        Some(Err(error)) => route.log.fail(format!("{peer}: {error}"), Some(&error)),
         None => {}
     }
 }

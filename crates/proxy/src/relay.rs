@@ -4,7 +4,7 @@ use std::io;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use tagvouch_link::Link;
+use tagvouch_link::{Link, LinkError};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, ReadHalf, WriteHalf, split};
 use tokio::time::{Instant, sleep_until, timeout};
 
@@ -27,6 +27,13 @@ pub(super) enum Failure {
     NoGreeting(&'static str, Duration),
     #[error("both sides were silent for {0:?}; hung up")]
     Idle(Duration),
+}
+
+impl Failure {
+    pub(super) fn link_error(&self) -> Option<&LinkError> {
+        let Self::Lost(_, error) = self else { return None };
+        error.get_ref()?.downcast_ref()
+    }
 }
 
 /// Takes the caller's link and the target's, and returns how they ended.

@@ -4,7 +4,8 @@ use std::fmt::Display;
 
 use pyo3::prelude::*;
 use tagvouch_gateway::{cards, tag};
-use tagvouch_site::ImportError;
+
+use crate::advice::with_remedies;
 
 /// The classes in `tagvouch/_errors.py`.
 mod class {
@@ -47,6 +48,7 @@ impl Error {
     /// An error that names the reader which had it.
     pub(crate) fn at(reader: &str, error: &tagvouch_gateway::Error) -> Self {
         let message = format!("{}: {error}", tagvouch_text::safe::for_terminal(reader));
+        let message = with_remedies(message, error.remedies());
         match error {
             tagvouch_gateway::Error::Registry(_) => Self::site(message),
             _ => Self::reader(message),
@@ -78,17 +80,15 @@ macro_rules! raised_as {
 
 raised_as! {
     input: tagvouch_cost::ProfileError,
-        tagvouch_link::SettingsError, tagvouch_sim::ScenarioError;
+        tagvouch_sim::ScenarioError;
     card: tagvouch_card::pcsc::PcscError;
-    reader: tagvouch_link::LinkError;
-    site: tagvouch_site::SiteError;
 }
 
 impl From<tagvouch_gateway::Error> for Error {
     fn from(error: tagvouch_gateway::Error) -> Self {
         match error {
             tagvouch_gateway::Error::Registry(error) => error.into(),
-            _ => Self::reader(error),
+            _ => Self::reader(with_remedies(&error, error.remedies())),
         }
     }
 }
@@ -100,16 +100,6 @@ impl From<tagvouch_cost::Error> for Error {
                 Self::input(format!(r#"{error}; with khz, add engine="avr" or engine="marc4""#))
             }
             _ => Self::input(error),
-        }
-    }
-}
-
-impl From<tagvouch_registry::Error> for Error {
-    fn from(error: tagvouch_registry::Error) -> Self {
-        use tagvouch_registry::Error::{BadRows, NotEnrolled};
-        match error {
-            BadRows(_) | NotEnrolled(_) => Self::input(error),
-            _ => Self::site(error),
         }
     }
 }
@@ -149,13 +139,11 @@ impl From<tagvouch_emulator::Error> for Error {
         use tagvouch_emulator::Error::*;
         match error {
             Gateway(error) => error.into(),
-            Registry(error) | Import(ImportError::Registry(error)) => error.into(),
-            Import(ImportError::Read(..)) => Self::site(error),
-            Import(_) | NoScenario(_) | NotATable(_) | Scenario(_) | Settings(_) => {
-                Self::input(error)
-            }
-            Link(_) => Self::reader(error),
-            Site(_) => Self::site(error),
+            Registry(error) => error.into(),
+            Import(error) => error.into(),
+            NoScenario(_) | NotATable(_) | Scenario(_) | Settings(_) => Self::input(error),
+            Link(error) => error.into(),
+            Site(error) => error.into(),
             _ => Self::other(error),
         }
     }

@@ -3,6 +3,7 @@
 //! The libraries run on the threads of one [`runtime`], and those threads never call Python. So
 //! waiting needs no GIL, and an interpreter may end or fork whatever they are doing.
 
+mod advice;
 mod card;
 mod codecs;
 mod connection;

@@ -18,9 +18,12 @@ pub(crate) struct Links {
 impl Links {
     pub(crate) fn new(options: &Options<'_>) -> Result<Self> {
         let mut tls = LinkOptions::default();
-        (tls.ca, tls.crl) = (options.get("ca")?, options.get("crl")?);
-        (tls.cert, tls.key) = (options.get("cert")?, options.get("key")?);
-        (tls.allow, tls.pins) = (options.many("allow")?, options.many_parsed("pin")?);
+        tls.ca = options.get("ca")?;
+        tls.crl = options.get("crl")?;
+        tls.cert = options.get("cert")?;
+        tls.key = options.get("key")?;
+        tls.allow = options.many("allow")?;
+        tls.pins = options.many_parsed("pin")?;
         tls.server_name = options.get("server_name")?;
         tls.profile = options.parsed("tls_profile")?.unwrap_or(tls.profile);
         require(tls.key.is_none() || tls.cert.is_some(), "key", "give cert too")?;

@@ -75,7 +75,9 @@ impl Site {
         dry_run: bool,
     ) -> Result<Counts> {
         let mut options = ImportOptions::default();
-        (options.existing, options.sheet, options.dry_run) = (existing(replace), sheet, dry_run);
+        options.existing = existing(replace);
+        options.sheet = sheet;
+        options.dry_run = dry_run;
         options.encoding = parse("encoding", encoding)?;
         self.with_registry(py, move |registry, interrupt| {
             Ok(enrol_from(&path, registry, &options, &mut |_| {
@@ -161,7 +163,8 @@ fn new_tag(row: &Bound<'_, PyDict>) -> Result<NewTag> {
     }
     let tid = row.get::<String>("tid")?.map(|tid| hex::decode(&tid));
     tag.tid = tid.transpose().map_err(|error| invalid("tid", error))?;
-    (tag.carriers, tag.label) = (row.parsed("carrier")?, row.get("label")?);
+    tag.carriers = row.parsed("carrier")?;
+    tag.label = row.get("label")?;
     tag.revoked = row.flag("revoked")?;
     row.finish().map(|()| tag)
 }

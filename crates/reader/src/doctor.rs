@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant, SystemTime};
 
-use tagvouch_link::{Address, LinkErrorKind};
+use tagvouch_link::{Address, LinkErrorKind, Remedy};
 use tagvouch_llrp::Version;
 use tagvouch_llrp::client::{Capabilities, ClientError, Event, Radio};
 use tagvouch_text::safe::for_terminal;
@@ -30,6 +30,8 @@ pub struct Finding {
     pub level: Level,
     /// What was found and, unless all is well, what to do.
     pub text: String,
+    /// What would mend a failed link, for the front to word.
+    pub remedies: Vec<Remedy>,
 }
 
 /// How a check went.
@@ -56,7 +58,7 @@ impl Level {
 }
 
 fn finding(check: &'static str, level: Level, text: impl Into<String>) -> Finding {
-    Finding { check, level, text: text.into() }
+    Finding { check, level, text: text.into(), remedies: Vec::new() }
 }
 
 /// Runs the checks in turn, as far as each one's outcome allows, and reports each as it ends.
@@ -69,7 +71,8 @@ pub async fn examine(
     let mut connection = match reader.connect(highest).await {
         Ok(connection) => connection,
         Err(error) => {
-            return report(finding("connection", Level::Problem, explain(reader, &error).await));
+            let found = finding("connection", Level::Problem, explain(reader, &error).await);
+            return report(Finding { remedies: error.remedies().into(), ..found });
         }
     };
     if let Err(error) = examine_reader(&mut connection, radio, &mut report).await {

@@ -1,4 +1,4 @@
-use tagvouch_link::LinkError;
+use tagvouch_link::{LinkError, Remedy};
 use tagvouch_llrp::DecodeError;
 use tagvouch_llrp::client::{ClientError, RadioError};
 use tagvouch_llrp::types::LlrpStatus;
@@ -72,6 +72,11 @@ impl Error {
             | Self::Unsupported(_)
             | Self::Registry(_) => true,
         }
+    }
+
+    /// What would mend a failed link, for the front to word.
+    pub fn remedies(&self) -> &[Remedy] {
+        if let Self::Link(error) = self { error.remedies() } else { &[] }
     }
 
     /// Whether the link itself is gone, so that nothing more can be said on it.

@@ -67,11 +67,7 @@ pub enum Error {
     #[error(transparent)]
     Server(#[from] ConnectError),
     /// The registry was migrated to another store.
-    #[error(
-        "the registry {from} has moved to {0}; follow it with `tagvouch registry migrate {0}`, and \
-         restart what is running",
-        safe::for_terminal(to)
-    )]
+    #[error("the registry {from} has moved to {}", safe::for_terminal(to))]
     Moved {
         /// The store that was opened.
         from: String,
@@ -81,6 +77,12 @@ pub enum Error {
     /// Since it was opened, the registry was replaced by one with another master key.
     #[error("{0} was replaced by a registry with other keys; restart what is running")]
     Replaced(String),
+    /// A tag's sealed key does not open, in the registry at this place.
+    #[error("cannot use the registry {0}: the key of {1} was altered")]
+    AlteredKey(String, Box<Epc>),
+    /// The site key in this file must be rotated again before anything else changes it.
+    #[error("a rotation of {} was cut short", safe::path(.0))]
+    UnfinishedRotation(PathBuf),
     /// The database failed, or holds something that it should not.
     #[error("{}", safe::for_terminal(.0))]
     Store(String),

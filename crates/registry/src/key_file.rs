@@ -108,10 +108,7 @@ impl KeyFile {
     pub fn set_passphrase(&self, passphrase: Option<&str>) -> Result<(), Error> {
         let _lock = self.lock()?;
         if self.beside("new").exists() {
-            return Err(Error::Store(format!(
-                "a rotation of {} was cut short; run `registry rotate-key` again first",
-                safe::path(&self.path)
-            )));
+            return Err(Error::UnfinishedRotation(self.path.clone()));
         }
         let key = self.load()?;
         // An old key opens the backups of its time, and with them every tag's key.

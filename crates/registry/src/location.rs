@@ -6,7 +6,6 @@ use tagvouch_text::safe;
 
 /// Where a registry is kept. It displays as text that is safe for a terminal.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Location {
     /// An SQLite file on a local disk, for the gateways of one machine.
     File(PathBuf),

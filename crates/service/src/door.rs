@@ -7,6 +7,7 @@ use tagvouch_site::LinkOptions;
 use tokio::task::JoinSet;
 use tracing::{info, warn};
 
+use crate::advice::with_remedies;
 use crate::config::Place;
 use crate::handle::Shared;
 use crate::log_limit::LogLimit;
@@ -40,7 +41,8 @@ impl Door {
 async fn answer(mut listener: Listener, address: Address, shared: Arc<Shared>) {
     let mut log: LogLimit = LogLimit::new();
     loop {
-        let accepted = listener.accept().await.map_err(|error| error.to_string());
+        let accepted =
+            listener.accept().await.map_err(|error| with_remedies(&error, error.remedies()));
         let Err(refusal) = accepted.and_then(|link| route(link, &address, &shared)) else {
             continue;
         };

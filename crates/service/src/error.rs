@@ -2,6 +2,8 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::advice::with_remedies;
+
 /// Why a service could not start, reload or go on.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -20,7 +22,7 @@ pub enum Error {
         problem: String,
     },
     /// A reader's certificates, port or scenario cannot be used.
-    #[error("reader {name:?}: {cause}")]
+    #[error("reader {name:?}: {}", with_remedies(cause, cause.remedies()))]
     Reader {
         /// Its name.
         name: Arc<str>,

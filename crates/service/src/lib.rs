@@ -7,6 +7,7 @@
 //!
 //! It logs through `tracing`.
 
+mod advice;
 mod config;
 mod door;
 mod error;

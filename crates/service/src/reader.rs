@@ -201,10 +201,11 @@ impl Follower {
         let is_warning = matches!(notice, Notice::Warning(_));
         let log = if is_warning { &mut self.warning_log } else { &mut self.link_log };
         let reader = &*self.slot.config.name;
+        let text = crate::advice::with_remedies(notice, notice.remedies());
         match (notice, log.admit()) {
             (Notice::Started { link, .. }, _) => info!(reader, peer = %link.peer, "{notice}"),
-            (_, Some(0)) => warn!(reader, "{notice}"),
-            (_, Some(left_out)) => warn!(reader, left_out, "{notice}"),
+            (_, Some(0)) => warn!(reader, "{text}"),
+            (_, Some(left_out)) => warn!(reader, left_out, "{text}"),
             (_, None) => {}
         }
     }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use tagvouch_link::{
-    Address, Dialer, Fingerprint, LinkError, Listener, Profile, Role, SettingsError, TlsSettings,
+    Address, Dialer, Fingerprint, InvalidSetting, LinkError, Listener, Profile, Role,
+    SettingsError, TlsSettings,
 };
 
 use crate::Site;
@@ -43,11 +44,14 @@ impl LinkOptions {
         settings.ca = self.ca.clone().or(settings.ca);
         settings.crl = self.crl.clone().or(settings.crl);
         if self.cert.is_some() {
-            (settings.cert, settings.key) = (self.cert.clone(), self.key.clone());
+            settings.cert = self.cert.clone();
+            settings.key = self.key.clone();
         }
         settings.expect = Some(role.peer());
-        (settings.allow, settings.pins) = (self.allow.clone(), self.pins.clone());
-        (settings.server_name, settings.profile) = (self.server_name.clone(), self.profile);
+        settings.allow = self.allow.clone();
+        settings.pins = self.pins.clone();
+        settings.server_name = self.server_name.clone();
+        settings.profile = self.profile;
         settings
     }
 
@@ -85,8 +89,6 @@ impl LinkOptions {
         {
             return Ok(());
         }
-        Err(SettingsError::Invalid(format!(
-            "{plain} is plain TCP, where certificates play no part; use llrps://"
-        )))
+        Err(InvalidSetting::PlainAddress(plain.clone()).into())
     }
 }

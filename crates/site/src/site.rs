@@ -7,11 +7,12 @@ use std::{env, fs, io};
 use tagvouch_link::{Role, TlsSettings};
 use tagvouch_registry::{Error, KeyFile, Location, Registry, SiteKey};
 use tagvouch_text::draft::{self, Readers};
-use tagvouch_text::secret;
+use tagvouch_text::file::{ReadError, read_text};
+use tagvouch_text::{safe, secret};
 use zeroize::Zeroizing;
 
 use crate::{Authority, AuthorityError, Request};
-use configuration::Configuration;
+use configuration::{Configuration, VERSION};
 
 const CONFIGURATION: &str = "site.toml";
 const SITE_KEY: &str = "site.key";
@@ -38,7 +39,7 @@ pub struct Site {
 #[non_exhaustive]
 pub enum SiteError {
     /// The folder is not a site.
-    #[error("there is no site in {0}; make one with `tagvouch init {0}`, or name one with --site")]
+    #[error("there is no site in {0}")]
     Missing(PathBuf),
     /// The folder holds a site, or a part of one.
     #[error("{0} exists already, and a site's keys are never replaced; choose another folder")]
@@ -52,9 +53,24 @@ pub enum SiteError {
     /// A file could not be written.
     #[error("cannot write {0}: {1}")]
     Write(PathBuf, io::Error),
-    /// The configuration could not be read or understood.
-    #[error("{0}")]
-    Configuration(String),
+    /// The configuration or the passphrase could not be read.
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    /// The configuration names a secret's file that is not there.
+    #[error(transparent)]
+    Secret(#[from] secret::SecretError),
+    /// The configuration is wrong at this line.
+    #[error("{}, line {}: {}", .0.display(), .1, safe::for_terminal(.2))]
+    Invalid(PathBuf, usize, String),
+    /// The configuration has a version that this release does not know.
+    #[error("{0} has version {1}, and this tagvouch reads version {VERSION}; upgrade it")]
+    Version(PathBuf, u32),
+    /// The configuration cannot hold this path or place.
+    #[error("{CONFIGURATION} cannot name {}, which is not UTF-8", safe::for_terminal(.0))]
+    Unnamable(String),
+    /// The registry was to move to where it is.
+    #[error("the registry is in {0} already")]
+    SamePlace(String),
     /// A certificate could not be made.
     #[error(transparent)]
     Authority(#[from] AuthorityError),
@@ -179,8 +195,7 @@ impl Site {
     pub fn key_file(&self) -> Result<KeyFile, SiteError> {
         let path = &self.configuration.site_key;
         if *path != self.folder.join(SITE_KEY) {
-            secret::check_file("site_key", path)
-                .map_err(|it| SiteError::Configuration(it.to_string()))?;
+            secret::check_file("site_key", path)?;
         }
         self.key_file_at(path)
     }
@@ -195,8 +210,7 @@ impl Site {
         {
             (Ok(passphrase), _) => passphrase.into(),
             (_, Some(source)) => {
-                secret::check_file("passphrase_file", source)
-                    .map_err(|it| SiteError::Configuration(it.to_string()))?;
+                secret::check_file("passphrase_file", source)?;
                 read_text(source)?.into()
             }
             _ => (self.prompt)(path).ok_or_else(|| Error::Locked(path.into()))?,
@@ -218,7 +232,8 @@ impl Site {
         settings.crl = Some(self.certificates().join("crl.pem"));
         // Outside the certificates' folder, which is copied from machine to machine.
         settings.known_revocations = Some(self.folder.join(KNOWN_REVOCATIONS));
-        (settings.cert, settings.key) = (Some(cert), Some(key));
+        settings.cert = Some(cert);
+        settings.key = Some(key);
         settings.expect = Some(role.peer());
         settings.known_readers = (role == Role::Client).then(|| self.folder.join(KNOWN_READERS));
         settings
@@ -228,9 +243,4 @@ impl Site {
         let stem = self.certificates().join(if role == Role::Client { "client" } else { "reader" });
         (stem.with_extension("pem"), stem.with_extension("key"))
     }
-}
-
-fn read_text(path: &Path) -> Result<String, SiteError> {
-    tagvouch_text::file::read_text(path)
-        .map_err(|error| SiteError::Configuration(error.to_string()))
 }

@@ -5,13 +5,18 @@
 //! must pass that on to the inner type's.
 
 mod cost;
+mod link;
 mod proxy;
+mod site;
 mod studies;
 mod values;
+mod wrappers;
 
 use std::error::Error;
 
 use crate::BadUsage;
+
+pub(crate) use link::with_remedies;
 
 type Cause = dyn Error + 'static;
 
@@ -19,7 +24,18 @@ const AREAS: &[fn(&Cause) -> Option<Advice>] = &[
     // One line for each error type.
     |cause| cause.downcast_ref().map(cost::advise),
     |cause| cause.downcast_ref().map(cost::profile),
+    |cause| cause.downcast_ref().map(link::advise),
+    |cause| cause.downcast_ref().map(link::advise_on_settings),
     |cause| cause.downcast_ref().map(proxy::advise),
+    |cause| cause.downcast_ref().map(site::advise),
+    |cause| cause.downcast_ref().map(site::advise_on_authority),
+    |cause| cause.downcast_ref().map(site::advise_on_export),
+    |cause| cause.downcast_ref().map(site::advise_on_import),
+    |cause| cause.downcast_ref().map(site::advise_on_registry),
+    |cause| cause.downcast_ref().map(wrappers::emulator),
+    |cause| cause.downcast_ref().map(wrappers::gateway),
+    |cause| cause.downcast_ref().map(wrappers::service),
+    |cause| cause.downcast_ref().map(wrappers::tag),
     |cause| cause.downcast_ref().map(studies::firmware),
     |cause| cause.downcast_ref().map(studies::reader_bench),
     |cause| cause.downcast_ref().map(studies::synthesis),

@@ -2,6 +2,7 @@ use tagvouch_emulator::{Emulation, Endpoint, VirtualReader};
 use tagvouch_link::{Address, Role};
 use tagvouch_sim::{Personality, Scenario};
 
+use crate::advice::with_remedies;
 use crate::args::{LinkArgs, SiteArg};
 use crate::interrupt;
 use crate::terminal::{counted, note};
@@ -67,7 +68,7 @@ impl Args {
         ));
         loop {
             tokio::select! {
-                Some(notice) = reader.next_notice() => note(notice),
+                Some((text, remedies)) = reader.next_notice() => note(with_remedies(text, &remedies)),
                 _ = &mut signalled => break,
             }
         }

@@ -46,6 +46,9 @@ impl Args {
     pub(crate) fn run(self, site: &SiteArg) -> anyhow::Result<()> {
         let enrolled = self.import(&site.registry()?)?;
         enrolled.notes.iter().for_each(|text| note(format_args!("note: {text}")));
+        if enrolled.left_revoked > 0 {
+            note("note: only `registry reinstate` does that");
+        }
         let Enrolled { added, replaced, unchanged, .. } = enrolled;
         let counts = json!({"added": added, "replaced": replaced, "unchanged": unchanged});
         let verb = if self.dry_run { "Would enrol" } else { "Enrolled" };
@@ -57,8 +60,9 @@ impl Args {
     fn import(&self, registry: &Registry) -> anyhow::Result<Enrolled> {
         let existing = if self.replace { Existing::Replace } else { Existing::Refuse };
         let mut options = ImportOptions::default();
-        (options.existing, options.sheet, options.dry_run) =
-            (existing, self.sheet.clone(), self.dry_run);
+        options.existing = existing;
+        options.sheet = self.sheet.clone();
+        options.dry_run = self.dry_run;
         options.encoding = self.encoding;
         let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {msg}")?;
         let bar = ProgressBar::no_length().with_style(style);

@@ -5,6 +5,7 @@ use tagvouch_link::{Address, LinkInfo, Role};
 use tagvouch_proxy::{Notice, Options, Proxy};
 use tagvouch_text::duration;
 
+use crate::advice::with_remedies;
 use crate::args::{LinkArgs, SiteArg};
 use crate::interrupt;
 use crate::terminal::{note, warn};
@@ -94,6 +95,7 @@ fn tell(notice: Notice, most: u16) {
             "turned {caller} away: the limit of {most} at once is reached; see --max-connections"
         )),
         Notice::Closed(ending) => note(ending),
+        Notice::Failed(text, remedies) => warn(with_remedies(text, &remedies)),
         Notice::Warning(warning) => warn(warning),
         _ => {}
     }

@@ -133,12 +133,13 @@ fn list(registry: &Registry, json: bool) -> anyhow::Result<()> {
     registry.for_each(|Listed { epc, scheme, carriers, tid, label, revoked, .. }| {
         let (scheme, tid) = (scheme.name(), tid.as_deref().map(hex::encode));
         let status = if revoked { "revoked" } else { "active" };
-        let line = match json {
-            true => json_line(&json!({
+        let line = if json {
+json_line(&json!({
                 "epc": epc.to_string(), "scheme": scheme, "label": label, "tid": tid, "status": status,
                 "carrier": carriers.map(|carriers| carriers.name()),
-            })),
-            false => format!("{:<24}  {scheme:<11}  {status:<7}  {:<24}  {}", epc.to_string(), or_dash(tid), safe::for_terminal(&label.unwrap_or_default())),
+            }))
+} else {
+format!("{:<24}  {scheme:<11}  {status:<7}  {:<24}  {}", epc.to_string(), or_dash(tid), safe::for_terminal(&label.unwrap_or_default()))
         };
         written = writeln!(out, "{}", line.trim_end());
         if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }

@@ -80,3 +80,13 @@ fn a_hyphen_is_standard_input() {
     enrol(format!("epc,label\n{PUMP},Pump\n")).ok();
     assert_eq!(labels(&home), ["Pump"]);
 }
+
+#[test]
+fn the_command_says_what_it_can_do_about_a_file() {
+    let home = Home::with_site();
+    home.write("tags.csv", format!("epc,label\n{PUMP},old\n"));
+    home.run("enroll tags.csv --sheet Tags").is_bad_usage("leave out --sheet");
+    home.run("enroll tags.csv").ok();
+    home.write("tags.csv", format!("epc,label\n{PUMP},new\nurn:epc:id:sgtin:0614141.812345.1\n"));
+    home.run("enroll tags.csv").fails_with("--replace").fails_with("`tagvouch epc encode`");
+}

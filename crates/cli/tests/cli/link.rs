@@ -75,7 +75,7 @@ fn nothing_falls_back_to_plain_tcp() {
     let home = Home::with_site();
     let plain = home.emulate("--tags 1");
     home.run(&format!("inventory 127.0.0.1:{}", port(&plain.address))).fails_with("llrp://");
-    home.run(&format!("inventory {} --ca ca.pem", plain.address)).fails_with("use llrps://");
+    home.run(&format!("inventory {} --ca ca.pem", plain.address)).is_bad_usage("use llrps://");
 }
 
 #[test]
@@ -121,4 +121,18 @@ fn a_secret_in_a_readers_address_is_not_repeated() {
         }
     }
     home.run("reader info dock llrp://me:s3cret@dock").is_bad_usage("'llrp://…'");
+}
+
+#[test]
+fn both_ends_advise_with_flags_and_a_bad_setting_is_bad_usage() {
+    let (home, stranger) = (Home::with_site(), Home::with_site());
+    let mut reader = Process::start(&mut home.command("emulate --listen llrps://127.0.0.1:0"));
+    let address = reader.address();
+    for job in ["inventory", "reader info"] {
+        stranger.run(&format!("{job} {address}")).fails_with("`tagvouch cert trust` or --pin ");
+    }
+    assert!(stranger.run(&format!("reader doctor {address}")).stdout.contains("with --ca"));
+    home.run(&format!("inventory {address} --server-name a/b")).is_bad_usage("not a host name");
+    home.run("cert issue reader dock --host llrps://dock").is_bad_usage("leave out any scheme");
+    Home::new().run("emulate --listen llrps://127.0.0.1:0").is_bad_usage("with --cert and --key");
 }

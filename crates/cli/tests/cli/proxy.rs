@@ -165,7 +165,7 @@ fn unsafe_or_useless_settings_are_refused() {
     let run = |arguments: &str| home.run(&format!("--site site proxy {arguments}"));
     run("llrps://127.0.0.1 --listen llrp://0.0.0.0:0").is_bad_usage("or add --expose-plain");
     run("llrp://127.0.0.1 --listen llrp://localhost").is_bad_usage("own port; choose another");
-    run(&format!("llrp://127.0.0.1 {PLAIN} --allow app")).fails_with("plain TCP");
+    run(&format!("llrp://127.0.0.1 {PLAIN} --allow app")).is_bad_usage("plain TCP");
     run(&format!("llrp://127.0.0.1 {PLAIN} --record old.pcapng")).fails_with("it exists; move");
     assert_eq!(std::fs::read(home.path("old.pcapng")).unwrap(), b"keep");
 }

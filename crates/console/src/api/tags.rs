@@ -65,7 +65,8 @@ pub(super) async fn enrol(
 ) -> Answer {
     let mut options = ImportOptions::default();
     options.existing = if upload.replace { Existing::Replace } else { Existing::Refuse };
-    (options.sheet, options.dry_run) = (upload.sheet, upload.dry_run);
+    options.sheet = upload.sheet;
+    options.dry_run = upload.dry_run;
     options.encoding = parse("encoding", upload.encoding.as_deref().unwrap_or("utf-8"))?;
     // Taken first, so that only one file is ever in memory.
     let turn = app.uploads.take().await?;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
 
 use tagvouch_gen2::Epc;
-use tagvouch_link::{Address, Dialer, LinkError, Listener, TlsSettings};
+use tagvouch_link::{Address, Dialer, LinkError, Listener, Remedy, TlsSettings};
 use tagvouch_registry::Registry;
 use tagvouch_sim::{Scenario, ScenarioError, WorkLog};
 use tokio::sync::mpsc;
@@ -26,7 +26,7 @@ const QUEUED_CHANGES: usize = 1024;
 pub struct VirtualReader {
     address: Address,
     work_log: WorkLog,
-    notices: mpsc::Receiver<String>,
+    notices: mpsc::Receiver<(String, Vec<Remedy>)>,
     changes: mpsc::Sender<Change>,
     tags: AtomicUsize,
     stop: DropGuard,
@@ -103,7 +103,7 @@ impl VirtualReader {
     }
 
     /// The next line of its log: who connected, who left, who was refused and why.
-    pub async fn next_notice(&mut self) -> Option<String> {
+    pub async fn next_notice(&mut self) -> Option<(String, Vec<Remedy>)> {
         self.notices.recv().await
     }
 

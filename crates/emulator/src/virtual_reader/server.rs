@@ -4,7 +4,7 @@ use std::future::{pending, poll_fn};
 use std::time::Duration;
 
 use tagvouch_gen2::Epc;
-use tagvouch_link::{Link, LinkError};
+use tagvouch_link::{Link, LinkError, Remedy};
 use tagvouch_sim::{Origin, Output, Reader};
 use tokio::sync::mpsc;
 use tokio::task::{JoinSet, yield_now};
@@ -29,12 +29,12 @@ pub(super) struct Server {
     started: Instant,
     client: Option<Wire>,
     parting: JoinSet<()>,
-    notices: mpsc::Sender<String>,
+    notices: mpsc::Sender<(String, Vec<Remedy>)>,
     last_failure: String,
 }
 
 impl Server {
-    pub(super) fn new(reader: Reader, notices: mpsc::Sender<String>) -> Self {
+    pub(super) fn new(reader: Reader, notices: mpsc::Sender<(String, Vec<Remedy>)>) -> Self {
         let (started, parting) = (Instant::now(), JoinSet::new());
         Self { reader, started, client: None, parting, notices, last_failure: String::new() }
     }
@@ -114,7 +114,8 @@ impl Server {
             }
             Err(error) => {
                 self.last_failure = error.to_string();
-                return self.note(error.to_string());
+                let _ = self.notices.try_send((error.to_string(), error.remedies().into()));
+                return;
             }
         };
         self.last_failure.clear();
@@ -139,7 +140,7 @@ impl Server {
     }
 
     fn note(&self, notice: String) {
-        let _ = self.notices.try_send(notice);
+        let _ = self.notices.try_send((notice, Vec::new()));
     }
 }
 

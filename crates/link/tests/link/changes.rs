@@ -124,7 +124,8 @@ async fn a_changed_ca_file_takes_effect_and_voids_sessions() {
     let mut client = site.client();
     let trusted = site.path("trusted.pem");
     fs::copy(site.authority.ca_path(), &trusted).unwrap();
-    (client.ca, client.crl) = (Some(trusted.clone()), None);
+    client.ca = Some(trusted.clone());
+    client.crl = None;
     let mut pair = Pair::new(&client, &site.reader()).await;
     pair.links().await;
     fs::copy(other.authority.ca_path(), &trusted).unwrap();

@@ -3,7 +3,7 @@
 use std::fs;
 
 use proptest::prelude::*;
-use tagvouch_link::{CertificateInfo, Dialer, KeyType, KnownReaders, Role, SettingsError};
+use tagvouch_link::{CertificateInfo, Dialer, KeyType, KnownReaders, Remedy, Role, SettingsError};
 
 use crate::support::{Pair, Site, files, says, tls};
 
@@ -15,7 +15,8 @@ async fn every_way_of_saving_pem_connects() {
     let read = |name| fs::read_to_string(site.path(name)).unwrap();
     let [ca, cert, key] = ["ca.pem", "gateway.pem", "gateway.key"].map(read);
     let all = format!("{cert}{key}{ca}");
-    (client.cert, client.key) = (Some(site.path("saved")), None);
+    client.cert = Some(site.path("saved"));
+    client.key = None;
     reader.ca = client.cert.clone();
     for bytes in [
         format!("\u{FEFF}{}", all.replace('\n', "\r\n")).into_bytes(),
@@ -37,7 +38,8 @@ async fn every_form_that_openssl_writes_connects_or_is_named() {
     for (key_type, tool) in [(KeyType::P256, "ec"), (KeyType::Rsa(2048), "rsa -traditional")] {
         let mut client = site.end(Role::Client, "own", |request| request.key_type = key_type);
         site.openssl("x509 -in own.pem -outform DER -out own.cer");
-        (client.cert, client.key) = (Some(site.path("own.cer")), Some(site.path("saved")));
+        client.cert = Some(site.path("own.cer"));
+        client.key = Some(site.path("saved"));
         for form in ["PEM", "DER"] {
             for writer in [tool, "pkcs8 -topk8 -nocrypt"] {
                 site.openssl(&format!("{writer} -in own.key -outform {form} -out saved"));
@@ -68,7 +70,7 @@ fn the_wrong_file_is_named() {
     assert!(matches!(mismatch, SettingsError::KeyMismatch { .. }));
     says(mismatch, "dock.key does not match the certificate in");
     says(fails(&|settings| settings.key = None), "gateway.pem holds no private key");
-    says(fails(&|settings| settings.cert = None), "add --cert");
+    assert_eq!(fails(&|settings| settings.cert = None).remedies(), [Remedy::Certificate]);
     says(fails(&|settings| settings.ca = good.key.clone()), "gateway.key holds no certificate");
     says(fails(&|settings| settings.ca = Some(site.path("absent"))), "absent");
     says(

@@ -1,6 +1,6 @@
 //! Readers with old firmware.
 
-use tagvouch_link::{KeyType, LinkErrorKind as Kind, Profile, Role};
+use tagvouch_link::{KeyType, LinkErrorKind as Kind, Profile, Remedy, Role};
 
 use crate::support::{Site, says};
 
@@ -20,7 +20,7 @@ async fn the_modern_profile_points_to_the_legacy_one() {
     site.end(Role::Reader, "dock", |request| request.key_type = KeyType::Rsa(2048));
     let error = site.s_server("dock", OCTANE).talk_once(&site.client()).await.unwrap_err();
     assert_eq!((error.kind(), error.is_permanent()), (Kind::NoCommonSuite, true));
-    says(error, "--tls-profile legacy");
+    assert_eq!(error.remedies(), [Remedy::LegacyProfile]);
 }
 
 #[cfg(not(feature = "legacy-tls"))]

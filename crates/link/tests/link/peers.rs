@@ -128,7 +128,8 @@ async fn the_refusals_of_s_server_are_explained() {
         let Some(site) = Site::with_openssl() else { return };
         let mut bad = spoil(&site, kind).1;
         if kind == Kind::NoCertificate {
-            (bad.cert, bad.key) = (None, None);
+            bad.cert = None;
+            bad.key = None;
         }
         let trusted = ["ca.pem", "crl.pem"].map(|name| fs::read(site.path(name)).unwrap());
         fs::write(site.path("trusted.pem"), trusted.concat()).unwrap();
@@ -236,8 +237,9 @@ async fn a_chain_made_by_openssl_works_until_its_intermediate_is_revoked() {
     site.openssl(&format!("{ca} -gencrl -out root.crl"));
 
     let mut own: TlsSettings = site.using("leaf");
-    (own.ca, own.crl, own.expect) =
-        (Some(site.path("root.pem")), Some(site.path("root.crl")), Some(Role::Reader));
+    own.ca = Some(site.path("root.pem"));
+    own.crl = Some(site.path("root.crl"));
+    own.expect = Some(Role::Reader);
     let mut pair = Pair::new(&own, &own).await;
     assert!(!pair.resumes().await);
     site.openssl(&format!("{ca} -revoke middle.pem"));

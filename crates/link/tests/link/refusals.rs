@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use tagvouch_link::{Dialer, KnownReaders, LinkErrorKind as Kind, Role, TlsSettings};
+use tagvouch_link::{Dialer, KnownReaders, LinkErrorKind as Kind, Remedy, Role, TlsSettings};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::support::{Pair, Site, says, tls};
@@ -24,7 +24,8 @@ pub(crate) fn spoil(site: &Site, fault: Kind) -> (TlsSettings, TlsSettings) {
     let role = if fault == Kind::WrongRole { Role::Client } else { Role::Reader };
     site.end(role, "bad", |request| match fault {
         Kind::Expired => {
-            (request.starts, request.validity) = (Some(SystemTime::UNIX_EPOCH + 18_262 * DAY), DAY);
+            request.starts = Some(SystemTime::UNIX_EPOCH + 18_262 * DAY);
+            request.validity = DAY;
         }
         Kind::NotYetValid => request.starts = Some(SystemTime::now() + DAY),
         Kind::WrongName => request.hosts = vec!["10.0.0.7".into()],
@@ -83,7 +84,8 @@ async fn a_wrong_name_is_shown_and_can_be_overridden() {
 async fn no_certificate_is_refused_and_the_listener_goes_on() {
     let site = Site::new();
     let mut anonymous = site.client();
-    (anonymous.cert, anonymous.key) = (None, None);
+    anonymous.cert = None;
+    anonymous.key = None;
     let mut pair = Pair::new(&anonymous, &site.reader()).await;
     let [dialer, listener] = pair.errors().await;
     assert_eq!((dialer.kind(), listener.kind()), (Kind::NoCertificate, Kind::NoCertificate));
@@ -113,7 +115,8 @@ async fn a_refused_dialer_that_writes_first_still_hears_why() {
 async fn a_fetched_certificate_is_trusted_until_it_changes() {
     let (site, other) = (Site::new(), Site::new());
     let mut reader = other.reader();
-    (reader.ca, reader.crl) = (None, None);
+    reader.ca = None;
+    reader.crl = None;
     let mut client = site.client();
     reader.pins = vec![site.fingerprint("gateway")];
     let path = site.path("known-readers.toml");
@@ -124,7 +127,7 @@ async fn a_fetched_certificate_is_trusted_until_it_changes() {
     let first = pair.dialer.fetch_certificate(&address).await.unwrap().fingerprint;
     assert_eq!(first, other.fingerprint("dock"));
     pair.listener.accept().await.unwrap_err();
-    says(&pair.errors().await[0], format!("--pin {first}"));
+    assert!(pair.errors().await[0].remedies().contains(&Remedy::PinDialled(first)));
 
     let mut known = KnownReaders::load(&path).unwrap();
     known.insert(address, first);

@@ -12,6 +12,7 @@ use tagvouch_text::safe::for_terminal;
 use tokio::time::{Instant, sleep_until};
 
 use super::queue::Queue;
+use crate::advice::with_remedies;
 use crate::error::Error;
 use crate::tag_read::TagRead;
 
@@ -127,7 +128,8 @@ impl Pump {
             (Event::Notice(reader, notice), _) => {
                 let is_news = matches!(notice, Notice::Started { .. });
                 let level = if is_news { Level::Info } else { Level::Warning };
-                self.items.push(Item::Log(level, format!("{}: {notice}", for_terminal(&reader))));
+                let text = with_remedies(&notice, notice.remedies());
+                self.items.push(Item::Log(level, format!("{}: {text}", for_terminal(&reader))));
             }
             (Event::Finished(summary), _) => self.sum_up(summary),
             _ => {}
@@ -173,7 +175,7 @@ impl Pump {
             self.warn(format!("{name}: {malformed} malformed and {dropped} dropped in all"));
         }
         let Some(error) = error else { return };
-        let words = format!("{name}: {error}");
+        let words = with_remedies(format_args!("{name}: {error}"), error.remedies());
         match self.failure {
             None => (self.failure, self.untold) = (Some(Error::at(&reader, &error)), Some(words)),
             Some(_) => self.items.push(Item::Log(Level::Error, words)),

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use tagvouch_link::{Link, LinkInfo, Listener};
+use tagvouch_link::{Link, LinkError, LinkInfo, Listener, Remedy};
 use tagvouch_llrp::Version;
 use tagvouch_llrp::client::{Capabilities, Radio};
 use tagvouch_llrp::types::Body;
@@ -170,8 +170,21 @@ pub enum Notice {
     },
     /// A link that the reader had dialled failed or was lost. Dialling again is its business.
     Lost(Error),
+    /// A caller was refused.
+    Refused(LinkError),
     /// Something that an operator should know, in their words.
     Warning(String),
+}
+
+impl Notice {
+    /// What would mend a failed link, for the front to word.
+    pub fn remedies(&self) -> &[Remedy] {
+        match self {
+            Self::Retrying { error, .. } | Self::Lost(error) => error.remedies(),
+            Self::Refused(error) => error.remedies(),
+            _ => &[],
+        }
+    }
 }
 
 impl fmt::Display for Notice {
@@ -184,6 +197,7 @@ impl fmt::Display for Notice {
                 write!(f, "{error}; trying again in {:.1} s", pause.as_secs_f64())
             }
             Self::Lost(error) => error.fmt(f),
+            Self::Refused(error) => error.fmt(f),
             Self::Warning(warning) => f.write_str(warning),
         }
     }

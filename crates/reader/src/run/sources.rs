@@ -62,7 +62,7 @@ pub(super) async fn listen(mut listener: Listener, shared: Shared) {
     let end = shared.options.duration.map(|duration| Instant::now() + duration);
     let (mut callers, mut served) = (JoinSet::new(), false);
     loop {
-        let warning = tokio::select! {
+        let notice = tokio::select! {
             () = shared.stop.cancelled() => break,
             () = until(end) => break,
             Some(started) = callers.join_next() => {
@@ -74,11 +74,11 @@ pub(super) async fn listen(mut listener: Listener, shared: Shared) {
                     callers.spawn(answer(link, shared.clone(), end));
                     continue;
                 }
-                Ok(_) => format!("turned a reader away at the limit of {CALLER_LIMIT}"),
-                Err(error) => error.to_string(),
+                Ok(_) => Notice::Warning(format!("turned a reader away at the limit of {CALLER_LIMIT}")),
+                Err(error) => Notice::Refused(error),
             },
         };
-        let _ = shared.events.send(Event::Notice(name.clone(), Notice::Warning(warning))).await;
+        let _ = shared.events.send(Event::Notice(name.clone(), notice)).await;
     }
     if !callers.join_all().await.contains(&true) && !served {
         let error = Some(Error::NeverStarted("no reader dialled in and started".into()));

@@ -211,7 +211,8 @@ impl Mirror {
             known => self.read_changes(known)?,
         });
         let mut status = locked(&self.status);
-        (status.synced, status.error) = (started, None);
+        status.synced = started;
+        status.error = None;
         Ok(())
     }
 
@@ -232,8 +233,9 @@ impl Mirror {
             if is_read {
                 let (count, kinds) = (transaction.count()?, transaction.kinds()?);
                 let mut status = locked(&self.status);
-                (status.generation, status.count, status.kinds) =
-                    (latest.generation.cast_unsigned(), count, kinds);
+                status.generation = latest.generation.cast_unsigned();
+                status.count = count;
+                status.kinds = kinds;
                 return Ok(latest);
             }
         }

@@ -148,7 +148,8 @@ impl Shard {
                 moved.extend_from_slice(entry);
             }
         }
-        (self.entries, self.waste) = (moved, 0);
+        self.entries = moved;
+        self.waste = 0;
     }
 }
 

@@ -280,7 +280,7 @@ impl Store {
     }
 
     pub(crate) fn altered_key(&self, epc: &Epc) -> Error {
-        self.unusable(format!("the key of {epc} was altered; enrol it again with --replace"))
+        Error::AlteredKey(self.location.to_string(), Box::new(*epc))
     }
 
     pub(crate) fn unusable(&self, cause: impl std::fmt::Display) -> Error {

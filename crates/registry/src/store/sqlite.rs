@@ -43,9 +43,10 @@ impl Connection {
 
     pub(super) fn format_version(&self) -> Result<i64, Fault> {
         let pragma = |name| self.0.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
-        match pragma("application_id")? == i64::from(APPLICATION_ID) {
-            true => Ok(pragma("user_version")?),
-            false => Err(Fault::NotARegistry),
+        if pragma("application_id")? == i64::from(APPLICATION_ID) {
+            Ok(pragma("user_version")?)
+        } else {
+            Err(Fault::NotARegistry)
         }
     }
 

@@ -64,7 +64,8 @@ fn a_password_and_the_servers_certificate_are_checked() {
     std::fs::write(site.path("wrong"), "hunter2").unwrap();
     let opening = |url: &str, password, ca| {
         let mut server = server(url);
-        (server.password_file, server.ca) = (Some(site.path(password)), ca);
+        server.password_file = Some(site.path(password));
+        server.ca = ca;
         Registry::open(server, &site.key)
             .and_then(|opened| opened.count())
             .map_err(|e| e.to_string())

@@ -1,6 +1,7 @@
 //! A small certificate authority in a folder.
 
 mod csr;
+mod error;
 mod issued;
 mod ledger;
 mod request;
@@ -22,11 +23,12 @@ use tagvouch_link::files::{self, Staged};
 use tagvouch_link::x509::{self, same_name};
 use tagvouch_link::{CertificateInfo, Fingerprint, KeyType, SettingsError};
 use tagvouch_text::draft::{Readers, together};
-use tagvouch_text::{hex, safe};
+use tagvouch_text::hex;
 use x509_parser::prelude::ParsedExtension;
 use zeroize::Zeroizing;
 
 pub use csr::SigningRequest;
+pub use error::AuthorityError;
 pub use issued::Issued;
 use ledger::Ledger;
 pub use ledger::Record;
@@ -302,40 +304,4 @@ fn describe(der: &[u8]) -> Result<CertificateInfo, AuthorityError> {
 
 fn secret(key: &KeyPair) -> Zeroizing<PrivateKeyDer<'static>> {
     Zeroizing::new(PrivateKeyDer::Pkcs8(key.serialize_der().into()))
-}
-
-/// Why an authority could not do as it was asked.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum AuthorityError {
-    /// A file cannot be read or written, or holds the wrong thing.
-    #[error(transparent)]
-    File(#[from] SettingsError),
-    /// A file would be overwritten.
-    #[error("{} already exists; move it away, or choose another place", safe::path(.0))]
-    Exists(PathBuf),
-    /// The request cannot be granted.
-    #[error("cannot issue the certificate: {0}")]
-    Request(String),
-    /// No certificate has this name or serial.
-    #[error("this CA has issued no certificate with the name or serial {0:?}; check its list")]
-    NotIssued(String),
-    /// The key belongs to the revoked certificate with this serial.
-    #[error("that key's certificate (serial {0}) is revoked; issue one with a new key")]
-    Revoked(String),
-    /// The key was asked for, but only the certificate's holder has it.
-    #[error("the key of this certificate is with its holder; save the certificate alone")]
-    NoKey,
-    /// A PKCS#12 password that importers would refuse.
-    #[error("the PKCS#12 password must be printable ASCII and not empty, or Java cannot import it")]
-    Password,
-    /// A cryptographic library failed.
-    #[error("cannot make the certificate file: {0}")]
-    Crypto(String),
-}
-
-impl AuthorityError {
-    fn crypto(cause: impl fmt::Display) -> Self {
-        Self::Crypto(cause.to_string())
-    }
 }

@@ -112,8 +112,7 @@ pub(super) fn base(
     let start = starts.unwrap_or(now);
     let end = start.checked_add(validity).into_iter().chain(limit).min();
     let Some(end) = end.filter(|end| *end > start && start >= SystemTime::UNIX_EPOCH) else {
-        let problem = "it would never be valid; check its validity and the CA's own dates";
-        return Err(AuthorityError::Request(problem.into()));
+        return Err(AuthorityError::NeverValid);
     };
     let mut serial: [u8; 16] = rand::random();
     // Positive, and always of the same length.

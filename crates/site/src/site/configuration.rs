@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use tagvouch_postgres::Server;
 use tagvouch_registry::Location;
-use tagvouch_text::safe;
 use toml::Spanned;
 use toml_edit::{DocumentMut, Table, value};
 
 use super::{CONFIGURATION, REGISTRY, SiteError};
 
-const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 1;
 
 pub(super) const NEW: &str = "\
 # A tagvouch site.
@@ -58,20 +57,12 @@ struct Versioned {
 
 impl Configuration {
     pub(super) fn parse(text: &str, folder: &Path) -> Result<Self, SiteError> {
-        let path = folder.join(CONFIGURATION);
-        let invalid = |span: Range<usize>, problem: &str| {
-            let line = text.get(..span.start).unwrap_or_default().matches('\n').count() + 1;
-            let problem = safe::for_terminal(problem);
-            SiteError::Configuration(format!("{}, line {line}: {problem}", path.display()))
-        };
+        let invalid = |span, problem: &str| invalid(text, folder, span, problem);
         let unparsed =
             |error: toml::de::Error| invalid(error.span().unwrap_or(0..0), error.message());
         let Versioned { version } = toml::from_str(text).map_err(unparsed)?;
         if version != VERSION {
-            return Err(SiteError::Configuration(format!(
-                "{} has version {version}, and this tagvouch reads version {VERSION}; upgrade it",
-                path.display()
-            )));
+            return Err(SiteError::Version(folder.join(CONFIGURATION), version));
         }
         let written: Written = toml::from_str(text).map_err(unparsed)?;
         let registry = match written.registry.map(|table| (table.span(), table.into_inner())) {
@@ -82,7 +73,8 @@ impl Configuration {
             )) => {
                 let server = Server::parse(url.get_ref());
                 let mut server = server.map_err(|error| invalid(url.span(), &error.to_string()))?;
-                (server.password_file, server.password_env) = (password_file, password_env);
+                server.password_file = password_file;
+                server.password_env = password_env;
                 server.ca = ca.or(server.ca);
                 server.resolve(folder);
                 server.into()
@@ -106,19 +98,23 @@ impl Configuration {
     }
 }
 
+fn invalid(text: &str, folder: &Path, span: Range<usize>, problem: &str) -> SiteError {
+    let line = text.get(..span.start).unwrap_or_default().matches('\n').count() + 1;
+    SiteError::Invalid(folder.join(CONFIGURATION), line, problem.into())
+}
+
 /// The text with another `[registry]`, and all else as the user left it.
 pub(super) fn with_registry(
     text: &str,
     folder: &Path,
     registry: &Location,
 ) -> Result<String, SiteError> {
-    let unwritable = |problem: &str| SiteError::Configuration(safe::for_terminal(problem).into());
     // A path within the site is kept relative, so that the site can be copied.
     let written = |path: &Path| {
         let [path, folder] =
             [path, folder].map(|path| std::path::absolute(path).unwrap_or(path.into()));
         let text = path.strip_prefix(folder).unwrap_or(&path).to_str().map(value);
-        text.ok_or_else(|| unwritable(&format!("{} is not UTF-8", path.display())))
+        text.ok_or_else(|| SiteError::Unnamable(path.display().to_string()))
     };
     let mut table = Table::new();
     match registry {
@@ -134,10 +130,10 @@ pub(super) fn with_registry(
                 table["password_env"] = value(name);
             }
         }
-        _ => return Err(unwritable(&format!("{CONFIGURATION} cannot name {registry}"))),
     }
     let document = text.parse::<DocumentMut>();
-    let mut document = document.map_err(|error| unwritable(error.message()))?;
+    let mut document = document
+        .map_err(|error| invalid(text, folder, error.span().unwrap_or(0..0), error.message()))?;
     if let Some(old) = document.get("registry").and_then(|old| old.as_table()) {
         *table.decor_mut() = old.decor().clone();
     }

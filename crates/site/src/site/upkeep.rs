@@ -4,8 +4,9 @@ use std::io::Write;
 
 use tagvouch_registry::{Error, Location};
 use tagvouch_text::draft::{Draft, Readers};
+use tagvouch_text::file::read_text;
 
-use super::{CONFIGURATION, Site, SiteError, configuration, read_text};
+use super::{CONFIGURATION, Site, SiteError, configuration};
 
 impl Site {
     /// [Migrates](tagvouch_registry::Registry::migrate) the registry, and names its new place in
@@ -19,7 +20,7 @@ impl Site {
         let moved = Self::from_text(&self.folder, &text)?.configuration;
         let (key_file, to) = (self.key_file()?, &moved.registry);
         if to.to_string() == from.to_string() {
-            return Err(SiteError::Configuration(format!("the registry is in {to} already")));
+            return Err(SiteError::SamePlace(to.to_string()));
         }
         // Written first, so that a read-only folder is found before anything has moved.
         let unwritable = |cause| SiteError::Write(path.clone(), cause);

@@ -138,7 +138,8 @@ fn renewal_keeps_the_names_and_a_key_in_the_same_file() {
     let site = Site::new();
     let both = site.path("both.pem");
     let mut request = Request::new(Role::Client, "gateway");
-    (request.hosts, request.validity) = (vec!["10.0.0.7".into()], DAY);
+    request.hosts = vec!["10.0.0.7".into()];
+    request.validity = DAY;
     let old = site.authority.issue(&request).unwrap();
     old.save(&both, &both).unwrap();
     site.authority.renew(&both, Some(9 * DAY)).unwrap();

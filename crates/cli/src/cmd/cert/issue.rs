@@ -1,11 +1,12 @@
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::ensure;
 use tagvouch_link::{CertificateInfo, KeyType, Role};
-use tagvouch_site::{AuthorityError, Request, SigningRequest};
+use tagvouch_site::{Request, SigningRequest};
 
+use super::context::{Context, file_for, refuse_existing};
 use super::pkcs12::Protection;
-use super::{Life, Office, file_for};
 use crate::terminal::{ask, note, warn};
 
 const ISSUE_HELP: &str = "\
@@ -30,7 +31,7 @@ pub(super) struct Issue {
     #[arg(long, value_name = "TYPE", default_value = "p256")]
     key_type: KeyType,
     #[command(flatten)]
-    life: Life,
+    validity: Validity,
     /// The folder for its files [default: the CA's]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -45,14 +46,15 @@ pub(super) struct Issue {
 }
 
 impl Issue {
-    pub(super) fn run(self, office: &Office) -> anyhow::Result<()> {
-        let authority = office.authority()?;
-        let folder = self.out.map_or_else(|| office.folder(), Ok)?;
+    pub(super) fn run(self, context: &Context) -> anyhow::Result<()> {
+        let authority = context.authority()?;
+        let folder = self.out.map_or_else(|| context.folder(), Ok)?;
         let [cert, key, bundle] =
             ["pem", "key", "p12"].map(|end| file_for(&folder, &self.name, end));
         let mut request = Request::new(self.role, &self.name);
-        (request.hosts, request.key_type) = (self.host, self.key_type);
-        request.validity = self.life.validity();
+        request.hosts = self.host;
+        request.key_type = self.key_type;
+        request.validity = self.validity.duration();
 
         // Whatever can fail is tried first, so that the CA records no certificate that nobody has.
         let replaces = self.replace && cert.exists();
@@ -76,7 +78,7 @@ impl Issue {
             issued.save_pkcs12(&bundle, &password, self.protection.profile())?;
             files.push(&bundle);
         }
-        office.output.certificate(issued.info(), &files)?;
+        context.output.certificate(issued.info(), &files)?;
         note(format_args!("its holder must trust {}", ca.display()));
         if replaces {
             note("the earlier certificate stays valid, unless you revoke it by its serial");
@@ -102,7 +104,7 @@ pub(super) struct Sign {
     #[arg(long, value_name = "HOST")]
     host: Vec<String>,
     #[command(flatten)]
-    life: Life,
+    validity: Validity,
     /// The certificate's file [default: NAME.pem in the CA's folder]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -112,8 +114,8 @@ pub(super) struct Sign {
 }
 
 impl Sign {
-    pub(super) fn run(self, office: &Office) -> anyhow::Result<()> {
-        let (authority, csr) = (office.authority()?, SigningRequest::load(&self.request)?);
+    pub(super) fn run(self, context: &Context) -> anyhow::Result<()> {
+        let (authority, csr) = (context.authority()?, SigningRequest::load(&self.request)?);
         let mut request = match &self.name {
             Some(name) => Request::new(self.role, name),
             None => csr.to_request(self.role),
@@ -121,7 +123,7 @@ impl Sign {
         ensure!(!request.name.is_empty(), "the request names nobody; give a name with --name");
         let file = match self.out {
             Some(file) => file,
-            None => file_for(&office.folder()?, &request.name, "pem"),
+            None => file_for(&context.folder()?, &request.name, "pem"),
         };
         refuse_existing(&file)?;
         // Whoever holds the key could pose as any host that the request names.
@@ -134,18 +136,26 @@ impl Sign {
             ask("Certify those?", "add --yes to certify those, or choose others with --name")?;
         }
         request.hosts.extend(self.host);
-        request.validity = self.life.validity();
+        request.validity = self.validity.duration();
         file.parent().map_or(Ok(()), make_folder)?;
         let issued = authority.sign(&csr, &request)?;
         issued.save_certificate(&file)?;
         warn_if_hostless(issued.info());
-        office.output.certificate(issued.info(), &[&file])
+        context.output.certificate(issued.info(), &[&file])
     }
 }
 
-pub(super) fn refuse_existing(file: &Path) -> anyhow::Result<()> {
-    ensure!(!file.exists(), AuthorityError::Exists(file.into()));
-    Ok(())
+#[derive(clap::Args)]
+pub(super) struct Validity {
+    /// How many days it is valid
+    #[arg(long, value_name = "N", default_value_t = 730, value_parser = clap::value_parser!(u16).range(1..=7300))]
+    days: u16,
+}
+
+impl Validity {
+    pub(super) fn duration(&self) -> Duration {
+        Duration::from_secs(86_400) * self.days.into()
+    }
 }
 
 fn make_folder(folder: &Path) -> anyhow::Result<()> {

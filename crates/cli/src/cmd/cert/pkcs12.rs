@@ -5,8 +5,7 @@ use tagvouch_link::Profile;
 use tagvouch_site::Issued;
 use zeroize::Zeroizing;
 
-use super::Office;
-use super::issue::refuse_existing;
+use super::context::{Context, refuse_existing};
 use crate::secret;
 
 const VARIABLE: &str = "TAGVOUCH_PKCS12_PASSWORD";
@@ -29,17 +28,17 @@ pub(super) struct Export {
 }
 
 impl Export {
-    pub(super) fn run(self, office: &Office) -> anyhow::Result<()> {
+    pub(super) fn run(self, context: &Context) -> anyhow::Result<()> {
         secret::check_file("--key", self.key.as_deref())?;
-        let cert = office.find(&self.certificate)?;
+        let cert = context.find(&self.certificate)?;
         let beside = Some(cert.with_extension("key")).filter(|key| key.exists());
         let issued =
-            office.authority()?.load(&cert, self.key.or(beside).as_ref().unwrap_or(&cert))?;
+            context.authority()?.load(&cert, self.key.or(beside).as_ref().unwrap_or(&cert))?;
         ensure!(!issued.info().is_ca, "that is the CA itself, whose key no reader may have");
         let bundle = self.out.unwrap_or_else(|| cert.with_extension("p12"));
         refuse_existing(&bundle)?;
         issued.save_pkcs12(&bundle, &self.protection.password()?, self.protection.profile())?;
-        office.output.certificate(issued.info(), &[&bundle])
+        context.output.certificate(issued.info(), &[&bundle])
     }
 }
 

@@ -1,14 +1,14 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context as _, bail, ensure};
 use serde_json::json;
 use tagvouch_link::{
     Address, CertificateInfo, Dialer, Fingerprint, KnownReaders, Profile, Role, TlsSettings,
 };
 use tagvouch_site::Record;
 
-use super::Office;
-use super::show::{describe, revocation_warning};
+use super::context::Context;
+use super::output::{describe, revocation_warning};
 use crate::terminal::{ask, note, outcome, warn};
 
 const AFTER_HELP: &str = "\
@@ -36,13 +36,13 @@ pub(super) struct Trust {
 }
 
 impl Trust {
-    pub(super) async fn run(self, office: &Office<'_>) -> anyhow::Result<()> {
-        let (file, reader) = (known_readers(office)?, self.reader);
+    pub(super) async fn run(self, context: &Context<'_>) -> anyhow::Result<()> {
+        let (file, reader) = (known_readers(context)?, self.reader);
         let pinned = KnownReaders::load(&file)?.get(&reader).copied();
         let certificate = fetch(&reader, self.tls_profile).await?;
         let presented = certificate.fingerprint;
         note(format_args!("{reader} presents:\n  {}", describe(&certificate).join("\n  ")));
-        let (revocations, warning) = office.revocations()?;
+        let (revocations, warning) = context.revocations()?;
         warning.into_iter().for_each(warn);
         if let Some(since) = revocations.since(&certificate) {
             let revoked = revocation_warning(&certificate, since);
@@ -70,7 +70,7 @@ impl Trust {
         known.insert(reader.clone(), presented);
         known.store(&file)?;
         note(format_args!("pinned in {}", file.display()));
-        print(office, &reader, &presented)
+        print(context, &reader, &presented)
     }
 }
 
@@ -83,27 +83,28 @@ pub(super) struct Forget {
 }
 
 impl Forget {
-    pub(super) fn run(self, office: &Office) -> anyhow::Result<()> {
-        let (file, reader) = (known_readers(office)?, self.reader);
+    pub(super) fn run(self, context: &Context) -> anyhow::Result<()> {
+        let (file, reader) = (known_readers(context)?, self.reader);
         let mut known = KnownReaders::load(&file)?;
         let unknown = || format!("{reader} is not pinned; see `tagvouch cert list --trusted`");
         let fingerprint = known.remove(&reader).with_context(unknown)?;
         known.store(&file)?;
         note(format_args!("removed from {}", file.display()));
-        print(office, &reader, &fingerprint)
+        print(context, &reader, &fingerprint)
     }
 }
 
-pub(super) fn list(office: &Office) -> anyhow::Result<()> {
-    let known = KnownReaders::load(&known_readers(office)?)?;
+pub(super) fn list(context: &Context) -> anyhow::Result<()> {
+    let known = KnownReaders::load(&known_readers(context)?)?;
     // A pin is only a fingerprint, so it takes the CA's record to tell whose it is.
-    let issued = office.authority().and_then(|authority| Ok(authority.list()?)).unwrap_or_default();
+    let issued =
+        context.authority().and_then(|authority| Ok(authority.list()?)).unwrap_or_default();
     known.iter().try_for_each(|(reader, fingerprint)| {
         let record = issued.iter().find(|record| record.certificate.fingerprint == *fingerprint);
         if let Some(Record { certificate, revoked: Some(since), .. }) = record {
             warn(format_args!("{reader}: {}", revocation_warning(certificate, *since)));
         }
-        print(office, reader, fingerprint)
+        print(context, reader, fingerprint)
     })
 }
 
@@ -113,11 +114,11 @@ pub(super) async fn fetch(reader: &Address, profile: Profile) -> anyhow::Result<
     Ok(Dialer::new(&settings)?.fetch_certificate(reader).await?)
 }
 
-fn known_readers(office: &Office) -> anyhow::Result<PathBuf> {
-    office.site.open()?.tls(Role::Client).known_readers.context("this site keeps no pins")
+fn known_readers(context: &Context) -> anyhow::Result<PathBuf> {
+    context.site.open()?.tls(Role::Client).known_readers.context("this site keeps no pins")
 }
 
-fn print(office: &Office, reader: &Address, fingerprint: &Fingerprint) -> anyhow::Result<()> {
+fn print(context: &Context, reader: &Address, fingerprint: &Fingerprint) -> anyhow::Result<()> {
     let object = json!({"reader": reader.to_string(), "fingerprint": fingerprint.to_string()});
-    Ok(outcome(office.output.json, format_args!("{reader}  {fingerprint}"), &object)?)
+    Ok(outcome(context.output.json, format_args!("{reader}  {fingerprint}"), &object)?)
 }

@@ -12,6 +12,7 @@ use tagvouch_gateway::{Connection, Gpio};
 use tagvouch_text::duration;
 
 use super::llrp::Format;
+use crate::advice::with_remedies;
 use crate::args::{OneReader, RadioArgs, SiteArg, port_level, read_messages};
 use crate::interrupt;
 use crate::terminal::{confirm, counted, json_line, out};
@@ -162,7 +163,8 @@ async fn examine(
     interrupt::on_signal(|| ())?;
     let opened = reader.open(site).await?;
     let (mut problems, mut written) = (0, Ok(()));
-    let show = |Finding { check, level, text, .. }| {
+    let show = |Finding { check, level, text, remedies, .. }| {
+        let text = with_remedies(text, &remedies);
         problems += u64::from(level == Level::Problem);
         let word = style(format!("{:<7}", level.name()));
         let word = match level {

@@ -146,7 +146,8 @@ impl ServerArgs {
             return Ok(place.map(Location::from));
         };
         let mut server = Server::parse(url)?;
-        (server.password_file, server.password_env) = (self.password_file, self.password_env);
+        server.password_file = self.password_file;
+        server.password_env = self.password_env;
         server.ca = self.ca.or(server.ca);
         Ok(Some(server.into()))
     }
