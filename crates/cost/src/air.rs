@@ -4,7 +4,7 @@ use std::f64::consts::E;
 use std::time::Duration;
 
 use tagvouch_gen2::Bank;
-use tagvouch_gen2::air::{Command, Link, Reply, Session};
+use tagvouch_gen2::air::{Command, LinkTiming, Reply, Session};
 
 /// A 1 takes longer to send than a 0, so random fields are priced with half their bits set.
 const RANDOM: u16 = 0x5555;
@@ -14,7 +14,7 @@ const EPC_REPLY_BITS: usize = 16 + 96 + 16;
 /// One reader mode. Times are in milliseconds, and leave out the tag's own work.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Air {
-    pub(crate) link: Link,
+    pub(crate) link: LinkTiming,
     /// The reader's time as a percentage of the air time.
     pub(crate) reader_time_percent: f64,
 }

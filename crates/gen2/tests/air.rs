@@ -3,7 +3,7 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use tagvouch_gen2::air::{
-    Bits, Command, Encoding, FrameError, Link, Reply, Session, Step, TagError, crc16,
+    Bits, Command, Encoding, FrameError, LinkTiming, Reply, Session, Step, TagError, crc16,
 };
 use tagvouch_gen2::{Bank, Epc, LockField, LockPayload, LockState, Locks, Pc};
 use tagvouch_testkit::{corpus_rows, seeded};
@@ -94,13 +94,14 @@ fn banks_go_by_name_or_number() {
 /// The CS108's profile with Tari 25 µs, RTcal 62.5 µs, TRcal 85.33 µs and Miller 4 at 250 kHz.
 #[test]
 fn air_time_follows_a_published_profile() {
-    let link = Link::new(25_000, 250_000, Encoding::Miller4).unwrap().with_data_one(1500).unwrap();
+    let link =
+        LinkTiming::new(25_000, 250_000, Encoding::Miller4).unwrap().with_data_one(1500).unwrap();
     let query = "1000_0_00_0_00_00_0_0000_10000".parse().unwrap();
     let preamble = 12_500 + 25_000 + 62_500 + 85_333;
     assert_eq!(link.command_time(&query).as_nanos(), preamble + 20 * 25_000 + 2 * 37_500);
     assert_eq!(link.reply_time(16).as_nanos(), 62_500 + (22 + 16 + 1) * 16_000 + 40_000);
     assert_eq!(link.silence_time().as_nanos(), 125_000);
-    assert_eq!(Link::new(25_000, 0, Encoding::Fm0), None);
+    assert_eq!(LinkTiming::new(25_000, 0, Encoding::Fm0), None);
 }
 
 fn bits(max: usize) -> impl Strategy<Value = Bits> {

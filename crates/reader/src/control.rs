@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use tagvouch_gen2::air::{Encoding, Link};
+use tagvouch_gen2::air::{Encoding, LinkTiming};
 use tagvouch_llrp::client::Capabilities;
 use tagvouch_llrp::types::*;
 
@@ -93,7 +93,7 @@ impl Connection {
             let blf_hz = row.bdr_value.checked_mul(if is_impinj { 1 } else { cycles })?;
             let timing =
                 AirTiming { tari_ns: row.min_tari_value, blf_hz, cycles, data_one: row.pie_value };
-            let link = Link::new(timing.tari_ns, blf_hz, Encoding::Fm0);
+            let link = LinkTiming::new(timing.tari_ns, blf_hz, Encoding::Fm0);
             link?.with_data_one(timing.data_one).map(|_| timing)
         }))
     }

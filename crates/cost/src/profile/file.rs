@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use serde::Deserialize;
 use tagvouch_auth::Via;
 use tagvouch_crypto::Algorithm;
-use tagvouch_gen2::air::{Encoding, Link};
+use tagvouch_gen2::air::{Encoding, LinkTiming};
 use tagvouch_report::Source;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
@@ -200,7 +200,7 @@ impl Layers {
         let percent =
             self.within("reader_time_percent", 100.0..=1e4, |file| &file.air.reader_time_percent)?;
         let thousandths = |value: f64| (1e3 * value).round() as u32;
-        let link = Link::new(
+        let link = LinkTiming::new(
             thousandths(tari_us.ok_or_else(|| missing("tari_us", "air"))?),
             thousandths(blf_khz.ok_or_else(|| missing("blf_khz", "air"))?),
             self.get(|file| file.air.coding).ok_or_else(|| missing("coding", "air"))?.0,
@@ -208,7 +208,7 @@ impl Layers {
         let link = link.and_then(|link| link.with_data_one(thousandths(data_one.unwrap_or(2.0))));
         Ok(Air {
             link: link.expect("these are Gen2's ranges"),
-            reader_time_percent: percent.unwrap_or(Link::READER_TIME_PERCENT.into()),
+            reader_time_percent: percent.unwrap_or(LinkTiming::READER_TIME_PERCENT.into()),
         })
     }
 

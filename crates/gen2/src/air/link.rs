@@ -11,7 +11,7 @@ const T2_CYCLES: u64 = 10;
 ///
 /// The divide ratio is 64/3, replies have a pilot tone, T1 is nominal and T2 is ten cycles.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Link {
+pub struct LinkTiming {
     zero_ns: u64,
     one_ns: u64,
     /// Tpri, in picoseconds so that long replies gather no rounding error.
@@ -19,7 +19,7 @@ pub struct Link {
     encoding: Encoding,
 }
 
-impl Link {
+impl LinkTiming {
     /// The time that a real reader takes, as a percentage of the air time of its frames and gaps.
     ///
     /// Fitted, through the virtual reader's simulation, to the published peak rates of five modes

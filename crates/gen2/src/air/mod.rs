@@ -1,14 +1,14 @@
 //! What a reader and a tag say to each other, and how long it takes.
 //!
-//! A [`Command`] or a [`Reply`] encodes to [`Bits`], CRC included, and parses back. A [`Link`]
+//! A [`Command`] or a [`Reply`] encodes to [`Bits`], CRC included, and parses back. A [`LinkTiming`]
 //! turns frames into air time.
 //!
 //! ```
-//! use tagvouch_gen2::air::{Command, Encoding, Link};
+//! use tagvouch_gen2::air::{Command, Encoding, LinkTiming};
 //!
 //! let frame = Command::ReqRn { rn: 0xFFFF }.encode();
 //! assert_eq!(frame.to_string(), "1100000111111111111111110011111110101011");
-//! let link = Link::new(25_000, 250_000, Encoding::Miller4).unwrap();
+//! let link = LinkTiming::new(25_000, 250_000, Encoding::Miller4).unwrap();
 //! assert_eq!(link.command_time(&frame).as_micros(), 1862);
 //! ```
 //!
@@ -29,5 +29,5 @@ pub use fields::{
     DivideRatio, Encoding, Flag, FlagChange, Query, Sel, Select, SelectAction, SelectTarget,
     Session, Step,
 };
-pub use link::Link;
+pub use link::LinkTiming;
 pub use reply::{Reply, TagError};

@@ -94,7 +94,7 @@ fn from_link(
     wanted: Option<Layout>,
     options: &EncodeOptions,
 ) -> Result<Epc, EncodeError> {
-    let link = Link::parse(rest).ok_or(EncodeError::UnknownForm)?;
+    let link = DigitalLink::parse(rest).ok_or(EncodeError::UnknownForm)?;
     let holds_key = |layout: &Layout| layout.key().is_some_and(|key| key.ai == link.key.ai);
     let has_date = link.others.iter().any(|(ai, _)| DATE_AIS.contains(ai));
     let chosen = |layout: &Layout| match (wanted, layout) {
@@ -136,13 +136,13 @@ fn shortest(family: &[&Classic], filter: u8, fields: &[String]) -> Result<Epc, E
 }
 
 /// A Digital Link's application identifiers (AIs) and their values, still escaped.
-struct Link<'a> {
+struct DigitalLink<'a> {
     key: &'static Key,
     value: &'a str,
     others: Vec<(&'a str, &'a str)>,
 }
 
-impl<'a> Link<'a> {
+impl<'a> DigitalLink<'a> {
     /// The path is read from its end, because any path may come before the key.
     fn parse(after_scheme: &'a str) -> Option<Self> {
         let uri = after_scheme.split('#').next()?;

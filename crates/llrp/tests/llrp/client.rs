@@ -6,12 +6,12 @@ use tagvouch_llrp::client::{Client, ClientError, Event};
 
 use super::*;
 
-struct Link {
+struct Dialogue {
     client: Client,
     now: Instant,
 }
 
-impl Link {
+impl Dialogue {
     fn opened(highest: Version) -> Self {
         let now = Instant::now();
         Self { client: Client::new(now, highest), now }
@@ -52,15 +52,15 @@ fn greeting(status: u16) -> Message {
 
 #[test]
 fn the_client_waits_for_the_greeting_and_heeds_it() {
-    let mut link = Link::opened(Version::V1_1);
+    let mut link = Dialogue::opened(Version::V1_1);
     assert_eq!((link.said(), link.wait()), (vec![], Err(ClientError::NoGreeting)));
-    assert_eq!(Link::opened(Version::V1_1).hear(greeting(2)), Err(ClientError::Busy));
-    assert!(matches!(Link::ready().hear(greeting(4)).unwrap()[..], [Event::Notification(_)]));
+    assert_eq!(Dialogue::opened(Version::V1_1).hear(greeting(2)), Err(ClientError::Busy));
+    assert!(matches!(Dialogue::ready().hear(greeting(4)).unwrap()[..], [Event::Notification(_)]));
 }
 
 #[test]
 fn it_moves_to_the_highest_common_version() {
-    let mut link = Link::opened(Version::V1_1);
+    let mut link = Dialogue::opened(Version::V1_1);
     link.hear(greeting(0)).unwrap();
     assert_eq!(link.said(), [Message::new(Version::V1_1, 1, GetSupportedVersion::default())]);
     link.hear(message(1, GetSupportedVersionResponse::new(1, 3, LlrpStatus::default()))).unwrap();
@@ -75,7 +75,7 @@ fn it_moves_to_the_highest_common_version() {
 #[test]
 fn it_falls_back_when_negotiation_is_refused_or_ignored() {
     for refuses in [true, false] {
-        let mut link = Link::opened(Version::V1_1);
+        let mut link = Dialogue::opened(Version::V1_1);
         link.hear(greeting(0)).unwrap();
         let refusal =
             ErrorMessage::new(LlrpStatus::new(StatusCode::M_UNSUPPORTED_VERSION, "".into()));
@@ -87,7 +87,7 @@ fn it_falls_back_when_negotiation_is_refused_or_ignored() {
 
 #[test]
 fn a_report_with_the_requests_id_is_not_its_reply_and_does_not_extend_its_deadline() {
-    let mut link = Link::ready();
+    let mut link = Dialogue::ready();
     let id = link.client.send(link.now, DeleteRoSpec::new(0)).unwrap().unwrap();
     let deadline = link.client.poll_timeout();
     link.now += Duration::from_secs(3);
@@ -101,7 +101,7 @@ fn a_report_with_the_requests_id_is_not_its_reply_and_does_not_extend_its_deadli
 
 #[test]
 fn an_error_message_stands_in_for_any_reply() {
-    let mut link = Link::ready();
+    let mut link = Dialogue::ready();
     let id = link.client.send(link.now, DeleteRoSpec::new(0)).unwrap().unwrap();
     let error = message(id, ErrorMessage::default());
     assert_eq!(link.hear(error.clone()), Ok(vec![Event::Reply(id, Ok(error.into()))]));
@@ -109,7 +109,7 @@ fn an_error_message_stands_in_for_any_reply() {
 
 #[test]
 fn keepalives_are_acknowledged_and_silence_is_noticed_within_three_periods() {
-    let (mut link, period) = (Link::ready(), Duration::from_secs(2));
+    let (mut link, period) = (Dialogue::ready(), Duration::from_secs(2));
     link.client.expect_keepalives(Some(period));
     link.hear(message(77, Keepalive::default())).unwrap();
     assert_eq!(link.said(), [message(77, KeepaliveAck::default())]);
@@ -121,7 +121,7 @@ fn keepalives_are_acknowledged_and_silence_is_noticed_within_three_periods() {
 #[test]
 fn a_trickle_behind_a_bogus_length_is_silence_but_a_long_message_on_its_way_is_not() {
     for (each_second, alive) in [(500, false), (20_000, true)] {
-        let mut link = Link::ready();
+        let mut link = Dialogue::ready();
         link.client.expect_keepalives(Some(Duration::from_secs(1)));
         link.client.handle_bytes(link.now, &hex::decode("043D 000F4240 00000001").unwrap());
         for _ in 0..5 {
@@ -134,7 +134,7 @@ fn a_trickle_behind_a_bogus_length_is_silence_but_a_long_message_on_its_way_is_n
 
 #[test]
 fn unknown_and_malformed_messages_leave_the_link_up() {
-    let mut link = Link::ready();
+    let mut link = Dialogue::ready();
     link.client.handle_bytes(link.now, &[raw(900, "00"), raw(63, "FF"), raw(61, "")].concat());
     let events = link.events().unwrap();
     assert!(matches!(events[..], [Event::Unexpected(_), Event::Malformed(_), Event::Report(_)]));

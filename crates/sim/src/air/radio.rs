@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use tagvouch_gen2::air::{
-    Bits, Command, DivideRatio, Flag, Link, Query, Reply, Sel, Select, Session, Step, crc16,
+    Bits, Command, DivideRatio, Flag, LinkTiming, Query, Reply, Sel, Select, Session, Step, crc16,
 };
 use tagvouch_gen2::{Epc, Pc};
 
@@ -29,7 +29,7 @@ pub(crate) struct Radio {
 #[derive(Debug, Clone)]
 pub(crate) struct Search {
     pub(crate) carrier: Carrier,
-    pub(crate) link: Link,
+    pub(crate) link: LinkTiming,
     pub(crate) selects: Vec<Select>,
     pub(crate) sel: Sel,
     pub(crate) session: Session,
@@ -61,7 +61,7 @@ pub(crate) struct Singulated {
 }
 
 struct Round {
-    link: Link,
+    link: LinkTiming,
     query: Query,
     later_targets: &'static [Flag],
     q: u8,
@@ -85,7 +85,7 @@ impl Radio {
             clock: Duration::ZERO,
             timed: true,
             field: Field::new(scenario, keys),
-            time_percent: Link::READER_TIME_PERCENT,
+            time_percent: LinkTiming::READER_TIME_PERCENT,
             round: None,
             frame: Bits::default(),
         }
@@ -179,7 +179,7 @@ impl Radio {
         words
     }
 
-    fn link(&self) -> Option<Link> {
+    fn link(&self) -> Option<LinkTiming> {
         self.round.as_ref().filter(|_| self.timed).map(|round| round.link)
     }
 
@@ -206,7 +206,7 @@ impl Radio {
 }
 
 impl Round {
-    fn new(link: Link, query: Query, later_targets: &'static [Flag]) -> Self {
+    fn new(link: LinkTiming, query: Query, later_targets: &'static [Flag]) -> Self {
         let (q, q_estimate) = (query.q, query.q.into());
         Self { link, query, later_targets, q, q_estimate, slots_left: None, spoiled: false }
     }

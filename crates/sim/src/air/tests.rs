@@ -3,7 +3,7 @@ use std::time::Duration;
 use foldhash::HashSet;
 use rand::SeedableRng;
 use tagvouch_gen2::Bank;
-use tagvouch_gen2::air::{Command, Encoding, Flag, Link, Reply, Sel, Session};
+use tagvouch_gen2::air::{Command, Encoding, Flag, LinkTiming, Reply, Sel, Session};
 
 use super::field::Heard;
 use super::tag::{Moment, State, Tag};
@@ -16,14 +16,14 @@ fn radio(tags: usize) -> Radio {
     Radio::new(&scenario, &mut |_, _| None)
 }
 
-fn search(link: Link, session: Session) -> Search {
+fn search(link: LinkTiming, session: Session) -> Search {
     let carrier = Carrier { antenna: 1, power_dbm: 30.0, sensitivity_dbm: -80.0 };
     let (selects, sel, targets) = (Vec::new(), Sel::All, &[Flag::A]);
     Search { carrier, link, selects, sel, session, targets, population: 32 }
 }
 
 fn fast(session: Session) -> Search {
-    search(Link::new(6250, 640_000, Encoding::Fm0).unwrap(), session)
+    search(LinkTiming::new(6250, 640_000, Encoding::Fm0).unwrap(), session)
 }
 
 /// The EPCs that one search reads, and the slots that it takes.
@@ -107,7 +107,8 @@ fn the_overhead_is_the_fit_to_five_modes_and_predicts_the_other_six() {
     let rate = |row: &[String], time_percent| {
         let [tari_us, blf_khz, m] = [2, 3, 4].map(|column| row[column].parse::<f64>().unwrap());
         let encoding = Encoding::ALL[m.log2() as usize];
-        let link = Link::new((tari_us * 1000.0) as u32, blf_khz as u32 * 1000, encoding).unwrap();
+        let link =
+            LinkTiming::new((tari_us * 1000.0) as u32, blf_khz as u32 * 1000, encoding).unwrap();
         let mut radio = radio(2000);
         radio.time_percent = time_percent;
         let read = run(&mut radio, &search(link, Session::S0)).0.len();
@@ -117,10 +118,10 @@ fn the_overhead_is_the_fit_to_five_modes_and_predicts_the_other_six() {
     let is_fitted = |row: &&Vec<String>| FITTED_MODES.contains(&row[0].as_str());
     let logs = rows.iter().filter(is_fitted).map(|row| (rate(row, 100) / published(row)).ln());
     let fit = 100.0 * (logs.sum::<f64>() / FITTED_MODES.len() as f64).exp();
-    assert_eq!(fit.round() as u32, Link::READER_TIME_PERCENT);
+    assert_eq!(fit.round() as u32, LinkTiming::READER_TIME_PERCENT);
     assert_eq!(rows.len(), 11);
     for row in &rows {
-        let simulated = rate(row, Link::READER_TIME_PERCENT);
+        let simulated = rate(row, LinkTiming::READER_TIME_PERCENT);
         let error = 100.0 * (simulated / published(row) - 1.0);
         println!("{row:?} fitted: {}, {simulated:.0} tags/s, {error:+.0}%", is_fitted(&row));
         assert!(is_fitted(&row) || error.abs() < 15.0, "mode {} is off by {error:.0}%", row[0]);

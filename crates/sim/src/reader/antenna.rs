@@ -1,7 +1,9 @@
 //! Turns LLRP's settings for one antenna into what the radio does there.
 
 use tagvouch_gen2::Bank;
-use tagvouch_gen2::air::{Bits, Flag, Link, Sel, Select, SelectAction, SelectTarget, Session};
+use tagvouch_gen2::air::{
+    Bits, Flag, LinkTiming, Sel, Select, SelectAction, SelectTarget, Session,
+};
 use tagvouch_llrp::types::{
     AntennaConfiguration, C1G2Filter, C1G2InventoryCommand, C1G2RfControl, C1G2SingulationControl,
     C1G2TagInventoryStateAwareI, C1G2TagInventoryStateAwareS, C1G2TruncateAction,
@@ -167,7 +169,7 @@ impl Settings {
         })
     }
 
-    fn link(&self, dialect: Dialect) -> Result<Link, Refusal> {
+    fn link(&self, dialect: Dialect) -> Result<LinkTiming, Refusal> {
         let C1G2RfControl { mode_index, tari, .. } = self.rf_control;
         let no_mode =
             || Refusal::field((335, 0), format_args!("this reader has no mode {mode_index}"));
@@ -176,7 +178,7 @@ impl Settings {
         let listed = mode_row(dialect.model, mode).min_tari_value;
         let text = format_args!("Tari must be 0 or {listed} in mode {mode_index}");
         require(tari == 0 || u32::from(tari) == listed, (335, 1), text)?;
-        let link = Link::new(mode.tari_ns, mode.blf_hz, mode.encoding);
+        let link = LinkTiming::new(mode.tari_ns, mode.blf_hz, mode.encoding);
         link.and_then(|link| link.with_data_one(mode.data_one)).ok_or_else(no_mode)
     }
 }
