@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from . import _native
-from ._events import Verification, parse_verification
+from ._events import Verification, to_verification
 from ._options import Path, Time
 
 
@@ -75,4 +75,4 @@ class Card:
 
     def verify(self, *, advance: bool = False) -> Verification:
         """The site's verdict, at best `identified`. `advance` outdates any copy made so far."""
-        return parse_verification(self._native.verify(advance))
+        return to_verification((self._native.verify(advance), None))

@@ -1,6 +1,5 @@
-"""Verdicts and visits, made from the JSON lines that the command prints."""
+"""Verdicts and visits, with the fields of the command's JSON."""
 
-import json
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -64,17 +63,14 @@ class Visit:
         return asdict(self) | {"time": _text(self.time), "first_seen": _text(self.first_seen)}
 
 
-def parse_verification(line: bytes) -> Verification:
-    fields = json.loads(line)
+def to_verification(parts: tuple[dict[str, Any], dict[str, Any] | None]) -> Verification:
+    fields, cost = parts
     fields["time"] = datetime.fromisoformat(fields["time"])
     fields["verdict"] = Verdict(fields["verdict"])
-    if "cost" in fields:
-        fields["cost"] = _cost(fields["cost"])
-    return Verification(**fields)
+    return Verification(**fields, cost=None if cost is None else _cost(cost))
 
 
-def parse_visit(line: bytes) -> Visit:
-    fields = json.loads(line)
+def to_visit(fields: dict[str, Any]) -> Visit:
     for name in ("time", "first_seen"):
         fields[name] = datetime.fromisoformat(fields[name])
     return Visit(**fields)

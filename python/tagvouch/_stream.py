@@ -2,12 +2,12 @@
 
 import logging
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar, Unpack
 
 from . import _native
-from ._events import Verification, Visit, parse_verification, parse_visit
+from ._events import Verification, Visit, to_verification, to_visit
 from ._lifetime import close_when_dropped
 from ._native import TagRead
 from ._options import Path, RunOptions, Time
@@ -34,11 +34,15 @@ def inventory(
     return Stream("inventory", {**options, **own}, None)
 
 
-def visits(*readers: str, visit_gap: Time = 10, **options: Unpack[RunOptions]) -> "Stream[Visit]":
+def visits(
+    *readers: str,
+    visit_gap: Time = 10,
+    rospec: Path | None = None,
+    **options: Unpack[RunOptions],
+) -> "Stream[Visit]":
     """Yields each tag's arrival, and its departure once it has gone unseen for `visit_gap`."""
-    return Stream(
-        "visits", {**options, "readers": readers or None, "visit_gap": visit_gap}, parse_visit
-    )
+    own = {"readers": readers or None, "visit_gap": visit_gap, "rospec": rospec}
+    return Stream("visits", {**options, **own}, to_visit)
 
 
 def verify(
@@ -48,18 +52,21 @@ def verify(
     visit_gap: Time = 10,
     challenge_lifetime: Time = 1,
     cost_profile: Path | None = None,
+    sink: Path | Iterable[Path] | None = None,
     **options: Unpack[RunOptions],
 ) -> "Stream[Verification]":
     """Challenges the tags that these readers see, and yields a verdict on each, once a visit.
 
     A silent tag gets at least `retries` more tries before it is inconclusive. Each challenge lives
     for at least `challenge_lifetime`, which a slow link needs raised. With `cost_profile`, such as
-    `gen2-dense`, each verdict has its cost on that rig.
+    `gen2-dense`, each verdict has its cost on that rig. `sink` also delivers the verdicts to files or
+    servers, as `--sink` does.
     """
     own = {"carrier": carrier, "retries": retries, "visit_gap": visit_gap}
     own["challenge_lifetime"] = challenge_lifetime
     arguments = {**options, **own, "readers": readers or None, "cost_profile": cost_profile}
-    return Stream("verify", arguments, parse_verification)
+    arguments["sink"] = sink
+    return Stream("verify", arguments, to_verification)
 
 
 class Stream(Generic[_Event]):
@@ -71,11 +78,11 @@ class Stream(Generic[_Event]):
     """
 
     def __init__(
-        self, job: str, options: Mapping[str, Any], parse: Callable[[bytes], _Event] | None
+        self, job: str, options: Mapping[str, Any], convert: Callable[[Any], _Event] | None
     ) -> None:
         """Not public: `inventory`, `visits` and `verify` make streams."""
         self._native = _native.Stream(job, dict(options))
-        self._parse = parse
+        self._convert = convert
         self._ready: deque[Any] = deque()
         self._bell: Bell | None = None
         close_when_dropped(self, partial(_finish, self._native))
@@ -110,7 +117,7 @@ class Stream(Generic[_Event]):
             except IndexError:
                 pass
             else:
-                return event if self._parse is None else self._parse(event)
+                return event if self._convert is None else self._convert(event)
             filled = self._native.fill(self._ready, _log)
             if filled is None:
                 raise StopIteration
@@ -127,7 +134,7 @@ class Stream(Generic[_Event]):
                 raise StopAsyncIteration
         # Not through `__next__`: a second call for each event shows in a flood.
         event = self._ready.popleft()
-        return event if self._parse is None else self._parse(event)
+        return event if self._convert is None else self._convert(event)
 
     async def _fill_async(self) -> bool:
         """Waits for events, and says whether there are any."""

@@ -178,7 +178,7 @@ def test_other_threads_run_while_one_waits_and_may_stop_it(virtual_reader):
     [
         ({"antenas": 1}, TypeError, "unexpected keyword argument 'antenas'"),
         ({"antennas": "1"}, TypeError, "antennas: "),
-        ({"antennas": [-1]}, ValueError, "antennas: the number is out of range"),
+        ({"antennas": [-1]}, ValueError, "antennas: expected a whole number from 0 to"),
         ({"session": 4}, ValueError, "session: it is 0, 1, 2 or 3"),
         ({"duration": -1}, ValueError, "duration: a time is from zero"),
         ({"duration": float("inf")}, ValueError, "duration: a time is from zero"),

@@ -1,28 +1,26 @@
-//! Follows a run from start to end, for `inventory` and `verify`.
+//! Shows a gateway's events, for `inventory` and `verify`.
 
 use std::io;
-use std::time::Duration;
 
-use anyhow::bail;
-use tagvouch_gateway::{Event, Notice, Run, Summary};
+use tagvouch_delivery::Level;
+use tagvouch_gateway::{Event, Gateway, Notice, Summary};
 use tagvouch_text::safe::for_terminal;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Duration, MissedTickBehavior, interval};
 
-use crate::advice::with_remedies;
-use crate::interrupt;
 use crate::terminal::{self, counted, note, warn};
+use crate::{advice, interrupt};
 
-const TICK: Duration = Duration::from_millis(200);
+const REDRAW_EVERY: Duration = Duration::from_millis(200);
 
-/// Puts a run's results on standard output.
+/// Puts a gateway's results on standard output.
 pub(crate) trait View {
-    fn show(&mut self, event: &Event) -> io::Result<()>;
+    fn show(&mut self, results: &Event) -> io::Result<()>;
 
     /// Called before `show`, and also once the output has failed.
-    async fn keep(&mut self, _event: &Event) {}
+    fn count(&mut self, _results: &Event) {}
 
-    /// Called a few times a second. `idle` says that every event so far has been shown.
-    fn tick(&mut self, _idle: bool) -> io::Result<()> {
+    /// Called a few times a second.
+    fn redraw(&mut self, _gateway: &Gateway) -> io::Result<()> {
         Ok(())
     }
 
@@ -32,67 +30,72 @@ pub(crate) trait View {
     }
 }
 
-/// Returns once every reader has cleaned up. It fails if any of them never started.
-pub(crate) async fn follow(mut run: Run, view: &mut impl View) -> anyhow::Result<()> {
-    let stopper = run.stopper();
+/// Returns once every reader has cleaned up. It fails as the gateway does, or else if the output did.
+pub(crate) async fn follow(gateway: &mut Gateway, view: &mut impl View) -> anyhow::Result<()> {
+    let stopper = gateway.stopper();
     interrupt::on_signal(move || stopper.stop())?;
-    let (mut shown, mut failures, mut next_tick) = (Ok(()), Vec::new(), Instant::now() + TICK);
+    gateway.listening().inspect(|address| note(format_args!("listening on {address}")));
+    let (mut shown, mut redraws) = (Ok(()), interval(REDRAW_EVERY));
+    redraws.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
-        let event = tokio::select! {
+        let next = tokio::select! {
             biased;
-            event = run.next() => Some(event),
-            () = sleep_until(next_tick) => None,
+            _ = redraws.tick() => {
+                shown = shown.and_then(|()| view.redraw(gateway));
+                if shown.is_err() {
+                    gateway.stopper().stop();
+                }
+                continue;
+            }
+            next = gateway.next() => next,
         };
-        let idle = event.is_none();
-        match event {
-            Some(None) => break,
-            Some(Some(Event::Notice(reader, notice))) => {
-                shown = shown.and_then(|()| view.make_way());
-                tell(&for_terminal(&reader), &notice);
-            }
-            Some(Some(Event::Finished(summary))) => {
-                shown = shown.and_then(|()| view.make_way());
-                failures.extend(sum_up(summary));
-            }
-            Some(Some(results)) => {
-                view.keep(&results).await;
+        match next {
+            Ok(Some(results @ (Event::Verifications(_) | Event::Reads(_) | Event::Changes(_)))) => {
+                view.count(&results);
                 shown = shown.and_then(|()| view.show(&results));
             }
-            None => {}
-        }
-        if next_tick <= Instant::now() {
-            shown = shown.and_then(|()| view.tick(idle));
-            next_tick = Instant::now() + TICK;
+            Ok(Some(news)) => {
+                shown = shown.and_then(|()| view.make_way());
+                tell(news);
+            }
+            // A reader that was stopped because the output failed is not to blame.
+            Ok(None) | Err(tagvouch_gateway::Error::Reader(_)) if shown.is_err() => {
+                return Ok(shown?);
+            }
+            ended => return Ok(ended.map(drop)?),
         }
         if shown.is_err() {
-            run.stopper().stop();
+            gateway.stopper().stop();
         }
     }
-    shown?;
-    let Some(last) = failures.pop() else { return Ok(()) };
-    failures.iter().for_each(terminal::error);
-    bail!(last)
 }
 
-fn tell(reader: &str, notice: &Notice) {
-    match notice {
-        Notice::Started { .. } => note(format_args!("{reader}: {notice}")),
-        _ => warn(with_remedies(format_args!("{reader}: {notice}"), notice.remedies())),
+fn tell(news: Event) {
+    match news {
+        Event::Reader(reader, notice @ Notice::Started { .. }) => {
+            note(format_args!("{}: {notice}", for_terminal(&reader)));
+        }
+        Event::Reader(reader, notice) => {
+            let text = advice::with_remedies(&notice, notice.remedies());
+            warn(format_args!("{}: {text}", for_terminal(&reader)));
+        }
+        Event::Finished(summary) if summary.connections > 0 => sum_up(summary),
+        Event::Failed(failure) => terminal::error(advice::explain(&failure)),
+        Event::Sink(notice) if notice.level == Level::Info => note(notice),
+        Event::Sink(notice) => warn(notice),
+        Event::Certificate(warning) => warn(warning),
+        Event::NothingEnrolled => {
+            warn("no tag is enrolled, so all will be unknown; see `tagvouch enroll --help`");
+        }
+        _ => {}
     }
 }
 
-/// Returns the reader's error, if it has one.
-fn sum_up(summary: Summary) -> Option<String> {
-    let Summary { reader, connections, reads, malformed, dropped, error, .. } = summary;
-    let reader = for_terminal(&reader);
-    if connections > 0 {
-        let mut parts = vec![counted(reads, "tag report")];
-        parts.extend((malformed > 0).then(|| format!("{malformed} malformed")));
-        parts.extend((dropped > 0).then(|| format!("{} dropped", counted(dropped, "message"))));
-        parts.extend((connections > 1).then(|| counted(connections - 1, "reconnection")));
-        let advice =
-            if reads == 0 { "; `tagvouch reader doctor` looks for the reason" } else { "" };
-        note(format_args!("{reader}: {}{advice}", parts.join(", ")));
-    }
-    error.map(|error| with_remedies(format_args!("{reader}: {error}"), error.remedies()))
+fn sum_up(Summary { reader, connections, reads, malformed, dropped, .. }: Summary) {
+    let mut parts = vec![counted(reads, "tag report")];
+    parts.extend((malformed > 0).then(|| format!("{malformed} malformed")));
+    parts.extend((dropped > 0).then(|| format!("{} dropped", counted(dropped, "message"))));
+    parts.extend((connections > 1).then(|| counted(connections - 1, "reconnection")));
+    let advice = if reads == 0 { "; `tagvouch reader doctor` looks for the reason" } else { "" };
+    note(format_args!("{}: {}{advice}", for_terminal(&reader), parts.join(", ")));
 }

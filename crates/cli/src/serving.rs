@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use tagvouch_console::Console;
+use tagvouch_emulator::Emulator;
 use tagvouch_service::{Config, ConsoleConfig, Handle, Service};
 use tokio::sync::oneshot;
 
@@ -37,7 +38,7 @@ pub(crate) async fn run_until(
             };
             tokio::select! {
                 _ = &mut stop => break Ok(()),
-                Some(path) = reload => service.reload(Config::load(path)).await,
+                Some(path) = reload => service.reload(Config::load(path, &Emulator)).await,
                 failure = service.failure() => break Err(failure.into()),
             }
         };

@@ -8,10 +8,10 @@ use std::process::Command;
 
 use tagvouch_console::Console;
 use tagvouch_emulator::{enrol, load_scenario};
-use tagvouch_gateway::{RunOptions, VerifyOptions};
+use tagvouch_gateway::ReaderOptions;
 use tagvouch_registry::Existing;
 use tagvouch_service::{Config, ConsoleConfig, Service};
-use tagvouch_site::{LinkOptions, Site};
+use tagvouch_site::Site;
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn Error>> {
@@ -24,11 +24,12 @@ async fn main() -> Result<(), Box<dyn Error>> {
     enrol(&load_scenario(&path)?, &site.registry()?, Existing::Refuse)?;
 
     // In session 2 a tag answers once a pass, which leaves the processor to the browser.
-    let (mut run, mut verify) = (RunOptions::default(), VerifyOptions::default());
-    (run.radio.session, run.radio.antennas, verify.trace) = (2, vec![1], true);
+    let mut options = ReaderOptions::default();
+    options.session = 2;
+    options.antennas = vec![1];
     let readers = [format!("belt=virtual:{path}").parse()?];
-    let config = Config::for_readers(&readers, &LinkOptions::default(), &run, &verify);
-    let service = Service::start(site, config).await?;
+    let config = Config::for_readers(&readers, &options);
+    let service = Service::start(site, config, &tagvouch_emulator::Emulator).await?;
     let mut config = ConsoleConfig::default();
     config.listen.set_port(0);
     let console = Console::start(service.handle(), &config).await?;

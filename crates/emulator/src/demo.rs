@@ -5,12 +5,10 @@ use std::time::{Duration, Instant};
 
 use tagvouch_auth::Verdict;
 use tagvouch_cost::{Breakdown, Pricer, Profile, Work};
-use tagvouch_gateway::{
-    Event, Notice, Reader, Run, RunOptions, Source, Verification, VerifyOptions,
-};
+use tagvouch_gateway::{Event, Gateway, Notice, ReaderSpec, Verification};
 use tagvouch_gen2::Epc;
-use tagvouch_link::{Address, Dialer, Role, TlsInfo};
-use tagvouch_registry::{Existing, Registry};
+use tagvouch_link::{Address, Role, TlsInfo};
+use tagvouch_registry::Existing;
 use tagvouch_sim::Scenario;
 use tagvouch_site::Site;
 use tempfile::TempDir;
@@ -25,7 +23,6 @@ const LONGEST_RUN: Duration = Duration::from_secs(6);
 pub struct Demo {
     scenario: Scenario,
     site: Site,
-    registry: Registry,
     reader: VirtualReader,
     _folder: TempDir,
 }
@@ -68,12 +65,17 @@ impl Demo {
         enrol(&scenario, &registry, Existing::Refuse)?;
         let endpoint = Endpoint::loopback(Some(&site.tls(Role::Reader))).await?;
         let reader = VirtualReader::start(&scenario, Some(&registry), endpoint)?;
-        Ok(Self { scenario, site, registry, reader, _folder: folder })
+        Ok(Self { scenario, site, reader, _folder: folder })
     }
 
     /// Where the reader listens.
     pub fn address(&self) -> &Address {
         self.reader.address()
+    }
+
+    /// The reader, under the name `dock-1`.
+    pub fn reader_spec(&self) -> ReaderSpec {
+        format!("dock-1={}", self.address()).parse().expect("an address parses as it is shown")
     }
 
     /// How many tags are in the field.
@@ -93,12 +95,8 @@ impl Demo {
         self,
         mut show: impl FnMut(&Verification, Option<Breakdown>),
     ) -> Result<Outcome, Error> {
-        let mut reader =
-            Reader::new(self.address().clone(), Dialer::new(&self.site.tls(Role::Client))?);
-        reader.name = "dock-1".into();
-        let (mut options, mut verify) = (RunOptions::default(), VerifyOptions::default());
-        (options.duration, verify.trace) = (Some(LONGEST_RUN), true);
-        let mut run = Run::verify(vec![Source::Dial(reader)], options, self.registry, verify);
+        let builder = Gateway::builder().reader(self.reader_spec()).site(self.site);
+        let mut gateway = builder.duration(LONGEST_RUN).trace(true).verify().await?;
         let pricer = Pricer::new(Profile::load(Profile::DEFAULT).expect("the profile is built in"));
         let cost = |one: &_| Work::of(one, [self.reader.work_log()])?.price(&pricer).ok()?;
 
@@ -106,10 +104,11 @@ impl Demo {
             self.scenario.tags().filter_map(|tag| Some((tag.epc, tag.expect?))).collect();
         let (mut outcome, mut given, mut started) =
             (Outcome::default(), BTreeSet::new(), Instant::now());
-        while let Some(event) = run.next().await {
+        while let Some(event) = gateway.next().await? {
             match event {
-                Event::Notice(_, Notice::Started { link, .. }) => {
-                    (outcome.tls, started) = (link.tls, Instant::now())
+                Event::Reader(_, Notice::Started { link, .. }) => {
+                    outcome.tls = link.tls;
+                    started = Instant::now();
                 }
                 Event::Verifications(batch) => {
                     outcome
@@ -118,12 +117,12 @@ impl Demo {
                     given.extend(batch.iter().map(|one| (*one.tag.epc(), one.verdict)));
                     batch.iter().for_each(|one| show(one, cost(one)));
                     if given.is_superset(&expected) {
-                        run.stopper().stop();
+                        gateway.stopper().stop();
                     }
                 }
                 Event::Finished(summary) => {
-                    (outcome.reads, outcome.busy) = (summary.reads, summary.busy);
-                    summary.error.map_or(Ok(()), Err)?;
+                    outcome.reads = summary.reads;
+                    outcome.busy = summary.busy;
                 }
                 _ => {}
             }

@@ -1,8 +1,9 @@
 //! A scenario with the changes that users ask for beside its name.
 
+use tagvouch_gateway::virtual_scenario;
 use tagvouch_sim::{Personality, Scenario};
 
-use crate::{Error, load_scenario, virtual_scenario};
+use crate::{Error, load_scenario};
 
 /// What to change in a scenario before a [`VirtualReader`](crate::VirtualReader) runs it.
 #[derive(Debug, Clone, Default)]

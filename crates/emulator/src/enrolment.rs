@@ -1,11 +1,12 @@
 use std::path::Path;
 
+use tagvouch_gateway::virtual_scenario;
 use tagvouch_registry::{Enrolled, Existing, NewTag, Registry};
 use tagvouch_sim::{Enrolment, Scenario, TagPlan};
 use tagvouch_site::{ImportOptions, Progress, import};
 use tagvouch_text::{file, safe};
 
-use crate::{Error, load_scenario, virtual_scenario};
+use crate::{Error, load_scenario};
 
 /// Enrols the tags of a CSV, TSV or xlsx file, or for `virtual:[SCENARIO]` those of a scenario.
 pub fn enrol_from(

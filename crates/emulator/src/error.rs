@@ -14,6 +14,9 @@ pub enum Error {
     /// A scenario was to be enrolled as if it were a table of tags.
     #[error("{0}")]
     NotATable(String),
+    /// No [`Visitor`](crate::Visitor) has this name.
+    #[error("{0:?} is not a kind of tag; choose genuine, clone or replayer")]
+    UnknownVisitor(String),
     /// A virtual reader cannot change its field now.
     #[error("the virtual reader has stopped, or has yet to make the earlier changes to its field")]
     FieldBusy,
@@ -35,18 +38,6 @@ pub enum Error {
     /// The gateway failed.
     #[error(transparent)]
     Gateway(#[from] tagvouch_gateway::Error),
-}
-
-impl Error {
-    /// What would mend a failed link, for the front to word.
-    pub fn remedies(&self) -> &[tagvouch_link::Remedy] {
-        match self {
-            Self::Settings(error) => error.remedies(),
-            Self::Link(error) => error.remedies(),
-            Self::Gateway(error) => error.remedies(),
-            _ => &[],
-        }
-    }
 }
 
 fn built_in_scenarios() -> String {

@@ -1,17 +1,41 @@
-//! The main job: connections to readers, and verdicts on the tags that they see.
+//! tagvouch as a library: it keeps readers at work, and gives a verdict on each tag that they see.
 //!
-//! - A [`Run`] keeps any number of [`Reader`]s taking inventory, through restarts and lost links,
-//!   and yields [`Event`]s: plain [`Reads`], or a [`Verification`] for each tag. [`Lines`] turns
-//!   them into JSON lines and CSV.
-//! - A [`Connection`] serves single jobs on one reader: its settings, one [`tag`]'s memory, the
-//!   [`doctor`].
-//! - [`cards`] gives the same verdicts on NFC cards, and keeps their counters.
+//! ```no_run
+#![doc = include_str!("../examples/verify.rs")]
+//! ```
+//!
+//! # A tour
+//!
+//! 1. A [`Site`] is a folder with the certificates, the keys and the registry of enrolled tags.
+//! 2. [`Gateway::builder`] takes the site, the readers as [`ReaderSpec`]s, and their
+//!    [`ReaderOptions`]. It ends by naming the job: [`verify`](Builder::verify),
+//!    [`inventory`](Builder::inventory) or [`visits`](Builder::visits).
+//! 3. The [`Gateway`] dials the readers, dials again when a link is lost, and yields [`Event`]s.
+//!    The chief one is a batch of [`Verification`]s, each with a [`Verdict`].
+//! 4. Verdicts that must not be lost go to sinks, through an outbox on disk: a
+//!    [built-in one](Builder::sink), or [the program's own](Builder::custom_sink) [`Sink`].
+//!
+//! The `tagvouch` command, its service, its console and the Python package are all built this way.
+//! `docs/guide-rust.md` is the guide, and lists the names that later releases will keep. The other
+//! public items are for those front ends, and may change.
 
+mod builder;
 pub mod cards;
+mod error;
+mod options;
+pub mod outboxes;
+mod reader_spec;
+mod sinks;
+mod stream;
 
+pub use builder::{Builder, Member};
+pub use error::{Error, ReaderFailure};
+pub use options::{Group, Kind, OPTIONS, OptionError, Problem, ReaderOption, ReaderOptions};
+pub use reader_spec::{Opened, ReaderSpec, Simulation, Simulator, Starting, virtual_scenario};
+pub use stream::{Event, Gateway};
 pub use tagvouch_model::{Lines, TagId, Uuid, Verdict, Verification, format_time};
 pub use tagvouch_reader::{
-    AirLoad, AirTiming, Alarm, Carrier, Change, Connection, Counters, Error, Event, Gpio, Notice,
-    Passes, Presence, Present, Reader, ReaderInfo, Reads, Run, RunOptions, Source, Stopper,
-    Summary, TagRead, VerifyOptions, doctor, port_level, tag,
+    AirLoad, AirTiming, Alarm, Carrier, Change, Connection, Counters, Gpio, Notice, Passes,
+    PortLevel, Present, Reader, ReaderInfo, Reads, Source, Stopper, Summary, TagRead, doctor, tag,
 };
+pub use tagvouch_site::Site;

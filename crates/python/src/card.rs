@@ -17,7 +17,6 @@ use crate::error::Result;
 use crate::options::{Options, parse, require};
 use crate::runtime;
 use crate::site;
-use crate::stream::json_lines;
 
 /// A wait for a card is cut into these, so that it can be interrupted.
 const WAIT_SLICE: Duration = Duration::from_millis(200);
@@ -98,9 +97,9 @@ impl Card {
         self.with(py, move |cards, card| cards.enrol(card, label.as_deref(), mismatch).map(drop))
     }
 
-    fn verify(&self, py: Python<'_>, advance: bool) -> Result<Vec<u8>> {
+    fn verify<'py>(&self, py: Python<'py>, advance: bool) -> Result<Bound<'py, PyAny>> {
         let verdict = self.with(py, move |cards, card| cards.verify(card, advance))?;
-        Ok(json_lines(|lines| lines.add(&verdict)))
+        Ok(pythonize::pythonize(py, &verdict).map_err(PyErr::from)?)
     }
 }
 

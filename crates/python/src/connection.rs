@@ -6,8 +6,8 @@ use std::sync::mpsc as std_mpsc;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde_json::json;
-use tagvouch_emulator::{Opened, ReaderSpec, VirtualReader};
-use tagvouch_gateway::{Connection as Link, Gpio};
+use tagvouch_emulator::Emulator;
+use tagvouch_gateway::{Connection as Link, Gpio, Opened, ReaderSpec, Simulation};
 use tagvouch_link::Role;
 use tagvouch_llrp::{Message, Version, text};
 use tagvouch_text::hex;
@@ -51,12 +51,12 @@ impl Connection {
         options.finish()?;
         runtime::run(py, async move |_| {
             let dialer = links.dialer(Role::Client, spec.address().as_slice())?;
-            let Opened { reader, simulated, .. } = spec.open(&dialer, None).await?;
+            let Opened { reader, simulation } = spec.open(&dialer, Some(&Emulator), None).await?;
             let link = reader.connect(version).await.map_err(|e| Error::at(&reader.name, &e))?;
             let (orders, incoming) = mpsc::unbounded_channel();
             // Jobs may block on the registry.
             tokio::task::spawn_blocking(|| {
-                Handle::current().block_on(serve(link, simulated, incoming))
+                Handle::current().block_on(serve(link, simulation, incoming))
             });
             let warnings = dialer.monitor().news().unwrap_or_default();
             Ok(Self { orders: Local::new(orders), name: reader.name.to_string(), warnings })
@@ -111,7 +111,7 @@ impl Connection {
             let Some(reply) = link.exchange(body).await? else { return Ok(None) };
             if let Some(status) = reply.body.status().filter(|status| !status.is_success()) {
                 let status = Box::new(status.clone());
-                return Err(tagvouch_gateway::Error::Refused { request, status }.into());
+                return Err(tagvouch_reader::Error::Refused { request, status }.into());
             }
             Ok(Some(text::to_json(&Message { id, ..reply })))
         })
@@ -178,7 +178,7 @@ impl Connection {
 
 async fn serve(
     mut link: Link,
-    _simulated: Option<VirtualReader>,
+    _simulated: Option<std::sync::Arc<dyn Simulation>>,
     mut orders: mpsc::UnboundedReceiver<Order>,
 ) {
     let mut is_up = true;

@@ -46,11 +46,11 @@ impl Error {
     }
 
     /// An error that names the reader which had it.
-    pub(crate) fn at(reader: &str, error: &tagvouch_gateway::Error) -> Self {
+    pub(crate) fn at(reader: &str, error: &tagvouch_reader::Error) -> Self {
         let message = format!("{}: {error}", tagvouch_text::safe::for_terminal(reader));
         let message = with_remedies(message, error.remedies());
         match error {
-            tagvouch_gateway::Error::Registry(_) => Self::site(message),
+            tagvouch_reader::Error::Registry(_) => Self::site(message),
             _ => Self::reader(message),
         }
     }
@@ -84,10 +84,10 @@ raised_as! {
     card: tagvouch_card::pcsc::PcscError;
 }
 
-impl From<tagvouch_gateway::Error> for Error {
-    fn from(error: tagvouch_gateway::Error) -> Self {
+impl From<tagvouch_reader::Error> for Error {
+    fn from(error: tagvouch_reader::Error) -> Self {
         match error {
-            tagvouch_gateway::Error::Registry(error) => error.into(),
+            tagvouch_reader::Error::Registry(error) => error.into(),
             _ => Self::reader(with_remedies(&error, error.remedies())),
         }
     }
@@ -100,6 +100,25 @@ impl From<tagvouch_cost::Error> for Error {
                 Self::input(format!(r#"{error}; with khz, add engine="avr" or engine="marc4""#))
             }
             _ => Self::input(error),
+        }
+    }
+}
+
+impl From<tagvouch_gateway::Error> for Error {
+    fn from(error: tagvouch_gateway::Error) -> Self {
+        use tagvouch_gateway::Error::*;
+        match error {
+            Reader(failure) => Self::at(&failure.reader, &failure.cause),
+            Registry(error) => error.into(),
+            Site(error) => error.into(),
+            Tls(error) => error.into(),
+            Listen(error) => error.into(),
+            NoRoSpec => Self::input(format!("rospec: {error}")),
+            NoReader
+            | Option(_)
+            | Scenario(_)
+            | Delivery(tagvouch_delivery::Error::Sink { .. }) => Self::input(error),
+            _ => Self::other(error),
         }
     }
 }
@@ -129,7 +148,17 @@ impl From<tag::TagError> for Error {
         match error {
             tag::TagError::Reader(error) => error.into(),
             tag::TagError::NotFound(_) => Self(class::TagNotFoundError::new_err(error.to_string())),
-            _ => Self(class::TagError::new_err(error.to_string())),
+            _ => {
+                let advice = match error {
+                    tag::TagError::Ambiguous(_) => "; choose one with tid=",
+                    tag::TagError::Refused(tag::Refusal::WritesEpc) => "; use set_epc",
+                    tag::TagError::Refused(tag::Refusal::Enrolled(_)) => {
+                        "; replace=True takes its place"
+                    }
+                    _ => "",
+                };
+                Self(class::TagError::new_err(format!("{error}{advice}")))
+            }
         }
     }
 }

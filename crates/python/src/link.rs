@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
+use tagvouch_gateway::Group;
 use tagvouch_link::{Address, Dialer, Listener, Role};
 use tagvouch_site::{LinkOptions, Site};
-use tagvouch_text::secret;
 
-use crate::error::{Error, Result};
-use crate::options::{Options, require};
+use crate::error::Result;
+use crate::options::Options;
 use crate::site;
 
 pub(crate) struct Links {
@@ -17,20 +17,7 @@ pub(crate) struct Links {
 
 impl Links {
     pub(crate) fn new(options: &Options<'_>) -> Result<Self> {
-        let mut tls = LinkOptions::default();
-        tls.ca = options.get("ca")?;
-        tls.crl = options.get("crl")?;
-        tls.cert = options.get("cert")?;
-        tls.key = options.get("key")?;
-        tls.allow = options.many("allow")?;
-        tls.pins = options.many_parsed("pin")?;
-        tls.server_name = options.get("server_name")?;
-        tls.profile = options.parsed("tls_profile")?.unwrap_or(tls.profile);
-        require(tls.key.is_none() || tls.cert.is_some(), "key", "give cert too")?;
-        if let Some(path) = &tls.key {
-            secret::check_file("key", path).map_err(Error::input)?;
-        }
-        Ok(Self { site: options.get("site")?, tls })
+        Ok(Self { site: options.get("site")?, tls: options.reader(&[Group::Tls])?.tls() })
     }
 
     pub(crate) fn open_site(&self) -> Result<Site> {

@@ -1,6 +1,8 @@
 //! Keyword arguments, checked one at a time so that each error names its argument.
 
+use std::ffi::OsString;
 use std::fmt::Display;
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -8,13 +10,10 @@ use pyo3::conversion::FromPyObjectOwned;
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
-use tagvouch_llrp::client::Radio;
+use tagvouch_gateway::{Group, Kind, OPTIONS, ReaderOptions};
 use tagvouch_text::duration;
 
 use crate::error::{Error, Result};
-
-/// Ten years, which can still be added to any clock.
-const LONGEST: Duration = Duration::from_secs(3650 * 86_400);
 
 /// The arguments that have not been taken yet. `None` stands for the default.
 pub(crate) struct Options<'py>(Bound<'py, PyDict>);
@@ -64,20 +63,35 @@ impl<'py> Options<'py> {
         } else {
             Duration::try_from_secs_f64(extract(name, &value)?).ok()
         };
-        let time = time.filter(|time| *time <= LONGEST);
+        let time = time.filter(|time| *time <= duration::LIMIT);
         time.map(Some).ok_or_else(|| invalid(name, "a time is from zero to ten years"))
     }
 
-    /// The options of the radio that every job has.
-    pub(crate) fn radio(&self) -> Result<Radio> {
-        let mut radio = Radio::default();
-        radio.antennas = self.many("antennas")?;
-        (radio.power_dbm, radio.channel) = (self.get("power")?, self.get("channel")?);
-        (radio.mode, radio.session) = (self.get("mode")?, self.get("session")?.unwrap_or(0));
-        radio.population = self.get("population")?.unwrap_or(radio.population);
-        require(radio.session < 4, "session", "it is 0, 1, 2 or 3")?;
-        require(radio.channel.is_none() || radio.power_dbm.is_some(), "channel", "give power too")?;
-        Ok(radio)
+    /// The reader options of these groups, checked.
+    pub(crate) fn reader(&self, groups: &[Group]) -> Result<ReaderOptions> {
+        let mut options = ReaderOptions::default();
+        for option in OPTIONS.iter().filter(|option| groups.contains(&option.group)) {
+            let texts = self.texts(option.name, option.kind)?;
+            if !texts.is_empty() {
+                options.set(option.name, texts).map_err(Error::input)?;
+            }
+        }
+        options.check().map_err(Error::input)?;
+        Ok(options)
+    }
+
+    /// An argument's values as the command line would have them.
+    fn texts(&self, name: &str, kind: Kind) -> Result<Vec<OsString>> {
+        fn written(values: impl IntoIterator<Item = impl ToString>) -> Vec<OsString> {
+            values.into_iter().map(|value| value.to_string().into()).collect()
+        }
+        Ok(match kind {
+            Kind::Whole => written(self.many::<i64>(name)?),
+            Kind::Number => written(self.many::<f64>(name)?),
+            Kind::Time => written(self.duration(name)?.map(|time| time.as_secs_f64())),
+            Kind::Port | Kind::Text => written(self.many::<String>(name)?),
+            Kind::Path => Vec::from_iter(self.get::<PathBuf>(name)?.map(OsString::from)),
+        })
     }
 
     pub(crate) fn has(&self, name: &str) -> Result<bool> {

@@ -29,7 +29,7 @@ impl Tag {
         let tid = options.get::<String>("tid")?.map(|tid| Selection::parse_tid(&tid));
         selection.tid = tid.transpose().map_err(|error| invalid("tid", error))?.map(Vec::from);
         selection.timeout = options.duration("timeout")?.unwrap_or(selection.timeout);
-        selection.radio = options.radio()?;
+        selection.radio = options.reader(&[tagvouch_gateway::Group::Radio])?.radio();
         selection.password = options.get("password")?.unwrap_or(0);
         options.finish()?;
         let found = connection

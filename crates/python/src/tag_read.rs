@@ -51,27 +51,26 @@ pub(crate) struct TagRead {
 }
 
 impl TagRead {
-    /// With room for `expected` reads, since a growing batch is copied again and again.
-    pub(crate) fn batch(reads: &tagvouch_gateway::Reads, expected: usize) -> Vec<Self> {
-        let (mut batch, mut reader) = (Vec::with_capacity(expected), None::<Arc<str>>);
-        reads.for_each(|read| {
-            let (tag, measured) = (read.tag, read.tag.measurements());
+    pub(crate) fn batch(reads: &tagvouch_gateway::Reads) -> Vec<Self> {
+        // A name for each batch, so that the threads do not contend for one reference count.
+        let reader = Arc::<str>::from(reads.reader());
+        let convert = |read: tagvouch_gateway::TagRead<'_>| {
             let since_1970 = read.time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-            batch.push(Self {
-                epc: SmallVec::from_slice(tag.epc),
+            Self {
+                epc: SmallVec::from_slice(read.epc),
                 time: at_micros(since_1970.as_micros() as u64),
-                reader: reader.get_or_insert_with(|| read.reader.into()).clone(),
-                antenna: tag.antenna,
-                rssi_dbm: read.rssi_dbm(),
-                channel: tag.channel,
-                count: tag.seen_count,
-                reader_time: tag.last_seen_utc.or(tag.first_seen_utc).map(at_micros),
-                tid: measured.tid.map(Into::into),
-                phase_deg: measured.phase_deg,
-                doppler_hz: measured.doppler_hz,
-            });
-        });
-        batch
+                reader: reader.clone(),
+                antenna: read.measured.antenna,
+                rssi_dbm: read.measured.rssi_dbm,
+                channel: read.measured.channel,
+                count: read.measured.count,
+                reader_time: read.measured.reader_time.map(at_micros),
+                tid: read.tid.map(Into::into),
+                phase_deg: read.measured.phase_deg,
+                doppler_hz: read.measured.doppler_hz,
+            }
+        };
+        reads.iter().map(convert).collect()
     }
 }
 

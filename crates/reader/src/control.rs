@@ -190,19 +190,33 @@ impl Connection {
     }
 }
 
-/// Parses `PORT=high` or `PORT=low`. A bare port means high.
-pub fn port_level(text: &str) -> Result<(u16, bool), &'static str> {
-    let (port, level) = text.split_once('=').unwrap_or((text, "high"));
-    let level = match level.to_ascii_lowercase().as_str() {
-        "high" | "on" | "1" => Some(true),
-        "low" | "off" | "0" => Some(false),
-        _ => None,
-    };
-    port.parse()
-        .ok()
-        .filter(|port| *port > 0)
-        .zip(level)
-        .ok_or("write a port from 1 and a level, as in 1=high or 2=low")
+/// An input or output and a level, written `PORT=high` or `PORT=low`. A bare port means high.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct PortLevel {
+    /// The port, from 1.
+    pub port: u16,
+    /// The level.
+    pub high: bool,
+}
+
+/// Text that is no [`PortLevel`].
+#[derive(Debug, thiserror::Error)]
+#[error("write a port from 1 and a level, as in 1=high or 2=low")]
+pub struct BadPortLevel;
+
+impl std::str::FromStr for PortLevel {
+    type Err = BadPortLevel;
+
+    fn from_str(text: &str) -> Result<Self, BadPortLevel> {
+        let (port, level) = text.split_once('=').unwrap_or((text, "high"));
+        let high = match level.to_ascii_lowercase().as_str() {
+            "high" | "on" | "1" => true,
+            "low" | "off" | "0" => false,
+            _ => return Err(BadPortLevel),
+        };
+        let port = port.parse().ok().filter(|port| *port > 0).ok_or(BadPortLevel)?;
+        Ok(Self { port, high })
+    }
 }
 
 pub(crate) fn output_levels(levels: &[(u16, bool)]) -> SetReaderConfig {

@@ -21,12 +21,12 @@ mod run;
 pub mod tag;
 
 pub use connection::Connection;
-pub use control::{AirTiming, Gpio, ReaderInfo, port_level};
-pub use driver::{Carrier, Driver, Setup, VerifyOptions};
+pub use control::{AirTiming, BadPortLevel, Gpio, PortLevel, ReaderInfo};
+pub use driver::{Carrier, Driver, Setup, UnknownCarrier, VerifyOptions};
 pub use error::Error;
 pub use own_specs::RO_SPEC_ID;
 pub use presence::{Change, Presence, Present};
 pub use reader::Reader;
-pub use reads::{Reads, TagRead};
+pub use reads::{Measured, Reads, TagRead};
 pub use run::{Alarm, Counters, Event, Notice, Run, RunOptions, Source, Stopper, Summary};
 pub use tagvouch_verify::{AirLoad, Passes};

@@ -8,7 +8,7 @@ use tokio::task::JoinSet;
 use tracing::{info, warn};
 
 use crate::advice::with_remedies;
-use crate::config::Place;
+use crate::config::Direction;
 use crate::handle::Shared;
 use crate::log_limit::LogLimit;
 
@@ -56,8 +56,8 @@ async fn answer(mut listener: Listener, address: Address, shared: Arc<Shared>) {
 fn route(link: Link, address: &Address, shared: &Shared) -> Result<(), String> {
     let (from, tls) = (link.info().peer, link.info().tls.as_ref());
     let caller = tls.map_or_else(|| from.ip().to_string(), |tls| tls.peer_name.to_lowercase());
-    let place = Place::Calling { listen: address.clone(), peer: caller.clone() };
-    let slot = shared.slots().iter().find(|slot| slot.config.place == place).cloned();
+    let direction = Direction::Inbound { listen: address.clone(), peer: caller.clone() };
+    let slot = shared.slots().iter().find(|slot| slot.config.direction == direction).cloned();
     let problem = match slot.map(|slot| slot.take_call(link)) {
         Some(true) => return Ok(()),
         Some(false) => "its last call is still being set up".into(),

@@ -27,7 +27,7 @@ pub enum Error {
         /// Its name.
         name: Arc<str>,
         /// What stands in the way.
-        cause: Box<tagvouch_emulator::Error>,
+        cause: Box<tagvouch_gateway::Error>,
     },
     /// The port for metrics could not be opened.
     #[error("cannot listen on {0} for monitoring: {1}")]
@@ -44,7 +44,7 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn of_reader<E: Into<tagvouch_emulator::Error>>(
+    pub(crate) fn of_reader<E: Into<tagvouch_gateway::Error>>(
         name: &Arc<str>,
     ) -> impl Fn(E) -> Self {
         |cause| Self::Reader { name: name.clone(), cause: Box::new(cause.into()) }

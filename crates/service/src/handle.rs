@@ -6,8 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use prometheus_client::metrics::counter::Counter;
 use tagvouch_delivery::Delivery;
 use tagvouch_delivery::history::Found;
-use tagvouch_emulator::VirtualReader;
-use tagvouch_gateway::{Passes, Verification};
+use tagvouch_gateway::{Passes, Simulation, Verification, outboxes};
 use tagvouch_gen2::Epc;
 use tagvouch_link::Monitor;
 use tagvouch_registry::Registry;
@@ -15,7 +14,7 @@ use tagvouch_site::Site;
 use tokio::sync::broadcast;
 
 use crate::reader::Slot;
-use crate::{Error, ReaderStatus, lock, outboxes};
+use crate::{ReaderStatus, lock};
 
 /// How many batches a watcher may fall behind.
 const WATCHED_BATCHES: usize = 4096;
@@ -29,7 +28,9 @@ pub struct Handle(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub(crate) site: Site,
     pub(crate) registry: Registry,
-    pub(crate) delivery: Delivery,
+    pub(crate) delivery: Arc<Delivery>,
+    /// Whether there is a console, which shows what each verdict cost and so needs its trace.
+    pub(crate) is_watched: bool,
     pub(crate) watchers: broadcast::Sender<Arc<[Verification]>>,
     pub(crate) is_stopping: AtomicBool,
     pub(crate) tallies: Tallies,
@@ -58,7 +59,8 @@ impl Shared {
         Self {
             site,
             registry,
-            delivery,
+            delivery: delivery.into(),
+            is_watched,
             watchers,
             first_watcher: is_watched.then_some(first).into(),
             is_stopping: AtomicBool::new(false),
@@ -121,13 +123,13 @@ impl Handle {
     }
 
     /// A tag's last verdicts as JSON, newest first. It blocks.
-    pub fn history(&self, epc: &Epc, limit: usize) -> Result<Found, Error> {
+    pub fn history(&self, epc: &Epc, limit: usize) -> Result<Found, tagvouch_gateway::Error> {
         outboxes::history(&self.0.site, epc, limit, None)
     }
 
     /// The simulation behind a `virtual:` reader.
-    pub fn virtual_reader(&self, name: &str) -> Option<Arc<VirtualReader>> {
-        self.0.slots().iter().find(|slot| *slot.config.name == *name)?.simulated.clone()
+    pub fn simulation(&self, name: &str) -> Option<Arc<dyn Simulation>> {
+        self.0.slots().iter().find(|slot| *slot.config.name == *name)?.simulation.clone()
     }
 
     /// What a reader's tags are verified against. For a `virtual:` reader that is a

@@ -14,7 +14,6 @@ mod error;
 mod handle;
 mod log_limit;
 mod monitoring;
-pub mod outboxes;
 mod reader;
 mod service;
 mod status;

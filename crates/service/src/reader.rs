@@ -4,8 +4,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
-use tagvouch_emulator::VirtualReader;
-use tagvouch_gateway::{Counters, Event, Notice, Reader, Run, Source, Verification};
+use tagvouch_gateway::{
+    Builder, Counters, Event, Gateway, Member, Notice, Reader, Simulation, Source, Verification,
+};
 use tagvouch_link::Link;
 use tagvouch_registry::Registry;
 use tokio::sync::mpsc;
@@ -24,7 +25,7 @@ const RESTART_PAUSE: Duration = Duration::from_secs(1);
 /// A configured reader, as its task and its watchers share it.
 pub(crate) struct Slot {
     pub(crate) config: ReaderConfig,
-    pub(crate) simulated: Option<Arc<VirtualReader>>,
+    pub(crate) simulation: Option<Arc<dyn Simulation>>,
     /// What its tags are verified against: a sandbox, if it is simulated.
     pub(crate) registry: Registry,
     /// `None` if it dials in.
@@ -42,13 +43,13 @@ impl Slot {
     pub(crate) fn new(
         config: ReaderConfig,
         dialled: Option<Reader>,
-        simulated: Option<VirtualReader>,
+        simulation: Option<Arc<dyn Simulation>>,
         registry: &Registry,
     ) -> Self {
-        let registry = if simulated.is_some() { registry.sandbox() } else { registry.clone() };
+        let registry = if simulation.is_some() { registry.sandbox() } else { registry.clone() };
         let live =
             Live { status: ReaderStatus::new(&config), counters: Arc::default(), calls: None };
-        Self { config, simulated: simulated.map(Arc::new), registry, dialled, live: live.into() }
+        Self { config, simulation, registry, dialled, live: live.into() }
     }
 
     pub(crate) fn status(&self) -> ReaderStatus {
@@ -71,25 +72,23 @@ impl Slot {
         lock(&self.live)
     }
 
-    fn start_run(&self, shared: &Shared) -> Run {
-        let ReaderConfig { name, mut run, verify, .. } = self.config.clone();
-        // A service's user may have no home folder.
-        run.spec_folder = Some(shared.site.folder().join("readers"));
-        let mut live = self.live();
+    fn builder(&self, shared: &Shared, stop: &CancellationToken) -> Builder {
+        let ReaderConfig { name, options, alarms, .. } = self.config.clone();
         let source = self.dialled.clone().map(Source::Dial).unwrap_or_else(|| {
             let (sender, calls) = mpsc::channel(1);
-            live.calls = Some(sender);
+            self.live().calls = Some(sender);
             Source::Called(name, calls)
         });
-        let run = Run::verify_beside(
-            shared.passes.clone(),
-            vec![source],
-            run,
-            self.registry.clone(),
-            verify,
-        );
-        live.counters = run.counters();
-        run
+        let member = Member {
+            source,
+            stop: stop.child_token(),
+            registry: self.registry.clone(),
+            passes: shared.passes.clone(),
+            delivery: shared.delivery.clone(),
+            // A service's user may have no home folder.
+            spec_folder: shared.site.folder().join("readers"),
+        };
+        Gateway::builder().member(member).options(options).alarms(alarms).trace(shared.is_watched)
     }
 }
 
@@ -113,7 +112,7 @@ impl Follower {
         stop: CancellationToken,
     ) -> impl Future<Output = ()> {
         let quota = Quota::per_second(slot.config.max_rate);
-        let mut run = slot.start_run(&shared);
+        let mut builder = slot.builder(&shared, &stop);
         let mut follower = Self {
             slot,
             shared,
@@ -125,37 +124,30 @@ impl Follower {
         };
         async move {
             loop {
-                follower.follow(run).await;
+                let ended = follower.follow(builder).await;
+                let cause =
+                    ended.map_or_else(|error| error.to_string(), |()| "its run ended".into());
                 if timeout(RESTART_PAUSE, follower.stop.cancelled()).await.is_ok() {
                     return;
                 }
-                error!(reader = &*follower.slot.config.name, "its run ended; starting it again");
-                follower.slot.live().status.fail("its run ended".into());
-                run = follower.slot.start_run(&follower.shared);
+                error!(reader = &*follower.slot.config.name, "{cause}; starting it again");
+                follower.slot.live().status.fail(cause);
+                builder = follower.slot.builder(&follower.shared, &follower.stop);
             }
         }
     }
 
-    async fn follow(&mut self, mut run: Run) {
-        let stop = self.stop.clone();
-        let (mut stopped, mut is_stopping) = (std::pin::pin!(stop.cancelled()), false);
-        loop {
-            let event = tokio::select! {
-                biased;
-                () = &mut stopped, if !is_stopping => {
-                    is_stopping = true;
-                    run.stopper().stop();
-                    continue;
-                }
-                event = run.next() => event,
-            };
+    async fn follow(&mut self, builder: Builder) -> Result<(), tagvouch_gateway::Error> {
+        let mut gateway = builder.verify().await?;
+        self.slot.live().counters = gateway.counters();
+        while let Some(event) = gateway.next().await? {
             match event {
-                Some(Event::Verifications(batch)) => self.pass_on(batch.into()).await,
-                Some(Event::Notice(_, notice)) => self.tell(&notice),
-                Some(_) => {}
-                None => return,
+                Event::Verifications(batch) => self.pass_on(batch.into()).await,
+                Event::Reader(_, notice) => self.tell(&notice),
+                _ => {}
             }
         }
+        Ok(())
     }
 
     async fn pass_on(&mut self, batch: Arc<[Verification]>) {
@@ -165,8 +157,7 @@ impl Follower {
             batch.iter().for_each(|one| *verdicts.entry(one.verdict).or_default() += 1);
         }
         // It fails only if nobody is watching.
-        let _ = self.shared.watchers.send(batch.clone());
-        self.shared.delivery.submit(batch).await;
+        let _ = self.shared.watchers.send(batch);
         let within_rate = (0..count).take_while(|_| self.rate.check().is_ok()).count();
         if within_rate < count {
             self.hold_back(count - within_rate).await;

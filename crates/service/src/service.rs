@@ -5,23 +5,24 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tagvouch_delivery::{Delivery, SinkConfig, Status};
-use tagvouch_emulator::Opened;
+use tagvouch_gateway::{Opened, Simulator, outboxes};
 use tagvouch_link::{Address, Dialer, Role};
 use tagvouch_site::{LinkOptions, Site};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::{error, info, warn};
 
-use crate::config::{Place, ReaderConfig};
+use crate::config::{Direction, ReaderConfig};
 use crate::door::Door;
 use crate::handle::Shared;
 use crate::reader::{Follower, Slot};
-use crate::{Config, Error, Handle, monitoring, outboxes, watchman};
+use crate::{Config, Error, Handle, monitoring, watchman};
 
 /// A site's readers, verifying into its outbox. Dropping it stops them without draining.
 pub struct Service {
     shared: Arc<Shared>,
     config: Config,
+    simulator: &'static dyn Simulator,
     readers: HashMap<Arc<str>, Running>,
     doors: Vec<Door>,
     /// Each ends only with a failure that the service cannot outlive.
@@ -47,7 +48,11 @@ impl Service {
 
     /// Loads the registry, opens the outbox and starts every reader. One that cannot be reached is
     /// no failure, and is tried again for as long as the service runs.
-    pub async fn start(site: Site, config: Config) -> Result<Self, Error> {
+    pub async fn start(
+        site: Site,
+        config: Config,
+        simulator: &'static dyn Simulator,
+    ) -> Result<Self, Error> {
         // Opening the outbox takes up the new list of sinks, so mistakes are looked for first.
         Dialers::check(&site, &config)?;
         let registry = site.registry()?;
@@ -62,6 +67,7 @@ impl Service {
         let mut service = Self {
             shared,
             config: config.clone(),
+            simulator,
             readers: HashMap::new(),
             doors: Vec::new(),
             background,
@@ -124,8 +130,6 @@ impl Service {
 
     /// Everything that can fail comes before the first reader is stopped.
     async fn change_to(&mut self, mut config: Config) -> Result<(), Error> {
-        // The console stays as it is until a restart, and so must what the readers do for it.
-        config.trace_verdicts(self.config.console.is_some());
         let slots = self.prepare(&config).await?;
         let Config { outbox, history, sinks, .. } = config.clone();
         let changed = match self.set_doors(&config).await {
@@ -160,14 +164,14 @@ impl Service {
                 continue;
             }
             let dialer = dialers.get(site, reader)?;
-            slots.push(Arc::new(match &reader.place {
-                Place::Calling { .. } => Slot::new(reader.clone(), None, None, registry),
-                Place::Dialled(spec) => {
-                    let opened = spec.open(&dialer, Some(registry)).await;
-                    let Opened { reader: mut dialled, simulated } =
+            slots.push(Arc::new(match &reader.direction {
+                Direction::Inbound { .. } => Slot::new(reader.clone(), None, None, registry),
+                Direction::Outbound(spec) => {
+                    let opened = spec.open(&dialer, Some(self.simulator), Some(registry)).await;
+                    let Opened { reader: mut dialled, simulation } =
                         opened.map_err(Error::of_reader(&reader.name))?;
                     dialled.name = reader.name.clone();
-                    Slot::new(reader.clone(), Some(dialled), simulated, registry)
+                    Slot::new(reader.clone(), Some(dialled), simulation, registry)
                 }
             }));
         }
@@ -180,7 +184,9 @@ impl Service {
         let callers =
             || config.readers.iter().filter_map(|reader| Some((listen_of(reader)?, reader)));
         let is_wanted = |door: &Door| {
-            callers().any(|(address, reader)| door.address == *address && door.link == reader.link)
+            callers().any(|(address, reader)| {
+                door.address == *address && door.link == reader.options.tls()
+            })
         };
         let outdated: Vec<Door> = self.doors.extract_if(.., |door| !is_wanted(door)).collect();
         for door in outdated {
@@ -188,7 +194,7 @@ impl Service {
         }
         for (address, reader) in callers() {
             if !self.doors.iter().any(|door| door.address == *address) {
-                let door = Door::open(address, &reader.link, &self.shared).await;
+                let door = Door::open(address, &reader.options.tls(), &self.shared).await;
                 self.doors.push(door.map_err(Error::of_reader(&reader.name))?);
             }
         }
@@ -238,7 +244,7 @@ async fn stop_all(readers: impl IntoIterator<Item = Running>) {
 }
 
 fn listen_of(reader: &ReaderConfig) -> Option<&Address> {
-    if let Place::Calling { listen, .. } = &reader.place { Some(listen) } else { None }
+    if let Direction::Inbound { listen, .. } = &reader.direction { Some(listen) } else { None }
 }
 
 /// One for each distinct set of TLS options, so that its files are read and watched once.
@@ -248,20 +254,23 @@ struct Dialers(Vec<(LinkOptions, Dialer)>);
 impl Dialers {
     fn check(site: &Site, config: &Config) -> Result<(), Error> {
         let mut dialers = Self::default();
+        let check =
+            |reader: &ReaderConfig| reader.options.check().map_err(Error::of_reader(&reader.name));
+        config.readers.iter().try_for_each(check)?;
         config.readers.iter().try_for_each(|reader| dialers.get(site, reader).map(drop))
     }
 
     /// For a reader that dials in, this only checks the files.
     fn get(&mut self, site: &Site, reader: &ReaderConfig) -> Result<Dialer, Error> {
-        let address = reader.place.address();
+        let address = reader.direction.address();
         let is_secure = address.is_some_and(Address::is_secure);
-        let known = self.0.iter().find(|(link, _)| is_secure && *link == reader.link);
+        let known = self.0.iter().find(|(link, _)| is_secure && *link == reader.options.tls());
         if let Some((_, dialer)) = known {
             return Ok(dialer.clone());
         }
-        let dialer = reader.link.dialer(Some(site), Role::Client, address.as_slice());
+        let dialer = reader.options.tls().dialer(Some(site), Role::Client, address.as_slice());
         let dialer = dialer.map_err(Error::of_reader(&reader.name))?;
-        self.0.extend(is_secure.then(|| (reader.link.clone(), dialer.clone())));
+        self.0.extend(is_secure.then(|| (reader.options.tls(), dialer.clone())));
         Ok(dialer)
     }
 }

@@ -9,7 +9,7 @@ use tagvouch_gateway::{AirLoad, Notice};
 use tagvouch_link::LinkInfo;
 use tagvouch_llrp::Version;
 
-use crate::config::{Place, ReaderConfig};
+use crate::config::{Direction, ReaderConfig};
 
 /// One reader's state, and its counts since it was configured.
 #[derive(Debug, Clone)]
@@ -75,10 +75,10 @@ impl ReaderState {
 
 impl ReaderStatus {
     pub(crate) fn new(config: &ReaderConfig) -> Self {
-        let address = config.place.address();
-        let state = match config.place {
-            Place::Dialled(_) => ReaderState::Connecting,
-            Place::Calling { .. } => ReaderState::Waiting,
+        let address = config.direction.address();
+        let state = match config.direction {
+            Direction::Outbound(_) => ReaderState::Connecting,
+            Direction::Inbound { .. } => ReaderState::Waiting,
         };
         Self {
             name: config.name.clone(),

@@ -20,9 +20,9 @@ use rustls::{
     ServerConnection,
 };
 use tagvouch_emulator::{Endpoint, VirtualReader};
-use tagvouch_gateway::{Event, Reader, Run, RunOptions, Source};
 use tagvouch_link::{Dialer, Role, TlsSettings};
 use tagvouch_llrp::Version;
+use tagvouch_reader::{Event, Reader, Run, RunOptions, Source};
 use tagvouch_report::stats::median;
 use tagvouch_sim::Scenario;
 use tagvouch_site::Site;
@@ -125,7 +125,7 @@ async fn inventory(reader: &VirtualReader, dialer: &Dialer, batch: u16) -> Resul
     while tags < TAG_REPORTS {
         if let Event::Reads(reads) = run.next().await.ok_or("the inventory ended early")? {
             match start {
-                Some(_) => reads.for_each(|_| tags += 1),
+                Some(_) => tags += reads.iter().len() as u32,
                 None => start = Some(ProcessTime::now()),
             }
         }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 /// Longer spans are mistakes, and would overflow a clock when added to it.
-const LIMIT: Duration = Duration::from_secs(10 * 365 * 86_400);
+pub const LIMIT: Duration = Duration::from_secs(10 * 365 * 86_400);
 
 /// Why text is not a duration.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -5,12 +5,12 @@
 //! must pass that on to the inner type's.
 
 mod cost;
+mod gateway;
 mod link;
 mod proxy;
 mod site;
 mod studies;
 mod values;
-mod wrappers;
 
 use std::error::Error;
 
@@ -26,16 +26,18 @@ const AREAS: &[fn(&Cause) -> Option<Advice>] = &[
     |cause| cause.downcast_ref().map(cost::profile),
     |cause| cause.downcast_ref().map(link::advise),
     |cause| cause.downcast_ref().map(link::advise_on_settings),
+    |cause| cause.downcast_ref().map(gateway::failure),
+    |cause| cause.downcast_ref().map(gateway::gateway),
+    |cause| cause.downcast_ref().map(gateway::reader),
+    |cause| cause.downcast_ref().map(gateway::tag),
     |cause| cause.downcast_ref().map(proxy::advise),
     |cause| cause.downcast_ref().map(site::advise),
     |cause| cause.downcast_ref().map(site::advise_on_authority),
     |cause| cause.downcast_ref().map(site::advise_on_export),
     |cause| cause.downcast_ref().map(site::advise_on_import),
     |cause| cause.downcast_ref().map(site::advise_on_registry),
-    |cause| cause.downcast_ref().map(wrappers::emulator),
-    |cause| cause.downcast_ref().map(wrappers::gateway),
-    |cause| cause.downcast_ref().map(wrappers::service),
-    |cause| cause.downcast_ref().map(wrappers::tag),
+    |cause| cause.downcast_ref().map(gateway::emulator),
+    |cause| cause.downcast_ref().map(gateway::service),
     |cause| cause.downcast_ref().map(studies::firmware),
     |cause| cause.downcast_ref().map(studies::reader_bench),
     |cause| cause.downcast_ref().map(studies::synthesis),
@@ -83,4 +85,9 @@ pub(crate) fn is_bad_usage(error: &anyhow::Error) -> bool {
 
 fn all_advice(error: &Cause) -> impl Iterator<Item = Advice> {
     anyhow::Chain::new(error).filter_map(|cause| AREAS.iter().find_map(|area| area(cause)))
+}
+
+/// The advice on an error that a transparent variant holds.
+fn of(inner: &Cause) -> Advice {
+    all_advice(inner).next().unwrap_or_default()
 }

@@ -28,6 +28,7 @@ pub(super) fn reader_bench(error: &reader_bench::Error) -> Advice {
         reader_bench::Error::NotRestored { epc, data, .. } => Advice::new(format!(
             "put it back with `tagvouch tag write READER --epc {epc} --data {data}`"
         )),
+        reader_bench::Error::Start(error) => super::of(error),
         _ => Advice::default(),
     }
 }

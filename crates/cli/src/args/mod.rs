@@ -1,13 +1,12 @@
 //! Arguments that several commands share.
 
+mod flags;
 mod link;
 mod log;
-mod radio;
 mod reader;
 mod run;
 mod site;
 mod tag;
-mod verify;
 
 use std::io::Read;
 use std::path::Path;
@@ -16,15 +15,13 @@ use anyhow::{Context, anyhow, ensure};
 use tagvouch_llrp::{Message, text};
 use tagvouch_text::file::{self, TEXT_LIMIT};
 
+pub(crate) use flags::{AllFlags, InventoryFlags, RadioFlags};
 pub(crate) use link::LinkArgs;
 pub(crate) use log::LogArgs;
-pub(crate) use radio::RadioArgs;
 pub(crate) use reader::OneReader;
 pub(crate) use run::RunArgs;
 pub(crate) use site::SiteArg;
 pub(crate) use tag::OneTag;
-pub(crate) use tagvouch_gateway::port_level;
-pub(crate) use verify::VerifyArgs;
 
 /// How results that have both tables and plots are printed.
 #[derive(Clone, Copy, clap::ValueEnum)]

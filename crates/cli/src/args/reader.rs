@@ -1,6 +1,6 @@
 use anyhow::Context;
-use tagvouch_emulator::{Opened, ReaderSpec};
-use tagvouch_gateway::Connection;
+use tagvouch_emulator::Emulator;
+use tagvouch_gateway::{Connection, Opened, ReaderSpec};
 use tagvouch_link::Role;
 use tagvouch_llrp::Version;
 
@@ -22,7 +22,7 @@ pub(crate) struct OneReader {
 impl OneReader {
     pub(crate) async fn open(&self, site: &SiteArg) -> anyhow::Result<Opened> {
         let dialer = self.link.dialer(site, Role::Client, self.reader.address().as_slice())?;
-        Ok(self.reader.open(&dialer, None).await?)
+        Ok(self.reader.open(&dialer, Some(&Emulator), None).await?)
     }
 
     /// Connects, runs `job`, and takes leave of the reader however that ends.
@@ -31,7 +31,7 @@ impl OneReader {
         site: &SiteArg,
         job: impl AsyncFnOnce(&mut Connection) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
-        let Opened { reader, simulated: _simulated } = self.open(site).await?;
+        let Opened { reader, simulation: _simulation } = self.open(site).await?;
         let mut connection =
             reader.connect(self.llrp_version).await.with_context(|| reader.name.clone())?;
         let outcome = job(&mut connection).await;

@@ -4,7 +4,7 @@ use tagvouch_gateway::tag::Selection;
 use tagvouch_gen2::Epc;
 use tagvouch_text::duration;
 
-use super::RadioArgs;
+use super::RadioFlags;
 
 /// Which of the tags in a reader's field.
 #[derive(clap::Args)]
@@ -21,10 +21,11 @@ pub(crate) struct OneTag {
 }
 
 impl OneTag {
-    pub(crate) fn selection(&self, radio: &RadioArgs) -> Selection {
+    pub(crate) fn selection(&self, radio: &RadioFlags) -> Selection {
         let mut selection = Selection::new(self.epc);
         selection.tid = self.tid.as_deref().map(Vec::from);
-        (selection.radio, selection.timeout) = (radio.radio(), self.timeout);
+        selection.radio = radio.0.radio();
+        selection.timeout = self.timeout;
         selection
     }
 }

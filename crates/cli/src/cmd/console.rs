@@ -1,15 +1,13 @@
 use std::io::{self, IsTerminal};
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use tagvouch_console::Console;
-use tagvouch_emulator::ReaderSpec;
-use tagvouch_gateway::RunOptions;
+use tagvouch_emulator::Emulator;
+use tagvouch_gateway::ReaderSpec;
 use tagvouch_service::{Config, ConsoleConfig, Service};
-use tagvouch_text::duration;
 
-use crate::args::{LinkArgs, LogArgs, RadioArgs, SiteArg, VerifyArgs};
+use crate::args::{AllFlags, LogArgs, SiteArg};
 use crate::serving::{run_until, start_console};
 use crate::terminal::out;
 use crate::{interrupt, secret};
@@ -52,36 +50,30 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME|FILE")]
     profile: Vec<PathBuf>,
     #[command(flatten)]
-    verify: VerifyArgs,
-    /// A tag's visit ends when it has not been seen for this long
-    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = duration::parse)]
-    visit_gap: Duration,
+    options: AllFlags,
     #[command(flatten)]
     log: LogArgs,
-    #[command(flatten)]
-    radio: RadioArgs,
-    #[command(flatten)]
-    link: LinkArgs,
 }
 
 impl Args {
     pub(crate) async fn run(self, site: &SiteArg) -> anyhow::Result<()> {
         secret::check_file("--token-file", self.token_file.as_deref())?;
         secret::check_file("--web-key", self.web_key.as_deref())?;
-        let mut run = RunOptions::default();
-        run.radio = self.radio.radio();
-        let mut verify = self.verify.options(self.visit_gap);
-        verify.trace = true;
-        let readers = Config::for_readers(&self.readers, &self.link.options()?, &run, &verify);
-        let mut config = ConsoleConfig::default();
-        (config.listen, config.token_file) = (self.listen, self.token_file);
-        (config.cert, config.key, config.hosts) = (self.web_cert, self.web_key, self.host);
-        (config.card_readers, config.profiles) = (self.card_reader, self.profile);
+        let readers = Config::for_readers(&self.readers, &self.options.0);
+        let config = ConsoleConfig {
+            listen: self.listen,
+            token_file: self.token_file,
+            cert: self.web_cert,
+            key: self.web_key,
+            hosts: self.host,
+            card_readers: self.card_reader,
+            profiles: self.profile,
+        };
 
         let (site, stop) = (site.open()?, interrupt::signalled()?);
         Console::check(&config)?;
         let _log = self.log.start()?;
-        let service = Service::start(site, readers).await?;
+        let service = Service::start(site, readers, &Emulator).await?;
         let console = async |handle| {
             let console = start_console(handle, &config).await?;
             // Anything else may be a log, where a way in has no place.

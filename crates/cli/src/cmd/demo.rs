@@ -5,11 +5,11 @@ use anyhow::ensure;
 use tagvouch_auth::Verdict;
 use tagvouch_console::Console;
 use tagvouch_cost::Breakdown;
+use tagvouch_emulator::Emulator;
 use tagvouch_emulator::demo::{Demo, Outcome};
 use tagvouch_gateway::Lines;
-use tagvouch_gateway::{RunOptions, Verification, VerifyOptions};
+use tagvouch_gateway::{ReaderOptions, Verification};
 use tagvouch_service::{Config, ConsoleConfig, Service};
-use tagvouch_site::LinkOptions;
 
 use crate::interrupt;
 use crate::terminal::{Tally, millis, or_dash, out, table, verdict_line};
@@ -102,18 +102,16 @@ fn loopback(text: &str) -> Result<SocketAddr, &'static str> {
 }
 
 async fn web(listen: SocketAddr) -> anyhow::Result<()> {
-    const READER: &str = "dock-1";
     let stop = interrupt::signalled()?;
-    let (site, reader, _folder) = Demo::prepare().await?.into_parts();
-    let (mut verify, mut config) = (VerifyOptions::default(), ConsoleConfig::default());
-    (verify.trace, config.listen) = (true, listen);
-    let spec = format!("{READER}={}", reader.address()).parse()?;
-    let (link, run) = (LinkOptions::default(), RunOptions::default());
-    let service = Service::start(site, Config::for_readers(&[spec], &link, &run, &verify)).await?;
+    let demo = Demo::prepare().await?;
+    let (spec, (site, reader, _folder)) = (demo.reader_spec(), demo.into_parts());
+    let (name, config) = (spec.name(), ConsoleConfig { listen, ..ConsoleConfig::default() });
+    let readers = Config::for_readers(&[spec], &ReaderOptions::default());
+    let service = Service::start(site, readers, &Emulator).await?;
     let reader = std::sync::Arc::new(reader);
     let console = async |handle| {
         let console = Console::start(handle, &config).await?;
-        console.attach_virtual_reader(READER, reader.clone());
+        console.attach_virtual_reader(&name, reader.clone());
         out!("Made a temporary site, and a virtual reader with good and bad tags in its field.\n")?;
         out!("Open {}\n", console.sign_in_link())?;
         out!("The link works once. The token is in {}", console.token_file().display())?;

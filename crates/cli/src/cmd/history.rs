@@ -1,9 +1,9 @@
 use std::io;
 use std::time::{Duration, SystemTime};
 
+use tagvouch_gateway::outboxes;
 use tagvouch_gateway::{Lines, Verification, format_time};
 use tagvouch_gen2::Epc;
-use tagvouch_service::outboxes;
 use tagvouch_text::duration;
 use tagvouch_text::safe::for_terminal;
 

@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use tagvouch_console::Console;
+use tagvouch_emulator::Emulator;
 use tagvouch_service::{Config, Service};
 use tagvouch_site::Site;
 
@@ -70,7 +71,7 @@ impl Args {
             "there is no {}; `tagvouch serve --help` shows a small one",
             path.display()
         );
-        let config = Config::load(&path)?;
+        let config = Config::load(&path, &Emulator)?;
         config.console().map(Console::check).transpose()?;
         Ok((site, path, config))
     }
@@ -79,7 +80,7 @@ impl Args {
         let (site, path, config) = self.load(site)?;
         let web = config.console().cloned();
         let stop = interrupt::signalled()?;
-        let service = Service::start(site, config).await?;
+        let service = Service::start(site, config, &Emulator).await?;
         let console = async |handle| match &web {
             Some(web) => start_console(handle, web).await.map(Some),
             None => Ok(None),

@@ -93,7 +93,11 @@ impl App {
     }
 
     fn virtual_reader(&self, name: &str) -> Option<Arc<VirtualReader>> {
-        self.service.virtual_reader(name).or_else(|| lock(&self.attached).get(name).cloned())
+        self.service
+            .simulation(name)
+            .as_ref()
+            .and_then(VirtualReader::behind)
+            .or_else(|| lock(&self.attached).get(name).cloned())
     }
 
     /// Runs a job that blocks on the registry or the history.

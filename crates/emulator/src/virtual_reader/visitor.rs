@@ -25,14 +25,14 @@ pub enum Visitor {
 }
 
 impl FromStr for Visitor {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Error> {
         match text.trim().to_ascii_lowercase().as_str() {
             "genuine" => Ok(Self::Genuine),
             "clone" => Ok(Self::Clone),
             "replayer" => Ok(Self::Replayer),
-            _ => Err(format!("{text:?} is not a kind of tag; choose genuine, clone or replayer")),
+            _ => Err(Error::UnknownVisitor(text.into())),
         }
     }
 }

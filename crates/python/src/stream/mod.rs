@@ -1,23 +1,23 @@
 //! An inventory or a verification, whose events cross to Python a batch at a time.
 
-mod plan;
-mod pump;
 mod queue;
+mod relay;
+mod start;
 
 use std::sync::Arc;
 
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyList};
+use pyo3::types::{PyDict, PyList};
+use pythonize::pythonize;
 use tagvouch_gateway::Stopper;
 
 use crate::error::Result;
 use crate::options::Options;
 use crate::runtime::{self, Local, SIGNAL_CHECK};
-use plan::Plan;
-use pump::Item;
-pub(crate) use pump::json_lines;
 use queue::{Bell, Queue, Taken};
+use relay::{Item, relay};
+use start::Start;
 
 #[pyclass(module = "tagvouch._native", frozen)]
 pub(crate) struct Stream {
@@ -50,17 +50,19 @@ impl Stream {
     /// The job is `inventory`, `visits` or `verify`.
     #[new]
     fn start(job: &str, options: &Bound<'_, PyDict>) -> Result<Self> {
-        let plan = Plan::new(job, Options::new(options)?)?;
+        let start = Start::new(job, Options::new(options)?)?;
         runtime::run(options.py(), async |_| {
-            let (pump, listening) = plan.start().await?;
-            let running = Running { queue: pump.queue(), stopper: pump.stopper() };
-            tokio::spawn(pump.run());
+            let (gateway, pricer) = start.gateway().await?;
+            let listening = gateway.listening().map(ToString::to_string);
+            let running = Running { queue: Arc::new(Queue::new()), stopper: gateway.stopper() };
+            tokio::spawn(relay(gateway, pricer, running.queue.clone()));
             Ok(Self { running: Local::new(running), listening })
         })
     }
 
     /// Adds the next batch to `events`, without waiting, and says whether there was one. `None`
-    /// means that no more will come. A batch is a list of reads, or JSON lines as one `bytes`.
+    /// means that no more will come. A batch is a list of reads, of visits' fields, or of pairs of a
+    /// verdict's fields and its cost's.
     ///
     /// Returning the batch would lose it if a signal's exception came before it was stored.
     fn fill(&self, events: &Bound<'_, PyAny>, log: &Bound<'_, PyAny>) -> Result<Option<bool>> {
@@ -68,8 +70,9 @@ impl Stream {
         loop {
             let batch = match self.running.get()?.queue.take() {
                 Taken::Item(Item::Reads(reads)) => PyList::new(py, reads)?.into_any(),
-                Taken::Item(Item::Lines(lines)) => {
-                    PyBytes::new(py, &lines).call_method0(intern!(py, "splitlines"))?
+                Taken::Item(Item::Changes(batch)) => pythonize(py, &batch).map_err(PyErr::from)?,
+                Taken::Item(Item::Verifications(batch)) => {
+                    pythonize(py, &batch).map_err(PyErr::from)?
                 }
                 Taken::Item(Item::Log(level, text)) => {
                     log.call1((level as u8, "%s", text))?;

@@ -81,18 +81,25 @@ pub(super) fn warning(
     };
     Some(match kind.carriers {
         Carriers::Authenticate if form.is_none() => {
-            format!("the reader announces no carrier, or --carrier rules it out; {NO_CARRIER}")
+            format!("the reader announces no carrier, or the chosen one rules it out; {NO_CARRIER}")
         }
         _ if !limits.hold_dialogues() => format!(
             "the reader holds too few AccessSpecs or operations, so {} tags will be inconclusive",
             kind.scheme.name()
         ),
-        _ => "tags that have only a mailbox will be inconclusive; use --carrier auto".into(),
+        _ => {
+            "tags that have only a mailbox will be inconclusive, unless the carrier is auto".into()
+        }
     })
 }
 
+/// Text that names no carrier.
+#[derive(Debug, thiserror::Error)]
+#[error("the carriers are auto, authenticate, zebra, llrp2 and mailbox")]
+pub struct UnknownCarrier;
+
 impl FromStr for Carrier {
-    type Err = &'static str;
+    type Err = UnknownCarrier;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match text.to_ascii_lowercase().as_str() {
@@ -101,7 +108,7 @@ impl FromStr for Carrier {
             "zebra" => Ok(Self::Zebra),
             "llrp2" => Ok(Self::Llrp2),
             "mailbox" => Ok(Self::Mailbox),
-            _ => Err("the carriers are auto, authenticate, zebra, llrp2 and mailbox"),
+            _ => Err(UnknownCarrier),
         }
     }
 }

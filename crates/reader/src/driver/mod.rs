@@ -24,7 +24,7 @@ use tagvouch_verify::{AirLoad, Options, Passes, Stepped, Verifier};
 
 use crate::Error;
 use abilities::Abilities;
-pub use carrier::Carrier;
+pub use carrier::{Carrier, UnknownCarrier};
 use enrolled::Enrolled;
 use specs::Specs;
 use worker::Worker;
@@ -34,7 +34,6 @@ const CLOSING_PATIENCE: Duration = Duration::from_millis(250);
 
 /// How to verify.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct VerifyOptions {
     /// How challenges reach the tags.
     pub carrier: Carrier,
@@ -46,20 +45,6 @@ pub struct VerifyOptions {
     pub challenge_lifetime: Duration,
     /// Whether each verdict comes with its [`trace`](Verification::trace).
     pub trace: bool,
-}
-
-impl VerifyOptions {
-    /// A challenge that lived longer would prove little about where its tag is now.
-    pub const LONGEST_LIFETIME: Duration = Duration::from_secs(60);
-
-    /// Sets the challenge lifetime, unless it is past the limit.
-    pub fn set_challenge_lifetime(&mut self, lifetime: Duration) -> Result<(), &'static str> {
-        if lifetime > Self::LONGEST_LIFETIME {
-            return Err("a challenge may live for at most 60s");
-        }
-        self.challenge_lifetime = lifetime;
-        Ok(())
-    }
 }
 
 impl Default for VerifyOptions {

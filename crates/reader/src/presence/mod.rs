@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use foldhash::HashMap;
 use tagvouch_model::row::{Fields, Row, Value};
 
-use crate::TagRead;
+use crate::{Measured, TagRead};
 use rounds::{Mark, Rounds};
 
 /// Turns a stream of reads into arrivals and departures, reader by reader.
@@ -54,12 +54,25 @@ pub enum Change {
     Depart(Present),
 }
 
-impl Row for Change {
-    fn fields(&self, fields: &mut impl Fields) {
-        let (event, tag) = match self {
+impl Change {
+    /// `arrive` or `depart`, and the tag.
+    pub fn parts(&self) -> (&'static str, &Present) {
+        match self {
             Self::Arrive(tag) => ("arrive", tag),
             Self::Depart(tag) => ("depart", tag),
-        };
+        }
+    }
+}
+
+impl serde::Serialize for Change {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        tagvouch_model::row::serialize(self, out)
+    }
+}
+
+impl Row for Change {
+    fn fields(&self, fields: &mut impl Fields) {
+        let (event, tag) = self.parts();
         fields.always("time", Some(tag.last_seen.into()));
         fields.always("event", Some(Value::Text(event)));
         fields.sighting(&tag.reader, tag.antenna, tag.rssi_dbm, &tag.epc);
@@ -82,13 +95,10 @@ impl Presence {
             self.readers.insert(read.reader.into(), Field::default());
         }
         let Some(Field { tags, rounds }) = self.readers.get_mut(read.reader) else { return };
-        let (antenna, rssi_dbm) = (read.tag.antenna, read.rssi_dbm());
-        let reads = read.tag.seen_count.unwrap_or(1).into();
-        rounds.handle_pause(
-            read.time,
-            read.tag.last_seen_utc.or(read.tag.last_seen_uptime).or(read.tag.first_seen_utc),
-        );
-        let known = tags.get_mut(read.tag.epc);
+        let Measured { antenna, rssi_dbm, count, reader_time, reader_uptime, .. } = *read.measured;
+        let reads = count.unwrap_or(1).into();
+        rounds.handle_pause(read.time, reader_time.or(reader_uptime));
+        let known = tags.get_mut(read.epc);
         if let Some((tag, mark)) =
             known.filter(|(tag, mark)| !tag.is_gone(*mark, rounds, read.time, self.gap))
         {
@@ -97,7 +107,7 @@ impl Presence {
             tag.reads += reads;
             return;
         }
-        let (reader, epc, time) = (read.reader.into(), read.tag.epc.into(), read.time);
+        let (reader, epc, time) = (read.reader.into(), read.epc.into(), read.time);
         let tag =
             Present { reader, epc, antenna, rssi_dbm, reads, first_seen: time, last_seen: time };
         let mut mark = Mark::default();

@@ -6,9 +6,8 @@ use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use tagvouch_gen2::Epc;
-use tagvouch_llrp::DecodeError;
 use tagvouch_llrp::client::{self, Client, Radio};
-use tagvouch_llrp::report::{Report, TagReport};
+use tagvouch_llrp::report::Report;
 use tagvouch_llrp::types::{AntennaEventType, ReaderEventNotificationData};
 use tagvouch_text::safe::for_terminal;
 use tokio::sync::mpsc::Permit;
@@ -18,7 +17,7 @@ use super::{Counters, Event, Notice, Shared, Summary};
 use crate::{AirLoad, Connection, Driver, Error, Reads, Setup};
 
 /// With this much output waiting for the consumer, the link is left unread.
-const BACKLOG_BYTES: usize = 256 << 10;
+const BACKLOG_BYTES: usize = 512 << 10;
 const BACKLOG_VERDICTS: usize = 4096;
 /// A reader that complains without end is not worth the memory.
 const BACKLOG_NOTICES: usize = 64;
@@ -30,10 +29,10 @@ pub(super) struct Job {
     pub(super) summary: Summary,
     pub(super) alarms: Alarms,
     counters: Arc<Counters>,
-    radio: Arc<Radio>,
-    /// An inventory's reports that are not yet taken.
-    reports: VecDeque<(SystemTime, Report)>,
-    reports_len: usize,
+    radio: Radio,
+    /// An inventory's reads that are not yet taken, in batches of about [`BACKLOG_BYTES`] at most.
+    reads: VecDeque<Reads>,
+    last_batch_len: usize,
     notices: VecDeque<Notice>,
     load: AirLoad,
     overload_told: Option<Instant>,
@@ -52,9 +51,9 @@ impl Job {
             summary: Summary { reader, ..Summary::default() },
             alarms: Alarms::new(&shared.options.alarms),
             counters: shared.counters.clone(),
-            radio: shared.options.radio.clone().into(),
-            reports: VecDeque::new(),
-            reports_len: 0,
+            radio: shared.options.radio.clone(),
+            reads: VecDeque::new(),
+            last_batch_len: 0,
             notices: VecDeque::new(),
             load: AirLoad::default(),
             overload_told: None,
@@ -158,28 +157,31 @@ impl Job {
             handled = driver.handle_tags(now, time, tags);
             self.driver = Some(driver);
         } else {
-            reports.into_iter().for_each(|report| self.keep(time, report));
+            reports.iter().for_each(|report| self.keep(time, report));
         }
         self.counters.reads.fetch_add(self.summary.reads - before, Relaxed);
         handled
     }
 
-    fn keep(&mut self, time: SystemTime, report: Report) {
-        let reads = report.tags().filter_map(|tag| self.wanted(tag)).count();
-        if reads > 0 {
-            self.summary.reads += reads as u64;
-            self.reports_len += weight(&report);
-            self.reports.push_back((time, report));
+    fn keep(&mut self, time: SystemTime, report: &Report) {
+        for tag in report.tags() {
+            match tag {
+                Ok(tag) if self.radio.wants(tag.epc) => {
+                    self.summary.reads += 1;
+                    self.open_batch().push(time, &tag);
+                }
+                Ok(_) => {}
+                Err(error) => self.count_malformed(&error),
+            }
         }
     }
 
     #[inline]
-    fn wanted<'a>(
-        &mut self,
-        tag: Result<TagReport<'a>, Box<DecodeError>>,
-    ) -> Option<TagReport<'a>> {
-        let tag = tag.map_err(|error| self.count_malformed(&error)).ok()?;
-        self.radio.wants(tag.epc).then_some(tag)
+    fn open_batch(&mut self) -> &mut Reads {
+        if self.reads.back().is_none_or(|batch| batch.weight() >= BACKLOG_BYTES) {
+            self.reads.push_back(Reads::new(self.summary.reader.clone(), self.last_batch_len));
+        }
+        self.reads.back_mut().expect("there was one, or it was just added")
     }
 
     fn count_malformed(&mut self, error: &dyn std::fmt::Display) {
@@ -193,11 +195,12 @@ impl Job {
     }
 
     pub(super) fn has_output(&self) -> bool {
-        !self.notices.is_empty() || !self.reports.is_empty() || self.verdicts() > 0
+        !self.notices.is_empty() || !self.reads.is_empty() || self.verdicts() > 0
     }
 
     pub(super) fn is_backed_up(&self) -> bool {
-        self.reports_len >= BACKLOG_BYTES || self.verdicts() >= BACKLOG_VERDICTS
+        self.reads.front().is_some_and(|batch| batch.weight() >= BACKLOG_BYTES)
+            || self.verdicts() >= BACKLOG_VERDICTS
     }
 
     fn verdicts(&self) -> usize {
@@ -220,21 +223,10 @@ impl Job {
             self.alarms.handle_verdicts(&batch);
             return (!batch.is_empty()).then_some(Event::Verifications(batch));
         }
-        // What piled up during a clean-up goes in parts, since its text is several times its size.
-        let (mut reports, mut len) = (Vec::new(), 0);
-        while len < BACKLOG_BYTES
-            && let Some((time, report)) = self.reports.pop_front()
-        {
-            len += weight(&report);
-            reports.push((time, report));
-        }
-        self.reports_len -= len;
-        (len > 0).then(|| Event::Reads(Reads { reader, radio: self.radio.clone(), reports }))
+        let batch = self.reads.pop_front()?;
+        self.last_batch_len = batch.iter().len();
+        Some(Event::Reads(batch))
     }
-}
-
-fn weight(report: &Report) -> usize {
-    size_of::<(SystemTime, Report)>() + report.body().len()
 }
 
 /// The part of a reader's event that an operator should hear of.

@@ -55,7 +55,6 @@ pub enum Source {
 
 /// How to run each reader.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct RunOptions {
     /// Antennas, power, filters and the like.
     pub radio: Radio,
@@ -75,47 +74,8 @@ pub struct RunOptions {
     pub version: Option<Version>,
     /// Where other software's specs are kept while they are off a reader.
     pub spec_folder: Option<PathBuf>,
-}
-
-impl RunOptions {
-    /// The settings that a ROSpec decides, and that cannot be set beside one.
-    pub const ROSPEC_DECIDES: [&str; 9] = [
-        "antennas",
-        "power",
-        "channel",
-        "mode",
-        "session",
-        "population",
-        "gpi",
-        "report_every",
-        "measurements",
-    ];
-
-    /// Sets the duration, and the patience: `wait`, or else that duration.
-    pub fn set_times(&mut self, duration: Option<Duration>, wait: Option<Duration>) {
-        (self.duration, self.patience) = (duration, wait.or(duration).unwrap_or(self.patience));
-    }
-
-    /// Takes the user's own messages as the script.
-    pub fn set_script(
-        &mut self,
-        messages: Vec<tagvouch_llrp::Message>,
-    ) -> Result<(), &'static str> {
-        if !messages.iter().any(|message| matches!(message.body, Body::AddRoSpec(_))) {
-            return Err("has no ADD_ROSPEC");
-        }
-        self.script = messages.into_iter().map(|message| message.body).collect();
-        Ok(())
-    }
-
-    /// Asks for keepalives this often, or for none if `period` is zero.
-    pub fn set_keepalive(&mut self, period: Duration) -> Result<(), &'static str> {
-        if !period.is_zero() && period < Duration::from_millis(10) {
-            return Err("the shortest keepalive is 10ms, and 0 means none");
-        }
-        self.keepalive = Some(period).filter(|period| !period.is_zero());
-        Ok(())
-    }
+    /// A token that stops the run, as its [`Stopper`] does.
+    pub stop: Option<CancellationToken>,
 }
 
 impl Default for RunOptions {
@@ -130,13 +90,13 @@ impl Default for RunOptions {
             keepalive: Some(Duration::from_secs(5)),
             version: None,
             spec_folder: default_spec_folder(),
+            stop: None,
         }
     }
 }
 
 /// What a [`Run`] yields.
 #[derive(Debug)]
-#[non_exhaustive]
 pub enum Event {
     /// Tag reports, from an inventory.
     Reads(Reads),
@@ -144,8 +104,8 @@ pub enum Event {
     Verifications(Vec<Verification>),
     /// News of the reader with this name.
     Notice(Arc<str>, Notice),
-    /// One reader's last event.
-    Finished(Summary),
+    /// One reader's last event, with the reason if it never started or could not go on.
+    Finished(Summary, Option<Error>),
 }
 
 /// News of a reader.
@@ -219,8 +179,6 @@ pub struct Summary {
     pub dropped: u64,
     /// Time spent on decoding and judging reports.
     pub busy: Duration,
-    /// Why it never started, or could not go on.
-    pub error: Option<Error>,
 }
 
 /// What a [`Run`]'s readers have sent so far, together.
@@ -282,23 +240,14 @@ impl Run {
         Self::start(sources, options, None, Passes::default())
     }
 
-    /// Verifies tags against `registry`. Call it within a tokio runtime.
+    /// Verifies tags against `registry`, beside any other runs that have these `passes`. Call it
+    /// within a tokio runtime.
     pub fn verify(
         sources: Vec<Source>,
         options: RunOptions,
         registry: Registry,
         verify: VerifyOptions,
-    ) -> Self {
-        Self::verify_beside(Passes::default(), sources, options, registry, verify)
-    }
-
-    /// As [`verify`](Self::verify), beside the other runs that have these `passes`.
-    pub fn verify_beside(
         passes: Passes,
-        sources: Vec<Source>,
-        options: RunOptions,
-        registry: Registry,
-        verify: VerifyOptions,
     ) -> Self {
         Self::start(sources, options, Some((registry, verify)), passes)
     }
@@ -310,7 +259,7 @@ impl Run {
         passes: Passes,
     ) -> Self {
         let (sender, events) = mpsc::channel(QUEUED_EVENTS);
-        let stop = Stopper::default();
+        let stop = Stopper(options.stop.clone().unwrap_or_default());
         let counters = Arc::<Counters>::default();
         let shared = Shared {
             options: options.into(),

@@ -82,10 +82,8 @@ pub(super) async fn listen(mut listener: Listener, shared: Shared) {
     }
     if !callers.join_all().await.contains(&true) && !served {
         let error = Some(Error::NeverStarted("no reader dialled in and started".into()));
-        let _ = shared
-            .events
-            .send(Event::Finished(Summary { reader: name, error, ..Summary::default() }))
-            .await;
+        let summary = Summary { reader: name, ..Summary::default() };
+        let _ = shared.events.send(Event::Finished(summary, error)).await;
     }
 }
 

@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::job::Job;
-use super::{Event, Shared, Summary, setup};
+use super::{Event, Shared, setup};
 use crate::connection::until;
 use crate::foreign_specs::SpecFile;
 use crate::{Connection, Driver, Error};
@@ -123,7 +123,7 @@ impl Supervisor {
         while let Some(event) = self.job.take_output() {
             let _ = self.shared.events.send(event).await;
         }
-        let summary = Summary { error: outcome.and(finished).err(), ..self.job.summary };
-        let _ = self.shared.events.send(Event::Finished(summary)).await;
+        let last = Event::Finished(self.job.summary, outcome.and(finished).err());
+        let _ = self.shared.events.send(last).await;
     }
 }

@@ -4,6 +4,7 @@
 
 mod access;
 mod detached;
+mod error;
 mod provision;
 mod timing;
 
@@ -16,11 +17,12 @@ use tagvouch_llrp::types::{C1G2LockPayload, C1G2LockPrivilege};
 use tagvouch_text::hex;
 
 pub use detached::Detached;
+pub use error::{Refusal, TagError};
 pub use provision::{Provisioned, Provisioning};
 pub use timing::Timing;
 
+use crate::Connection;
 use crate::own_specs::ACCESS_SPEC_IDS;
-use crate::{Connection, Error};
 use access::Chip;
 
 /// Readers limit the length of one read or write, and none is known to allow less than this.
@@ -56,54 +58,17 @@ pub struct Tag<'a> {
     timing: Timing,
 }
 
-/// Why an operation on a tag failed.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum TagError {
-    /// The reader or the link failed.
-    #[error(transparent)]
-    Reader(#[from] Error),
-    /// The tag is not in the field.
-    #[error("no tag with the EPC {0} answered; check the EPC, any TID, the antennas and the power")]
-    NotFound(Epc),
-    /// Several chips have this EPC.
-    #[error("several tags have this EPC; choose one with --tid: {}", .0.join(", "))]
-    Ambiguous(Vec<String>),
-    /// The tag or the reader reported a failure.
-    #[error("cannot {action}: {failure}{}", advice(*failure))]
-    Failed {
-        /// What was being done.
-        action: String,
-        /// What was reported.
-        failure: Failure,
-    },
-    /// A change was sent, but its effect could not be confirmed.
-    #[error("{0}")]
-    Unconfirmed(String),
-    /// The request makes no sense for this tag. Nothing was changed.
-    #[error("{0}")]
-    Invalid(String),
-}
-
 /// Random, so that a late report of an earlier job does not pass for the answer to a new spec.
 fn first_spec_id() -> u32 {
     rand::random_range(ACCESS_SPEC_IDS.start..ACCESS_SPEC_IDS.start.midpoint(ACCESS_SPEC_IDS.end))
 }
 
-fn advice(failure: Failure) -> &'static str {
-    match failure {
-        Failure::NoReply => " (a wrong password has this effect, as has a weak signal)",
-        Failure::Tag => " (the words may be past the end of the bank, or locked)",
-        _ => "",
-    }
-}
-
 impl Selection {
     /// A TID, or the start of one, from hex.
-    pub fn parse_tid(text: &str) -> Result<Box<[u8]>, String> {
-        match tagvouch_text::hex::decode(text).map_err(|error| error.to_string())? {
+    pub fn parse_tid(text: &str) -> Result<Box<[u8]>, Refusal> {
+        match tagvouch_text::hex::decode(text).map_err(Refusal::TidNotHex)? {
             bytes if (1..=64).contains(&bytes.len()) => Ok(bytes.into()),
-            _ => Err("a TID has 2 to 128 hex digits".into()),
+            _ => Err(Refusal::TidLength),
         }
     }
 
@@ -184,9 +149,7 @@ impl<'a> Tag<'a> {
         let words = words_of(data)?;
         let end = end_of(start, words.len())?;
         if bank == Bank::Epc && start < EPC_WORD + self.chip.epc.as_bytes().len() as u16 / 2 {
-            return Err(TagError::Invalid(
-                "those words hold the CRC, the PC or the EPC; use set-epc".into(),
-            ));
+            return Err(Refusal::WritesEpc.into());
         }
         // A bank that is too short would otherwise be found out only when half written.
         self.read(bank, end - 1, 1).await.map_err(|error| match error {
@@ -228,9 +191,9 @@ impl<'a> Tag<'a> {
     pub async fn set_epc(&mut self, new: Epc) -> Result<(), TagError> {
         let (old, words) = (self.chip.epc, words_of(new.as_bytes())?);
         let too_long = |error| match error {
-            TagError::Failed { failure: Failure::Overrun | Failure::Tag, .. } => TagError::Invalid(
-                format!("the tag has no room for an EPC of {} bits", 16 * words.len()),
-            ),
+            TagError::Failed { failure: Failure::Overrun | Failure::Tag, .. } => {
+                Refusal::EpcTooLong(16 * words.len()).into()
+            }
             other => other,
         };
         self.read(Bank::Epc, PC_WORD + words.len() as u16, 1).await.map_err(too_long)?;
@@ -303,7 +266,7 @@ impl<'a> Tag<'a> {
     /// Silences the tag for ever.
     pub async fn kill(mut self, kill_password: u32) -> Result<(), TagError> {
         if kill_password == 0 {
-            return Err(TagError::Invalid("Gen2 kills no tag with a kill password of zero".into()));
+            return Err(Refusal::ZeroKillPassword.into());
         }
         match self.perform("kill the tag", vec![Operation::Kill(kill_password)]).await {
             Err(TagError::NotFound(_)) => Err(TagError::Unconfirmed(
@@ -318,11 +281,11 @@ impl<'a> Tag<'a> {
 fn words_of(bytes: &[u8]) -> Result<Vec<u16>, TagError> {
     match bytes.as_chunks() {
         (words @ [_, ..], []) => Ok(words.iter().copied().map(u16::from_be_bytes).collect()),
-        _ => Err(TagError::Invalid("tag memory is written in whole words of 4 hex digits".into())),
+        _ => Err(Refusal::PartialWord.into()),
     }
 }
 
 fn end_of(start: u16, words: usize) -> Result<u16, TagError> {
     let end = u16::try_from(usize::from(start) + words).ok().filter(|_| start < u16::MAX);
-    end.ok_or_else(|| TagError::Invalid("LLRP cannot address words past 65534".into()))
+    end.ok_or_else(|| Refusal::Address.into())
 }

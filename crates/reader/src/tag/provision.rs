@@ -5,7 +5,7 @@ use tagvouch_gen2::{Bank, Epc, LockField, LockState};
 use tagvouch_llrp::report::Failure;
 use tagvouch_registry::{Existing, NewTag, Registry};
 
-use super::{PASSWORD_WORDS, Tag, TagError};
+use super::{PASSWORD_WORDS, Refusal, Tag, TagError};
 use crate::Error;
 
 /// What to make of a tag.
@@ -52,29 +52,23 @@ impl Tag<'_> {
         let scheme = tagvouch_auth::scheme("tid-mac").expect("tid-mac is a built-in scheme");
         let (epc, tid) = (wanted.epc.unwrap_or(self.chip.epc), self.chip.tid.clone());
         if !self.chip.has_serial() {
-            return Err(TagError::Invalid(
-                "the tag gave no TID with a serial number, so no MAC can be bound to it".into(),
-            ));
+            return Err(Refusal::NoSerial.into());
         }
         let enrolled = registry.get(&epc).map_err(Error::from)?;
         if let Some(record) = &enrolled {
             if record.revoked {
-                return Err(TagError::Invalid(format!(
-                    "{epc} is revoked; reinstate it, or choose another EPC"
-                )));
+                return Err(Refusal::Revoked(epc).into());
             }
             let same =
                 record.scheme == scheme && record.tid.as_ref().is_none_or(|known| *known == tid);
             if !same && !wanted.replace {
-                return Err(TagError::Invalid(format!(
-                    "{epc} is enrolled for another chip or scheme; --replace takes its place"
-                )));
+                return Err(Refusal::Enrolled(epc).into());
             }
         }
         let mut tag = NewTag::new(epc);
         (tag.scheme, tag.tid) = (scheme, Some(tid.clone()));
         tag.label = wanted.label.clone().or(enrolled.and_then(|record| record.label));
-        tag.flaw().map_or(Ok(()), |flaw| Err(TagError::Invalid(flaw)))?;
+        tag.flaw().map_or(Ok(()), |flaw| Err(Refusal::Unenrollable(flaw)))?;
         let key = registry.derived_key(&epc, scheme);
         let half = scheme.tag_half(&key, Identity { epc: epc.as_bytes(), tid: &tid });
         let mac = half.expect("a derived key fits its scheme").stored().to_vec();
@@ -127,17 +121,15 @@ impl Tag<'_> {
                 Err(error) => return Err(error),
             }
         }
-        Err(TagError::Invalid(
-            "the tag has an access password that is neither the given one nor the site's".into(),
-        ))
+        Err(Refusal::OtherPassword.into())
     }
 
     async fn stored_value(&mut self, scheme: &dyn Scheme) -> Result<Vec<u8>, TagError> {
         let Evidence::Stored { words, .. } = scheme.evidence() else { return Ok(Vec::new()) };
         self.read(Bank::User, 0, words).await.map_err(|error| match error {
-            TagError::Failed { failure: Failure::Overrun | Failure::Tag, .. } => TagError::Invalid(
-                format!("the tag lacks the {} bits of user memory that the MAC needs", 16 * words),
-            ),
+            TagError::Failed { failure: Failure::Overrun | Failure::Tag, .. } => {
+                Refusal::TooLittleMemory(16 * usize::from(words)).into()
+            }
             other => other,
         })
     }

@@ -73,7 +73,7 @@ fn a_link_slower_than_the_lifetime_is_named_and_a_longer_lifetime_mends_it() {
     );
     assert!(matches!(&rig.warnings[..], [only] if only.starts_with(cause)), "{:?}", rig.warnings);
 
-    let mut rig = pallet(options(|it| it.set_challenge_lifetime(Duration::from_secs(2)).unwrap()));
+    let mut rig = pallet(options(|it| it.challenge_lifetime = Duration::from_secs(2)));
     rig.set_round_trip(1200);
     assert_eq!(rig.start().verdicts(4.0), ["genuine"; 50]);
 }

@@ -1,5 +1,6 @@
 //! What a service runs: one TOML file, read and checked whole.
 
+mod fault;
 mod reader;
 mod values;
 
@@ -12,17 +13,16 @@ use std::time::Duration;
 use serde::Deserialize;
 use tagvouch_auth::Verdict;
 use tagvouch_delivery::{HistoryConfig, OutboxConfig, SinkConfig};
-use tagvouch_emulator::ReaderSpec;
-use tagvouch_gateway::{Alarm, RunOptions, VerifyOptions};
-use tagvouch_site::LinkOptions;
+use tagvouch_gateway::{Alarm, ReaderOptions, ReaderSpec, Simulator, virtual_scenario};
 use tagvouch_text::safe::for_terminal;
 use tagvouch_text::secret;
 use toml::Spanned;
 
 use crate::Error;
-use reader::ReaderTable;
-pub(crate) use reader::{Place, ReaderConfig};
-use values::{Parsed, Period, in_plain_words};
+use fault::Fault;
+use reader::Table;
+pub(crate) use reader::{Direction, ReaderConfig};
+use values::{Parsed, Period};
 
 const VERSION: u32 = 1;
 const READER_LIMIT: usize = 4096;
@@ -45,7 +45,6 @@ pub struct Config {
 /// The `[console]` table.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields, default)]
-#[non_exhaustive]
 pub struct ConsoleConfig {
     /// Where it listens.
     pub listen: SocketAddr,
@@ -82,7 +81,7 @@ impl ConsoleConfig {
         let files = [&mut self.token_file, &mut self.cert, &mut self.key].into_iter().flatten();
         files.chain(&mut self.profiles).for_each(|path| *path = folder.join(&path));
         for reader in &mut self.card_readers {
-            if let Some(file) = tagvouch_emulator::virtual_scenario(reader) {
+            if let Some(file) = virtual_scenario(reader) {
                 *reader = format!("virtual:{}", folder.join(file).display());
             }
         }
@@ -96,9 +95,9 @@ struct File {
     _version: Option<u32>,
     drain: Option<Period>,
     registry_max_age: Option<Spanned<Period>>,
-    defaults: Option<Spanned<ReaderTable>>,
+    defaults: Option<Table>,
     #[serde(default)]
-    reader: Vec<Spanned<ReaderTable>>,
+    reader: Vec<Table>,
     #[serde(default)]
     sink: Vec<Spanned<SinkConfig>>,
     #[serde(default)]
@@ -132,28 +131,13 @@ struct Rule {
     duration: Option<Period>,
 }
 
-/// What is wrong, and at which byte of the file.
-struct Fault(usize, String);
-
-impl Fault {
-    fn at<T>(place: &Spanned<T>, problem: impl ToString) -> Self {
-        Self(place.span().start, problem.to_string())
-    }
-}
-
-impl From<toml::de::Error> for Fault {
-    fn from(error: toml::de::Error) -> Self {
-        Self(error.span().map_or(0, |span| span.start), in_plain_words(error.message()))
-    }
-}
-
 impl Config {
     /// Reads a file, and the secrets and certificates that its sinks name. Paths in it are relative
     /// to its folder.
-    pub fn load(path: &Path) -> Result<Self, Error> {
+    pub fn load(path: &Path, simulator: &dyn Simulator) -> Result<Self, Error> {
         let text = tagvouch_text::file::read_text(path)?;
         let folder = path.parent().unwrap_or(Path::new(""));
-        Self::parse(&text, folder).map_err(|Fault(offset, problem)| Error::Config {
+        Self::parse(&text, folder, simulator).map_err(|Fault(offset, problem)| Error::Config {
             path: path.into(),
             line: 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count(),
             problem: for_terminal(&problem).into(),
@@ -162,15 +146,9 @@ impl Config {
 
     /// These readers, without sinks. Its history is kept apart from a configured service's, so the
     /// two can run on one site.
-    pub fn for_readers(
-        readers: &[ReaderSpec],
-        link: &LinkOptions,
-        run: &RunOptions,
-        verify: &VerifyOptions,
-    ) -> Self {
+    pub fn for_readers(readers: &[ReaderSpec], options: &ReaderOptions) -> Self {
         let reader = |(spec, name): (&ReaderSpec, _)| {
-            let link = if spec.address().is_some() { link.clone() } else { LinkOptions::default() };
-            ReaderConfig::new(name, Place::Dialled(spec.clone()), link, run.clone(), verify.clone())
+            ReaderConfig::new(name, Direction::Outbound(spec.clone()), options.clone())
         };
         let readers = readers.iter().zip(ReaderSpec::names(readers)).map(reader).collect();
         Self { readers, is_configured: false, ..Self::settings(&File::default()) }
@@ -184,11 +162,6 @@ impl Config {
     /// How many readers and how many sinks it lists.
     pub fn counts(&self) -> (usize, usize) {
         (self.readers.len(), self.sinks.len())
-    }
-
-    /// A console shows what each verdict cost, which takes its trace.
-    pub(crate) fn trace_verdicts(&mut self, is_wanted: bool) {
-        self.readers.iter_mut().for_each(|reader| reader.verify.trace = is_wanted);
     }
 
     fn settings(file: &File) -> Self {
@@ -207,7 +180,7 @@ impl Config {
         }
     }
 
-    fn parse(text: &str, folder: &Path) -> Result<Self, Fault> {
+    fn parse(text: &str, folder: &Path, simulator: &dyn Simulator) -> Result<Self, Fault> {
         if let Versioned { version: Some(version) } = toml::from_str(text)?
             && *version.get_ref() != VERSION
         {
@@ -228,33 +201,27 @@ impl Config {
             check_secret_file(table, "token_file", &console.token_file)?;
             check_secret_file(table, "key", &console.key)?;
         }
-        config.add_readers(file.defaults, &file.reader, folder)?;
+        config.add_readers(file.defaults, &file.reader, folder, simulator)?;
         file.rule.iter().try_for_each(|rule| config.add_rule(rule))?;
-        config.trace_verdicts(config.console.is_some());
         config.add_sinks(&file.sink, folder)?;
         Ok(config)
     }
 
     fn add_readers(
         &mut self,
-        defaults: Option<Spanned<ReaderTable>>,
-        tables: &[Spanned<ReaderTable>],
+        defaults: Option<Table>,
+        tables: &[Table],
         folder: &Path,
+        simulator: &dyn Simulator,
     ) -> Result<(), Fault> {
         if let Some(table) = tables.get(READER_LIMIT) {
             return Err(Fault::at(table, format!("a gateway has at most {READER_LIMIT} readers")));
         }
-        if let Some(table) = defaults.as_ref().filter(|table| table.get_ref().names_a_reader()) {
-            let problem =
-                "name, address, listen and peer belong in a [[reader]], not in [defaults]";
-            return Err(Fault::at(table, problem));
-        }
-        let (defaults, mut names) = (defaults.map(Spanned::into_inner), HashSet::new());
-        let defaults = defaults.unwrap_or_default();
+        let defaults = defaults.unwrap_or_else(|| Table::new(0..0, Default::default()));
+        ReaderConfig::check_defaults(&defaults)?;
+        let mut names = HashSet::new();
         for table in tables {
-            let reader = table.get_ref().clone().settle(&defaults, folder);
-            let reader = reader.map_err(|why| Fault::at(table, why))?;
-            check_secret_file(table, "key", &reader.link.key)?;
+            let reader = ReaderConfig::read(table, &defaults, folder, simulator)?;
             if !names.insert(reader.name.clone()) {
                 let problem = format!("two readers are called {:?}; give each a name", reader.name);
                 return Err(Fault::at(table, problem));
@@ -284,7 +251,7 @@ impl Config {
         for reader in &mut self.readers {
             if readers.as_ref().is_none_or(|names| names.iter().any(|name| **name == *reader.name))
             {
-                reader.run.alarms.push(Alarm::new(verdicts.clone(), gpo.get(), duration));
+                reader.alarms.push(Alarm::new(verdicts.clone(), gpo.get(), duration));
             }
         }
         Ok(())

@@ -1,242 +1,222 @@
-//! A `[[reader]]` table. Its keys are the flags of `verify`.
+//! A `[[reader]]` table: who the reader is, and the gateway's [`ReaderOptions`].
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::net::IpAddr;
-use std::num::{NonZeroU16, NonZeroU32};
-use std::path::{Path, PathBuf};
+use std::num::NonZeroU32;
+use std::path::Path;
 use std::sync::Arc;
 
-use serde::Deserialize;
-use tagvouch_emulator::ReaderSpec;
-use tagvouch_gateway::{Carrier, RunOptions, VerifyOptions};
-use tagvouch_link::{Address, Fingerprint, Profile};
-use tagvouch_llrp::Version;
-use tagvouch_llrp::client::{EpcFilter, GpiTrigger};
-use tagvouch_site::LinkOptions;
+use serde::de::DeserializeOwned;
+use tagvouch_gateway::{
+    Alarm, Group, Kind, OPTIONS, ReaderOption, ReaderOptions, ReaderSpec, Simulator,
+};
+use tagvouch_link::Address;
+use toml::{Spanned, Value};
 
-use super::values::{Keepalive, Parsed, Period, PortLevel, Power, Session, Several};
+use super::fault::Fault;
+use super::values::Parsed;
 
 /// Several times what a Gen2 reader can singulate.
 const DEFAULT_MAX_RATE: NonZeroU32 = NonZeroU32::new(10_000).unwrap();
 const NAME_LIMIT: usize = 255;
+const IDENTITY_KEYS: [&str; 4] = ["name", "address", "listen", "peer"];
+const MAX_RATE: &str = "max_rate";
+
+/// A table's keys, each with its place in the file.
+pub(super) type Table = Spanned<BTreeMap<String, Spanned<Value>>>;
 
 /// Everything about one reader. A reload leaves it alone if this is unchanged.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct ReaderConfig {
     pub(crate) name: Arc<str>,
-    pub(crate) place: Place,
-    pub(crate) link: LinkOptions,
-    pub(crate) run: RunOptions,
-    pub(crate) verify: VerifyOptions,
+    pub(crate) direction: Direction,
+    pub(crate) options: ReaderOptions,
+    pub(crate) alarms: Vec<Alarm>,
     /// Verdicts a second.
     pub(crate) max_rate: NonZeroU32,
 }
 
+/// Which end opens the link.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Place {
-    Dialled(ReaderSpec),
+pub(crate) enum Direction {
+    /// We dial it.
+    Outbound(ReaderSpec),
     /// It dials `listen`. `peer` is the name in its certificate in lower case or, over plain TCP,
     /// its IP address.
-    Calling {
-        listen: Address,
-        peer: String,
-    },
+    Inbound { listen: Address, peer: String },
 }
 
-#[derive(Clone, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct ReaderTable {
-    name: Option<String>,
-    address: Option<Parsed<ReaderSpec>>,
-    listen: Option<Parsed<Address>>,
-    peer: Option<String>,
-
-    carrier: Option<Parsed<Carrier>>,
-    retries: Option<u8>,
-    visit_gap: Option<Period>,
-    challenge_lifetime: Option<Period>,
-    keepalive: Option<Keepalive>,
-    llrp_version: Option<Parsed<Version>>,
-    max_rate: Option<NonZeroU32>,
-
-    antennas: Option<Several<u16>>,
-    power: Option<Power>,
-    channel: Option<u16>,
-    mode: Option<u32>,
-    session: Option<Session>,
-    population: Option<u16>,
-    filter: Option<Several<Parsed<EpcFilter>>>,
-    gpi: Option<PortLevel>,
-    gpi_length: Option<Period>,
-    report_every: Option<NonZeroU16>,
-
-    ca: Option<PathBuf>,
-    cert: Option<PathBuf>,
-    key: Option<PathBuf>,
-    crl: Option<PathBuf>,
-    allow: Option<Several<String>>,
-    pin: Option<Several<Parsed<Fingerprint>>>,
-    server_name: Option<String>,
-    tls_profile: Option<Parsed<Profile>>,
-}
-
-impl Place {
+impl Direction {
     /// The address that we dial or that it dials, unless it is virtual.
     pub(crate) fn address(&self) -> Option<&Address> {
         match self {
-            Self::Dialled(spec) => spec.address(),
-            Self::Calling { listen, .. } => Some(listen),
+            Self::Outbound(spec) => spec.address(),
+            Self::Inbound { listen, .. } => Some(listen),
         }
     }
 }
 
 impl ReaderConfig {
-    pub(super) fn new(
-        name: Arc<str>,
-        place: Place,
-        link: LinkOptions,
-        mut run: RunOptions,
-        verify: VerifyOptions,
-    ) -> Self {
-        (run.persistent, run.duration) = (true, None);
-        Self { name, place, link, run, verify, max_rate: DEFAULT_MAX_RATE }
+    pub(super) fn new(name: Arc<str>, direction: Direction, options: ReaderOptions) -> Self {
+        Self { name, direction, options, alarms: Vec::new(), max_rate: DEFAULT_MAX_RATE }
+    }
+
+    /// Reads a table, fills its gaps from `defaults`, and checks the whole.
+    pub(super) fn read(
+        table: &Table,
+        defaults: &Table,
+        folder: &Path,
+        simulator: &dyn Simulator,
+    ) -> Result<Self, Fault> {
+        let (name, direction) = identity(table, folder, simulator)?;
+        if name.trim().is_empty() || name.len() > NAME_LIMIT || name.contains(char::is_control) {
+            let problem = format!("a name has 1 to {NAME_LIMIT} bytes, and no control characters");
+            return Err(Fault::at(table, problem));
+        }
+        let is_secure = direction.address().is_some_and(Address::is_secure);
+        let has_cert = table.get_ref().contains_key("cert");
+        let is_inherited = |option: &ReaderOption| match option.group {
+            Group::Tls => is_secure && !(has_cert && option.name == "key"),
+            _ => true,
+        };
+        let mut options = ReaderOptions::default();
+        set_options(&mut options, defaults, folder, is_inherited)?;
+        set_options(&mut options, table, folder, |_| true)?;
+        if !is_secure && options.tls() != Default::default() {
+            let problem = "certificates play no part in this reader's link; use llrps://";
+            return Err(Fault::at(table, problem));
+        }
+        options.check().map_err(|error| Fault::at(table, error))?;
+        let max_rate = get(table, MAX_RATE)?.or(get(defaults, MAX_RATE)?);
+        let max_rate = max_rate.unwrap_or(DEFAULT_MAX_RATE);
+        Ok(Self { max_rate, ..Self::new(name, direction, options) })
+    }
+
+    /// Checks all of `[defaults]`, even what no reader inherits.
+    pub(super) fn check_defaults(defaults: &Table) -> Result<(), Fault> {
+        if IDENTITY_KEYS.iter().any(|key| defaults.get_ref().contains_key(*key)) {
+            let problem =
+                "name, address, listen and peer belong in a [[reader]], not in [defaults]";
+            return Err(Fault::at(defaults, problem));
+        }
+        get::<NonZeroU32>(defaults, MAX_RATE)?;
+        set_options(&mut ReaderOptions::default(), defaults, Path::new(""), |_| true)
     }
 
     /// Why the two cannot both run.
     pub(super) fn clash_with(&self, other: &Self) -> Option<String> {
+        use Direction::{Inbound, Outbound};
         let name = &other.name;
-        match (&self.place, &other.place) {
-            (Place::Dialled(ours), Place::Dialled(theirs)) => {
+        match (&self.direction, &other.direction) {
+            (Outbound(ours), Outbound(theirs)) => {
                 let address = ours.address().filter(|ours| Some(*ours) == theirs.address())?;
                 Some(format!("{name:?} is at {address} too, and a reader takes one client"))
             }
-            (
-                Place::Calling { listen, peer },
-                Place::Calling { listen: theirs, peer: their_peer },
-            ) if listen == theirs => {
+            (Inbound { listen, peer }, Inbound { listen: theirs, peer: their_peer })
+                if listen == theirs =>
+            {
                 if peer == their_peer {
                     return Some(format!("{name:?} also calls {listen} as {peer:?}"));
                 }
-                let problem =
-                    format!("{name:?} also calls {listen}, so it needs the same TLS keys");
-                (self.link != other.link).then_some(problem)
+                (self.options.tls() != other.options.tls())
+                    .then(|| format!("{name:?} also calls {listen}, so it needs the same TLS keys"))
             }
             _ => None,
         }
     }
 }
 
-impl ReaderTable {
-    pub(super) fn names_a_reader(&self) -> bool {
-        self.name.is_some()
-            || self.address.is_some()
-            || self.listen.is_some()
-            || self.peer.is_some()
+fn identity(
+    table: &Table,
+    folder: &Path,
+    simulator: &dyn Simulator,
+) -> Result<(Arc<str>, Direction), Fault> {
+    let fault = |problem: &str| Fault::at(table, problem);
+    let (name, peer) = (get::<String>(table, "name")?, get::<String>(table, "peer")?);
+    match (get::<Parsed<ReaderSpec>>(table, "address")?, get::<Parsed<Address>>(table, "listen")?) {
+        (Some(_), None) if peer.is_some() => {
+            Err(fault("peer goes with listen; allow or pin says whom a dialled address must be"))
+        }
+        (Some(Parsed(mut spec)), None) => {
+            spec.locate(simulator, folder).map_err(|error| Fault::at(table, error))?;
+            Ok((name.map_or_else(|| spec.name(), Arc::from), Direction::Outbound(spec)))
+        }
+        (None, Some(Parsed(listen))) => {
+            let name = name.or(peer.clone());
+            let name = name.ok_or_else(|| fault("a reader that dials in needs a name"))?;
+            let peer = peer.as_ref().unwrap_or(&name);
+            let peer = if listen.is_secure() {
+                peer.to_lowercase()
+            } else {
+                let no_ip = |_| fault("over plain TCP, peer must be the reader's IP address");
+                peer.parse::<IpAddr>().map_err(no_ip)?.to_canonical().to_string()
+            };
+            Ok((name.into(), Direction::Inbound { listen, peer }))
+        }
+        _ => Err(fault("give a reader either address, which we dial, or listen, which it dials")),
     }
+}
 
-    /// Fills the gaps from `defaults`, and checks the whole.
-    pub(super) fn settle(mut self, defaults: &Self, folder: &Path) -> Result<ReaderConfig, String> {
-        let (name, place) = self.identity(folder)?;
-        if name.trim().is_empty() || name.len() > NAME_LIMIT || name.contains(char::is_control) {
-            return Err(format!("a name has 1 to {NAME_LIMIT} bytes, and no control characters"));
-        }
-        macro_rules! inherit {
-            ($($key:ident)*) => {{ $(self.$key = self.$key.or_else(|| defaults.$key.clone());)* }};
-        }
-        inherit!(carrier retries visit_gap keepalive llrp_version max_rate antennas power channel);
-        inherit!(mode session population filter gpi gpi_length report_every challenge_lifetime);
-        let address = place.address();
-        if address.is_some_and(Address::is_secure) {
-            if self.cert.is_none() {
-                inherit!(cert key);
-            }
-            inherit!(ca crl allow pin server_name tls_profile);
-        }
-        let link = self.link(folder)?;
-        if !address.is_some_and(Address::is_secure) && link != LinkOptions::default() {
-            return Err("certificates play no part in this reader's link; use llrps://".into());
-        }
-        let mut config = ReaderConfig::new(name, place, link, self.run()?, self.verify()?);
-        config.max_rate = self.max_rate.unwrap_or(config.max_rate);
-        Ok(config)
-    }
+fn get<T: DeserializeOwned>(table: &Table, key: &str) -> Result<Option<T>, Fault> {
+    let read = |value: &Spanned<Value>| {
+        T::deserialize(value.get_ref().clone()).map_err(|error| Fault::of_toml(value, &error))
+    };
+    table.get_ref().get(key).map(read).transpose()
+}
 
-    fn identity(&self, folder: &Path) -> Result<(Arc<str>, Place), String> {
-        let name = self.name.as_deref();
-        match (self.address.clone(), self.listen.clone()) {
-            (Some(_), None) if self.peer.is_some() => {
-                Err("peer goes with listen; allow or pin says whom a dialled address must be"
-                    .into())
-            }
-            (Some(Parsed(mut spec)), None) => {
-                spec.resolve(folder);
-                spec.scenario().map_err(|error| error.to_string())?;
-                Ok((name.map_or_else(|| spec.name(), Arc::from), Place::Dialled(spec)))
-            }
-            (None, Some(Parsed(listen))) => {
-                let name =
-                    name.or(self.peer.as_deref()).ok_or("a reader that dials in needs a name")?;
-                let peer = self.peer.as_deref().unwrap_or(name);
-                let peer = match (listen.is_secure(), peer.parse::<IpAddr>()) {
-                    (true, _) => peer.to_lowercase(),
-                    (false, Ok(address)) => address.to_canonical().to_string(),
-                    (false, Err(_)) => {
-                        return Err("over plain TCP, peer must be the reader's IP address".into());
-                    }
+fn set_options(
+    options: &mut ReaderOptions,
+    table: &Table,
+    folder: &Path,
+    is_wanted: impl Fn(&ReaderOption) -> bool,
+) -> Result<(), Fault> {
+    let own_keys = IDENTITY_KEYS.iter().chain([&MAX_RATE]).copied();
+    for (key, value) in table.get_ref() {
+        match OPTIONS.iter().find(|option| option.name == key) {
+            Some(option) if is_wanted(option) => {
+                let values = match value.get_ref() {
+                    Value::Array(values) if option.is_list => values,
+                    one => std::slice::from_ref(one),
                 };
-                Ok((name.into(), Place::Calling { listen, peer }))
+                let texts: Option<Vec<_>> =
+                    values.iter().map(|one| as_text(one, option.kind, folder)).collect();
+                let wrong =
+                    || Fault::at(value, format!("{key}: expected {}", expected(option.kind)));
+                options
+                    .set(key, texts.ok_or_else(wrong)?)
+                    .map_err(|error| Fault::at(value, error))?;
             }
-            _ => {
-                Err("give a reader either address, which we dial, or listen, which it dials".into())
+            None if !own_keys.clone().any(|own| own == key) => {
+                let keys = Vec::from_iter(own_keys.chain(OPTIONS.iter().map(|option| option.name)));
+                let problem = format!("unknown field `{key}`, expected one of {}", keys.join(", "));
+                return Err(Fault::at(value, problem));
             }
+            _ => {}
         }
     }
+    Ok(())
+}
 
-    fn link(&self, folder: &Path) -> Result<LinkOptions, &'static str> {
-        if self.key.is_some() && self.cert.is_none() {
-            return Err("key goes with cert");
-        }
-        let mut link = LinkOptions::default();
-        [link.ca, link.cert, link.key, link.crl] = [&self.ca, &self.cert, &self.key, &self.crl]
-            .map(|path| path.as_ref().map(|path| folder.join(path)));
-        link.allow = self.allow.clone().map(|names| names.0).unwrap_or_default();
-        link.pins = self.pin.clone().map(Several::values).unwrap_or_default();
-        link.server_name = self.server_name.clone();
-        link.profile = self.tls_profile.map(|profile| profile.0).unwrap_or_default();
-        Ok(link)
+/// The value as the command line would have it, if it is of the right kind.
+fn as_text(value: &Value, kind: Kind, folder: &Path) -> Option<OsString> {
+    use Kind::*;
+    match (value, kind) {
+        (Value::String(path), Path) => Some(folder.join(path).into()),
+        (Value::String(text), Time | Port | Text) => Some(text.into()),
+        (Value::Integer(number), Whole | Number | Time | Port) => Some(number.to_string().into()),
+        (Value::Float(number), Number | Time) => Some(number.to_string().into()),
+        _ => None,
     }
+}
 
-    fn run(&self) -> Result<RunOptions, &'static str> {
-        let faults = [
-            (self.channel.is_some() && self.power.is_none(), "channel goes with power"),
-            (self.gpi_length.is_some() && self.gpi.is_none(), "gpi_length goes with gpi"),
-        ];
-        if let Some((_, fault)) = faults.into_iter().find(|(applies, _)| *applies) {
-            return Err(fault);
-        }
-        let mut run = RunOptions::default();
-        run.keepalive = self.keepalive.map_or(run.keepalive, |period| period.0);
-        run.version = self.llrp_version.map(|version| version.0);
-        let radio = &mut run.radio;
-        radio.antennas = self.antennas.clone().map(|ports| ports.0).unwrap_or_default();
-        radio.power_dbm = self.power.map(|dbm| dbm.0);
-        (radio.channel, radio.mode) = (self.channel, self.mode);
-        radio.session = self.session.map_or(radio.session, |session| session.0);
-        radio.population = self.population.unwrap_or(radio.population);
-        radio.filters = self.filter.clone().map(Several::values).unwrap_or_default();
-        radio.report_every = self.report_every.unwrap_or(radio.report_every);
-        let length = self.gpi_length.map(|length| length.0);
-        radio.trigger = self.gpi.map(|PortLevel((port, high))| GpiTrigger { port, high, length });
-        Ok(run)
-    }
-
-    fn verify(&self) -> Result<VerifyOptions, &'static str> {
-        let mut verify = VerifyOptions::default();
-        verify.carrier = self.carrier.map_or(verify.carrier, |carrier| carrier.0);
-        verify.retries = self.retries.unwrap_or(verify.retries);
-        verify.visit_gap = self.visit_gap.map_or(verify.visit_gap, |gap| gap.0);
-        if let Some(Period(lifetime)) = self.challenge_lifetime {
-            verify.set_challenge_lifetime(lifetime)?;
-        }
-        Ok(verify)
+fn expected(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Whole => "a whole number, without quotes",
+        Kind::Number => "a number, without quotes",
+        Kind::Time => "seconds, or a time such as \"500ms\"",
+        Kind::Port => "a port's number, or text such as \"1=low\"",
+        Kind::Path => "a path in quotes",
+        Kind::Text => "text in quotes",
     }
 }

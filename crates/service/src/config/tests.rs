@@ -8,20 +8,20 @@ fn load(content: impl AsRef<[u8]>) -> Result<Config, String> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("serve.toml");
     std::fs::write(&path, content).unwrap();
-    Config::load(&path).map_err(|error| error.to_string())
+    Config::load(&path, &tagvouch_emulator::Emulator).map_err(|error| error.to_string())
 }
 
 #[test]
 fn the_sample_of_version_1_opens_whole() {
     let config = load(SAMPLE).unwrap();
     let [dialled, calling, plain] = &config.readers[..] else { panic!("{config:?}") };
-    assert_eq!((&*dialled.name, dialled.run.radio.power_dbm), ("dock-1", Some(30.0)));
-    assert_eq!((&dialled.run.radio.antennas, dialled.max_rate.get()), (&vec![1, 2], 2000));
-    assert_eq!(dialled.run.alarms, [Alarm::new(vec![Verdict::Revoked], 2, Duration::from_secs(5))]);
-    assert_eq!((calling.run.radio.power_dbm, calling.run.alarms.len()), (Some(27.0), 0));
-    assert!(matches!(&calling.place, Place::Calling { peer, .. } if peer == "gate"));
-    assert_eq!((calling.link.allow.len(), plain.link.allow.len()), (2, 0));
-    assert_eq!(plain.run.radio.trigger.map(|input| (input.port, input.high)), Some((1, false)));
+    assert_eq!((&*dialled.name, dialled.options.power), ("dock-1", Some(30.0)));
+    assert_eq!((&dialled.options.antennas, dialled.max_rate.get()), (&vec![1, 2], 2000));
+    assert_eq!(dialled.alarms, [Alarm::new(vec![Verdict::Revoked], 2, Duration::from_secs(5))]);
+    assert_eq!((calling.options.power, calling.alarms.len()), (Some(27.0), 0));
+    assert!(matches!(&calling.direction, Direction::Inbound { peer, .. } if peer == "gate"));
+    assert_eq!((calling.options.allow.len(), plain.options.allow.len()), (2, 0));
+    assert_eq!(plain.options.gpi.map(|input| (input.port, input.high)), Some((1, false)));
     assert_eq!((config.counts(), config.drain.as_secs()), ((3, 1), 5));
     assert_eq!(config.monitoring, "127.0.0.1:9100".parse().ok());
 }
@@ -42,14 +42,16 @@ fn each_mistake_is_named_with_its_line() {
     for (rest, expected) in [
         ("powr = 3", "line 4: unknown field `powr`"),
         ("carrier = 'pigeon'", "line 4: "),
-        ("keepalive = 'soon'", "line 4: \"soon\" is not a duration"),
-        ("keepalive = '1ms'", "line 4: the shortest keepalive"),
-        ("filter = ['30', 'xyz']", "line 4: \"xyz\" is not the start of an EPC"),
-        ("session = 4", "line 4: session is"),
-        ("[defaults]\nsession = 4", "line 5: session is"),
-        ("power = nan", "line 4: power is"),
-        ("power = '27'", "line 4: invalid type: string \"27\", expected a number, without quotes"),
-        ("antennas = '1,2'", "expected a whole number from 0 to 65535"),
+        ("keepalive = 'soon'", "line 4: keepalive: \"soon\" is not a duration"),
+        ("keepalive = '1ms'", "line 4: keepalive: the shortest"),
+        ("filter = ['30', 'xyz']", "line 4: filter: \"xyz\" is not the start of an EPC"),
+        ("session = 4", "line 4: session: it is"),
+        ("[defaults]\nsession = 4", "line 5: session: it is"),
+        ("power = nan", "line 4: power: it is"),
+        ("power = '27'", "line 4: power: expected a number, without quotes"),
+        ("antennas = '1,2'", "line 4: antennas: expected a whole number, without quotes"),
+        ("antennas = 70000", "expected a whole number from 0 to 65535"),
+        ("channel = 1", "line 1: channel: give power too"),
         ("max_rate = 0", "expected a whole number from 1 to"),
         ("[sink]\nurl = 'a.csv'", "line 4: this table takes double brackets"),
         ("[monitoring]\nlisten = 'localhost:1'", "line 5: expected an IP address and port"),

@@ -5,7 +5,7 @@ mod results;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use tagvouch_gateway::Reader;
-use tagvouch_gateway::tag::{Selection, Tag, TagError};
+use tagvouch_gateway::tag::{Refusal, Selection, Tag, TagError};
 use tagvouch_gen2::Bank;
 use tagvouch_llrp::Version;
 use tagvouch_llrp::report::Failure;
@@ -142,7 +142,7 @@ async fn save(tag: &mut Tag<'_>) -> Result<Vec<u8>, TagError> {
             read => return read,
         }
     }
-    Err(TagError::Invalid("the tag has fewer than 2 words of user memory; choose another".into()))
+    Err(Refusal::TooLittleMemory(32).into())
 }
 
 /// A locked tag refuses every write, and so needs none.

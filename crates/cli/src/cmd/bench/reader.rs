@@ -9,7 +9,7 @@ use tagvouch_text::draft::{self, Readers};
 use tagvouch_text::file::folder_of;
 use tagvouch_text::hex;
 
-use crate::args::{OneReader, OneTag, RadioArgs, SiteArg, check_output};
+use crate::args::{OneReader, OneTag, RadioFlags, SiteArg, check_output};
 use crate::interrupt;
 use crate::progress::Spinner;
 use crate::terminal::{note, warn};
@@ -41,7 +41,7 @@ pub(super) struct Args {
     #[command(flatten)]
     reader: OneReader,
     #[command(flatten)]
-    radio: RadioArgs,
+    radio: RadioFlags,
 }
 
 impl Args {

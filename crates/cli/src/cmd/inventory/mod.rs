@@ -3,11 +3,11 @@ mod views;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use tagvouch_gateway::{Presence, Run};
+use tagvouch_gateway::Builder;
 
-use crate::args::{RunArgs, SiteArg, read_messages};
+use crate::args::{InventoryFlags, RunArgs, SiteArg, read_messages};
 use crate::running::follow;
-use views::{Changes, EveryRead, LiveTable, Tracker};
+use views::{Changes, EveryRead, LiveTable};
 
 const AFTER_HELP: &str = "\
 On a terminal it shows a live table; otherwise it prints a line for each tag report.
@@ -27,36 +27,36 @@ pub(crate) struct Args {
     #[arg(long)]
     measurements: bool,
     /// Use the ROSpec, and any configuration and AccessSpecs, in this XML or JSON file
-    #[arg(long, value_name = "FILE", conflicts_with_all = tagvouch_gateway::RunOptions::ROSPEC_DECIDES)]
+    #[arg(long, value_name = "FILE", conflicts_with_all = Builder::ROSPEC_DECIDES)]
     rospec: Option<PathBuf>,
     #[command(flatten)]
     run: RunArgs,
+    #[command(flatten)]
+    options: InventoryFlags,
 }
 
 impl Args {
     pub(crate) async fn run(self, site: &SiteArg) -> anyhow::Result<()> {
-        let mut options = self.run.options();
-        options.radio.measurements = self.measurements;
-        if let Some(path) = &self.rospec {
-            options.set_script(read_messages(path)?).map_err(|lack| {
-                anyhow::anyhow!(
-                    "{} {lack}; `tagvouch reader send` sends any message",
-                    path.display()
-                )
-            })?;
+        let script = self.rospec.as_deref().map(read_messages).transpose()?;
+        let mut builder = self
+            .run
+            .builder()
+            .options(self.options.0)
+            .measurements(self.measurements)
+            .script(script);
+        if builder.uses_site_certificates() {
+            builder = builder.site(site.open_if_any()?);
         }
-        let (sources, _simulated) = self.run.sources(site, None).await?;
-        let run = Run::inventory(sources, options);
-        let (lines, tracker) = (self.run.lines(), Tracker::new(Presence::new(self.run.visit_gap)));
+        let lines = self.run.lines();
         if self.events {
-            follow(run, &mut Changes { tracker, lines }).await
+            follow(&mut builder.visits().await?, &mut Changes(lines)).await
         } else if lines.is_none() && !self.measurements && io::stdout().is_terminal() {
-            let mut table = LiveTable::new(tracker);
-            let followed = follow(run, &mut table).await;
-            table.leave()?;
+            let (mut gateway, mut table) = (builder.visits().await?, LiveTable::new());
+            let followed = follow(&mut gateway, &mut table).await;
+            table.leave(&gateway)?;
             followed
         } else {
-            follow(run, &mut EveryRead(lines)).await
+            follow(&mut builder.inventory().await?, &mut EveryRead(lines)).await
         }
     }
 }

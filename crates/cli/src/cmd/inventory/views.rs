@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use console::{Term, style, truncate_str};
 use tagvouch_gateway::Lines;
-use tagvouch_gateway::{Change, Event, Presence, Present, TagRead};
+use tagvouch_gateway::{Event, Gateway, Present, TagRead};
 use tagvouch_gen2::{Epc, gs1};
 use tagvouch_text::hex;
 use tagvouch_text::safe::for_terminal;
@@ -19,22 +19,22 @@ impl View for EveryRead {
     fn show(&mut self, event: &Event) -> io::Result<()> {
         let Event::Reads(reads) = event else { return Ok(()) };
         if let Some(lines) = &mut self.0 {
-            reads.for_each(|read| lines.add(&read));
+            reads.iter().for_each(|read| lines.add(&read));
             return lines.flush_to(&mut io::stdout());
         }
         let mut text = String::new();
-        reads.for_each(|read| text += &read_line(read));
+        reads.iter().for_each(|read| text += &read_line(read));
         io::stdout().write_all(text.as_bytes())
     }
 }
 
 fn read_line(read: TagRead<'_>) -> String {
-    let measured = read.tag.measurements();
+    let measured = read.measured;
     let mut parts = vec![
         clock(read.time),
-        sighting(read.reader, read.tag.antenna, read.rssi_dbm(), read.tag.epc),
+        sighting(read.reader, measured.antenna, measured.rssi_dbm, read.epc),
     ];
-    parts.extend(measured.tid.map(|tid| format!("TID {}", hex::encode(tid))));
+    parts.extend(read.tid.map(|tid| format!("TID {}", hex::encode(tid))));
     parts.extend(measured.phase_deg.map(|phase| format!("{phase:.1}°")));
     parts.extend(measured.doppler_hz.map(|doppler| format!("{doppler:.1} Hz")));
     parts.join("  ") + "\n"
@@ -49,81 +49,42 @@ fn uri(epc: &[u8]) -> String {
     or_dash(Epc::new(epc).ok().as_ref().and_then(gs1::uri))
 }
 
-/// Who is in the field.
-pub(super) struct Tracker {
-    presence: Presence,
-    changes: Vec<Change>,
-}
-
-impl Tracker {
-    pub(super) fn new(presence: Presence) -> Self {
-        Self { presence, changes: Vec::new() }
-    }
-
-    fn handle(&mut self, event: &Event) {
-        let Event::Reads(reads) = event else { return };
-        reads.for_each(|read| self.presence.handle(read, &mut self.changes));
-    }
-
-    fn expire(&mut self, idle: bool) {
-        self.presence.expire(idle, &mut self.changes);
-    }
-}
-
 /// A line for each arrival and departure.
-pub(super) struct Changes {
-    pub(super) tracker: Tracker,
-    pub(super) lines: Option<Lines>,
-}
-
-impl Changes {
-    fn flush(&mut self) -> io::Result<()> {
-        for change in self.tracker.changes.drain(..) {
-            match (&mut self.lines, &change) {
-                (Some(lines), _) => lines.add(&change),
-                (None, Change::Arrive(tag) | Change::Depart(tag)) => {
-                    let word =
-                        if matches!(change, Change::Arrive(_)) { "arrive" } else { "depart" };
-                    let seen = sighting(&tag.reader, tag.antenna, tag.rssi_dbm, &tag.epc);
-                    out!("{}  {word}  {seen}", clock(tag.last_seen))?;
-                }
-            }
-        }
-        self.lines.as_mut().map_or(Ok(()), |lines| lines.flush_to(&mut io::stdout()))
-    }
-}
+pub(super) struct Changes(pub(super) Option<Lines>);
 
 impl View for Changes {
     fn show(&mut self, event: &Event) -> io::Result<()> {
-        self.tracker.handle(event);
-        self.flush()
-    }
-
-    fn tick(&mut self, idle: bool) -> io::Result<()> {
-        self.tracker.expire(idle);
-        self.flush()
+        let Event::Changes(changes) = event else { return Ok(()) };
+        if let Some(lines) = &mut self.0 {
+            changes.iter().for_each(|change| lines.add(change));
+            return lines.flush_to(&mut io::stdout());
+        }
+        changes.iter().try_for_each(|change| {
+            let (word, tag) = change.parts();
+            let seen = sighting(&tag.reader, tag.antenna, tag.rssi_dbm, &tag.epc);
+            out!("{}  {word}  {seen}", clock(tag.last_seen))
+        })
     }
 }
 
 /// The tags in the field, redrawn in place.
 pub(super) struct LiveTable {
-    tracker: Tracker,
     terminal: Term,
     drawn: usize,
 }
 
 impl LiveTable {
-    pub(super) fn new(tracker: Tracker) -> Self {
-        Self { tracker, terminal: Term::buffered_stdout(), drawn: 0 }
+    pub(super) fn new() -> Self {
+        Self { terminal: Term::buffered_stdout(), drawn: 0 }
     }
 
     /// Leaves the last state on the screen, with every tag.
-    pub(super) fn leave(&mut self) -> io::Result<()> {
-        self.draw(usize::MAX)
+    pub(super) fn leave(&mut self, gateway: &Gateway) -> io::Result<()> {
+        self.draw(gateway, usize::MAX)
     }
 
-    fn draw(&mut self, most_rows: usize) -> io::Result<()> {
-        let mut tags: Vec<&Present> = self.tracker.presence.tags().collect();
+    fn draw(&mut self, gateway: &Gateway, most_rows: usize) -> io::Result<()> {
+        let mut tags: Vec<&Present> = gateway.present().collect();
         tags.sort_unstable_by_key(|tag| (&tag.reader, &tag.epc));
         let row = |tag: &&Present| {
             let (rssi, reads) =
@@ -157,16 +118,12 @@ impl LiveTable {
 }
 
 impl View for LiveTable {
-    fn show(&mut self, event: &Event) -> io::Result<()> {
-        self.tracker.handle(event);
-        self.tracker.changes.clear();
+    fn show(&mut self, _changes: &Event) -> io::Result<()> {
         Ok(())
     }
 
-    fn tick(&mut self, idle: bool) -> io::Result<()> {
-        self.tracker.expire(idle);
-        self.tracker.changes.clear();
-        self.draw(usize::from(self.terminal.size().0).saturating_sub(4))
+    fn redraw(&mut self, gateway: &Gateway) -> io::Result<()> {
+        self.draw(gateway, usize::from(self.terminal.size().0).saturating_sub(4))
     }
 
     fn make_way(&mut self) -> io::Result<()> {

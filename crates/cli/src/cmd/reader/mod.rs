@@ -7,13 +7,14 @@ use std::time::Duration;
 use anyhow::ensure;
 use console::style;
 use serde_json::json;
+use tagvouch_gateway::PortLevel;
 use tagvouch_gateway::doctor::{self, Finding, Level};
 use tagvouch_gateway::{Connection, Gpio};
 use tagvouch_text::duration;
 
 use super::llrp::Format;
 use crate::advice::with_remedies;
-use crate::args::{OneReader, RadioArgs, SiteArg, port_level, read_messages};
+use crate::args::{OneReader, RadioFlags, SiteArg, read_messages};
 use crate::interrupt;
 use crate::terminal::{confirm, counted, json_line, out};
 
@@ -44,8 +45,8 @@ enum Command {
     )]
     Gpio {
         /// Drive an output, as in 1=high or 2=low; repeat it for more
-        #[arg(long, value_name = "PORT=LEVEL", value_parser = port_level)]
-        set: Vec<(u16, bool)>,
+        #[arg(long, value_name = "PORT=LEVEL")]
+        set: Vec<PortLevel>,
         /// Switch inputs on, so that they show a level
         #[arg(long, value_name = "PORTS", value_delimiter = ',')]
         enable: Vec<u16>,
@@ -93,7 +94,7 @@ enum Command {
         #[command(flatten)]
         reader: OneReader,
         #[command(flatten)]
-        radio: RadioArgs,
+        radio: RadioFlags,
     },
 }
 
@@ -127,12 +128,12 @@ impl Args {
 
 async fn gpio(
     link: &mut Connection,
-    set: &[(u16, bool)],
+    set: &[PortLevel],
     enable: &[u16],
     json: bool,
 ) -> anyhow::Result<()> {
     if !set.is_empty() {
-        link.set_outputs(set).await?;
+        link.set_outputs(&Vec::from_iter(set.iter().map(|it| (it.port, it.high)))).await?;
     }
     if !enable.is_empty() {
         link.enable_inputs(enable).await?;
@@ -156,7 +157,7 @@ async fn gpio(
 async fn examine(
     site: &SiteArg,
     reader: &OneReader,
-    radio: &RadioArgs,
+    radio: &RadioFlags,
     json: bool,
 ) -> anyhow::Result<()> {
     // It takes moments, and breaking off would leave its own spec behind.
@@ -179,7 +180,7 @@ async fn examine(
             false => out!("{word}  {check:<10}  {text}"),
         };
     };
-    doctor::examine(&opened.reader, &radio.radio(), reader.llrp_version, show).await;
+    doctor::examine(&opened.reader, &radio.0.radio(), reader.llrp_version, show).await;
     written?;
     ensure!(problems == 0, "found {}", counted(problems, "problem"));
     Ok(())

@@ -4,7 +4,7 @@ use anyhow::{Context, bail};
 use tagvouch_gateway::tag::{Tag, TagError};
 use tagvouch_text::hex;
 
-use crate::args::{OneReader, OneTag, RadioArgs, SiteArg, read_text};
+use crate::args::{OneReader, OneTag, RadioFlags, SiteArg, read_text};
 use crate::{interrupt, secret};
 
 /// Which tag at which reader. Passwords are never arguments, which other users can see.
@@ -21,7 +21,7 @@ pub(super) struct Target {
     #[command(flatten)]
     reader: OneReader,
     #[command(flatten)]
-    radio: RadioArgs,
+    radio: RadioFlags,
 }
 
 impl Target {

@@ -1,22 +1,20 @@
 mod details;
 mod outcomes;
-mod sinks;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use tagvouch_cost::{Pricer, Profile};
-use tagvouch_gateway::Lines;
-use tagvouch_gateway::{Event, Run, Source};
+use tagvouch_emulator::VirtualReader;
+use tagvouch_gateway::{Builder, Event, Lines, ReaderSpec};
 use tagvouch_text::safe::for_terminal;
 
-use crate::args::{RunArgs, SiteArg, VerifyArgs};
+use crate::args::{AllFlags, RunArgs, SiteArg};
 use crate::running::{View, follow};
-use crate::terminal::{Tally, clock, note, verdict_line, warn};
+use crate::terminal::{Tally, clock, note, verdict_line};
 use details::Details;
 use outcomes::Outcomes;
-use sinks::Sinks;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -29,8 +27,6 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub(crate) struct Args {
-    #[command(flatten)]
-    verify: VerifyArgs,
     /// Show what each run did: its messages, the tag's work and the back end's
     #[arg(long, conflicts_with = "csv")]
     trace: bool,
@@ -48,40 +44,25 @@ pub(crate) struct Args {
     strict: bool,
     #[command(flatten)]
     run: RunArgs,
+    #[command(flatten)]
+    options: AllFlags,
 }
 
 impl Args {
     pub(crate) async fn run(self, site: &SiteArg) -> anyhow::Result<ExitCode> {
-        let opened = site.open()?;
-        let registry = opened.registry()?.for_verifying()?;
-        if registry.count()? == 0 {
-            warn("no tag is enrolled, so all will be unknown; see `tagvouch enroll --help`");
-        }
-        let mut verify = self.verify.options(self.run.visit_gap);
-        verify.trace = self.trace || self.cost;
+        let builder = self.run.builder().options(self.options.0).site(site.open()?);
+        let builder = self.sink.iter().map(String::as_str).fold(builder, Builder::sink);
         let pricer = self.cost.then(|| Profile::load(&self.profile)).transpose()?.map(Pricer::new);
-        let (sources, simulated) = self.run.sources(site, Some(&registry)).await?;
-        let logs = simulated.iter().map(|reader| reader.work_log().clone()).collect();
-        let details = Details::new(self.trace, pricer, logs);
-        let sinks = Sinks::open(&opened, &self.sink).await?;
-        let dialled = sources.iter().filter_map(|source| match source {
-            Source::Dial(reader) => Some(for_terminal(&reader.name).chars().count()),
-            _ => None,
-        });
-        let name_width = dialled.max().unwrap_or(0);
+        let mut gateway = builder.trace(self.trace || self.cost).verify().await?;
+        let names = ReaderSpec::names(&self.run.readers);
         let mut verdicts = Verdicts {
             lines: self.run.lines(),
-            name_width,
+            name_width: names.iter().map(|it| for_terminal(it).chars().count()).max().unwrap_or(0),
             tally: Tally::default(),
             outcomes: self.strict.then(Outcomes::default),
-            details,
-            sinks,
+            details: Details::new(self.trace, pricer, VirtualReader::work_logs(&gateway)),
         };
-        let followed =
-            follow(Run::verify(sources, self.run.options(), registry, verify), &mut verdicts).await;
-        if let Some(sinks) = verdicts.sinks {
-            sinks.finish().await?;
-        }
+        let followed = follow(&mut gateway, &mut verdicts).await;
         let failed_strict = verdicts.outcomes.is_some_and(|outcomes| !outcomes.are_all_genuine());
         match followed {
             // A script that cuts our output short must still learn of what was found.
@@ -106,22 +87,13 @@ struct Verdicts {
     /// Kept only for `--strict`, since it grows with every tag.
     outcomes: Option<Outcomes>,
     details: Details,
-    sinks: Option<Sinks>,
 }
 
 impl View for Verdicts {
-    async fn keep(&mut self, event: &Event) {
+    fn count(&mut self, event: &Event) {
         if let (Some(outcomes), Event::Verifications(batch)) = (&mut self.outcomes, event) {
             batch.iter().for_each(|one| outcomes.add(one));
         }
-        if let (Some(sinks), Event::Verifications(batch)) = (&self.sinks, event) {
-            sinks.submit(batch).await;
-        }
-    }
-
-    fn tick(&mut self, _idle: bool) -> io::Result<()> {
-        self.sinks.iter_mut().for_each(Sinks::tell_news);
-        Ok(())
     }
 
     fn show(&mut self, event: &Event) -> io::Result<()> {

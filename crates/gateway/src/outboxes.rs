@@ -1,13 +1,14 @@
 //! A site's outboxes. Each has one process at a time, and remembers that process's sinks.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use sha2::{Digest, Sha256};
 use tagvouch_delivery::history::{Found, look_up};
 use tagvouch_delivery::{Delivery, HistoryConfig, OutboxConfig, SinkConfig};
-use tagvouch_gateway::Verification;
 use tagvouch_gen2::Epc;
+use tagvouch_model::Verification;
 use tagvouch_site::Site;
 
 use crate::Error;
@@ -15,7 +16,15 @@ use crate::Error;
 /// The most runs that may feed the same sinks at once.
 const PARALLEL_RUNS: u32 = 64;
 
-pub(crate) fn of_service(site: &Site, is_configured: bool) -> PathBuf {
+/// A sink as a program names it.
+#[derive(Debug)]
+pub(crate) enum SinkEntry {
+    Url(String),
+    Custom(SinkConfig),
+}
+
+/// The outbox of `serve`, if the service is configured by a file, or else that of `console`.
+pub fn of_service(site: &Site, is_configured: bool) -> PathBuf {
     folder(site, if is_configured { "serve" } else { "console" })
 }
 
@@ -23,29 +32,31 @@ fn folder(site: &Site, name: &str) -> PathBuf {
     site.folder().join("outbox").join(name)
 }
 
-/// Opens the outbox of a single run that feeds these sinks, as [`RunOutboxes::open`] does.
-pub fn open_for_run(site: &Site, urls: &[String], base: &Path) -> Result<Delivery, Error> {
-    RunOutboxes::new(site, urls, base)?.open()
-}
-
 /// The outboxes of the single runs that feed one set of sinks: one for each run that was under way
 /// at the same time. They keep no history.
 #[derive(Debug)]
-pub struct RunOutboxes {
+pub(crate) struct RunOutboxes {
     sinks: Vec<SinkConfig>,
     folders: Vec<PathBuf>,
 }
 
 impl RunOutboxes {
-    /// For the sinks with these URLs, whose paths are relative to `base`.
-    pub fn new(site: &Site, urls: &[String], base: &Path) -> Result<Self, Error> {
-        let mut sinks =
-            urls.iter().map(|url| url.parse()).collect::<Result<Vec<SinkConfig>, _>>()?;
+    /// Paths are relative to `base`.
+    pub(crate) fn new(site: &Site, entries: Vec<SinkEntry>, base: &Path) -> Result<Self, Error> {
+        let (mut names, mut sinks) = (BTreeSet::new(), Vec::new());
+        for entry in entries {
+            let (name, sink) = match entry {
+                SinkEntry::Url(url) => (url.clone(), url.parse()?),
+                SinkEntry::Custom(sink) => (format!("custom:{}", sink.name()), sink),
+            };
+            names.insert(name);
+            sinks.push(sink);
+        }
         let written = sinks.clone();
         sinks.iter_mut().for_each(|sink| sink.resolve(base));
         let mut digest = Sha256::new();
-        for url in urls.iter().collect::<std::collections::BTreeSet<_>>() {
-            digest.update([url.as_bytes(), &[0]].concat());
+        for name in names {
+            digest.update([name.as_bytes(), &[0]].concat());
         }
         if sinks != written {
             digest.update(base.as_os_str().as_encoded_bytes());
@@ -57,33 +68,29 @@ impl RunOutboxes {
     }
 
     /// Opens the first that no other run has. What an earlier run left in it goes first.
-    pub fn open(&self) -> Result<Delivery, Error> {
+    pub(crate) fn open(&self) -> Result<Delivery, Error> {
         let free = self.folders.iter().find_map(|folder| self.open_if_free(folder));
         free.unwrap_or_else(|| Err(tagvouch_delivery::Error::InUse(self.folders[0].clone()).into()))
     }
 
     /// Opens in turn each but `own` that has undelivered events and no run. Drain one before taking
     /// the next, since a file or an MQTT client id serves one at a time.
-    pub fn left_behind_except(
+    pub(crate) fn left_behind_except(
         &self,
-        own: &Delivery,
+        own: &Path,
     ) -> impl Iterator<Item = Result<Delivery, Error>> {
-        self.with_backlog_except(own.folder())
-    }
-
-    /// The same before a run has its own. It leaves out the one that a lone run will
-    /// [`open`](Self::open).
-    pub fn left_by_parallel_runs(&self) -> impl Iterator<Item = Result<Delivery, Error>> {
-        self.with_backlog_except(&self.folders[0])
-    }
-
-    fn with_backlog_except(&self, own: &Path) -> impl Iterator<Item = Result<Delivery, Error>> {
         let others = self.folders.iter().filter(move |folder| *folder != own);
         others.filter_map(|folder| match Delivery::has_backlog(folder) {
             Ok(true) => self.open_if_free(folder),
             Ok(false) => None,
             Err(error) => Some(Err(error.into())),
         })
+    }
+
+    /// The same before a run has its own. It leaves out the one that a lone run will
+    /// [`open`](Self::open).
+    pub(crate) fn left_by_parallel_runs(&self) -> impl Iterator<Item = Result<Delivery, Error>> {
+        self.left_behind_except(&self.folders[0])
     }
 
     fn open_if_free(&self, folder: &Path) -> Option<Result<Delivery, Error>> {
