@@ -7,7 +7,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, TrustAnchor};
 use rustls::sign::CertifiedKey;
 use zeroize::Zeroizing;
 
-use crate::modern::PROVIDER;
+use crate::provider::PROVIDER;
 use crate::revocation::Revocations;
 use crate::x509;
 use crate::{CertificateInfo, KnownReaders, SettingsError, files};

@@ -1,19 +1,15 @@
 //! The end that calls.
 
+use std::fmt;
 use std::sync::Arc;
-use std::{fmt, io};
-
-use rustls::pki_types::ServerName;
 
 use crate::explain::Attempt;
-use crate::handshake::{Negotiated, Notes};
-use crate::link::Stream;
-use crate::policy::Policy;
+use crate::route::{Route, server_name};
 use crate::socket::{self, Socket};
 use crate::watch::{Snapshot, Watch, lock};
 use crate::{
     Address, CertificateInfo, InvalidSetting, Link, LinkError, Monitor, Profile, SettingsError,
-    TlsSettings, modern,
+    TlsSettings,
 };
 
 /// Past this many addresses, a dialer forgets their sessions and starts again.
@@ -49,7 +45,7 @@ impl Dialer {
             return Ok(Link::plain(stream, peer));
         }
         let snapshot = self.watch.current();
-        let route = Route::to(address, &snapshot)?;
+        let route = route_to(address, &snapshot)?;
         let socket = Socket::new(stream);
         let opening = socket.opening();
         let (outcome, notes) = route.connect(socket).await;
@@ -99,60 +95,16 @@ impl fmt::Debug for Dialer {
     }
 }
 
-/// What is kept for one address. Each has its own sessions, since readers behind one host name
-/// may have different pins.
-pub(crate) struct Route {
-    name: ServerName<'static>,
-    policy: Arc<Policy>,
-    connector: Connector,
-}
-
-enum Connector {
-    Modern(modern::Connector),
-    #[cfg(feature = "legacy-tls")]
-    Legacy(openssl::ssl::SslContext),
-}
-
-impl Route {
-    fn to(address: &Address, snapshot: &Snapshot) -> Result<Arc<Self>, SettingsError> {
-        let mut routes = lock(&snapshot.routes);
-        if let Some(route) = routes.get(address) {
-            return Ok(route.clone());
-        }
-        let Snapshot { settings, trust, identity, .. } = snapshot;
-        let name = server_name(settings.server_name.as_deref().unwrap_or(address.name()))?;
-        let policy = Arc::new(Policy::new(settings, trust, Some((address, name.clone()))));
-        let connector = match settings.profile {
-            Profile::Modern => {
-                Connector::Modern(modern::Connector::new(policy.clone(), identity.as_deref()))
-            }
-            #[cfg(feature = "legacy-tls")]
-            Profile::Legacy => Connector::Legacy(crate::legacy::context(
-                policy.clone(),
-                trust,
-                identity.as_deref(),
-            )?),
-            #[cfg(not(feature = "legacy-tls"))]
-            Profile::Legacy => return Err(SettingsError::LegacyUnavailable),
-        };
-        if routes.len() == MAX_ROUTES {
-            routes.clear();
-        }
-        let route = Arc::new(Self { name, policy, connector });
-        routes.insert(address.clone(), route.clone());
-        Ok(route)
+fn route_to(address: &Address, snapshot: &Snapshot) -> Result<Arc<Route>, SettingsError> {
+    let mut routes = lock(&snapshot.routes);
+    if let Some(route) = routes.get(address) {
+        return Ok(route.clone());
     }
-
-    async fn connect(&self, socket: Socket) -> (io::Result<(Box<dyn Stream>, Negotiated)>, Notes) {
-        match &self.connector {
-            Connector::Modern(connector) => connector.connect(&self.name, socket).await,
-            #[cfg(feature = "legacy-tls")]
-            Connector::Legacy(context) => crate::legacy::connect(context, &self.name, socket).await,
-        }
+    let Snapshot { settings, trust, identity, .. } = snapshot;
+    let route = Arc::new(Route::new(address, settings, trust, identity.as_deref())?);
+    if routes.len() == MAX_ROUTES {
+        routes.clear();
     }
-}
-
-fn server_name(text: &str) -> Result<ServerName<'static>, InvalidSetting> {
-    ServerName::try_from(text.trim().to_owned())
-        .map_err(|_| InvalidSetting::ServerName(text.into()))
+    routes.insert(address.clone(), route.clone());
+    Ok(route)
 }

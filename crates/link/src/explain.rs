@@ -75,8 +75,16 @@ impl Attempt {
     /// Explains an error that came from TLS and not from the network.
     pub(crate) fn tls_error(&self, error: &io::Error) -> Option<LinkError> {
         #[cfg(feature = "legacy-tls")]
-        if let Some(explained) = crate::legacy::explain(self, error) {
-            return Some(explained);
+        if let Some(fault) = crate::legacy::fault(error) {
+            use crate::legacy::Fault;
+            return Some(match fault {
+                Fault::BadSignature => self.refused(&Refusal::keyless()),
+                Fault::NothingInCommon => self.nothing_in_common(),
+                Fault::Alert(alert) => self.alerted(alert),
+                Fault::Other(reason) => {
+                    self.say(Kind::Protocol, &format!("OpenSSL reports {reason}; see its log"))
+                }
+            });
         }
         Some(match error.get_ref()?.downcast_ref::<Error>()? {
             Error::AlertReceived(alert) => self.alerted(*alert),
@@ -89,7 +97,7 @@ impl Attempt {
         })
     }
 
-    pub(crate) fn alerted(&self, alert: Alert) -> LinkError {
+    fn alerted(&self, alert: Alert) -> LinkError {
         // TLS 1.2 has no alert for a missing certificate, and uses the general one.
         let general = alert == Alert::HandshakeFailure;
         let explained = match alert {
@@ -172,7 +180,7 @@ impl Attempt {
         }
     }
 
-    pub(crate) fn nothing_in_common(&self) -> LinkError {
+    fn nothing_in_common(&self) -> LinkError {
         let cause = "no TLS version or cipher suite in common";
         let fix = match self.dialled {
             Some(Profile::Modern) => {
@@ -188,7 +196,7 @@ impl Attempt {
         self.say(Kind::NoCommonSuite, &format!("{cause}; {fix}"))
     }
 
-    pub(crate) fn say(&self, kind: Kind, cause: &str) -> LinkError {
+    fn say(&self, kind: Kind, cause: &str) -> LinkError {
         LinkError::new(kind, format!("TLS with {} failed: {cause}", self.peer))
     }
 }

@@ -11,7 +11,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 
-use crate::modern::PROVIDER;
+use crate::provider::PROVIDER;
 use crate::watch::Watch;
 use crate::{SettingsError, TlsSettings};
 

@@ -18,12 +18,11 @@ use rustls::pki_types::ServerName;
 use tokio_openssl::SslStream;
 
 use crate::credentials::{Identity, Trust};
-use crate::explain::Attempt;
 use crate::handshake::{Negotiated, Notes, note, observe};
 use crate::link::Stream;
 use crate::policy::{self, Policy, Refusal};
 use crate::socket::Socket;
-use crate::{CertificateInfo, KeyType, LinkError, LinkErrorKind as Kind, SettingsError};
+use crate::{CertificateInfo, KeyType, LinkErrorKind as Kind, SettingsError};
 
 /// Strongest first. This list takes the place of the system's, so it must not bring back
 /// finite-field Diffie-Hellman or DSA where the system has them off.
@@ -242,8 +241,15 @@ fn note_certificate_requests(builder: &mut SslContextBuilder) {
     unsafe { SSL_CTX_set_cert_cb(builder.as_ptr().cast(), asked, std::ptr::null_mut()) }
 }
 
-/// Explains an error that came from OpenSSL and not from the network.
-pub(crate) fn explain(attempt: &Attempt, error: &io::Error) -> Option<LinkError> {
+/// What an error from OpenSSL, and not from the network, comes to.
+pub(crate) enum Fault {
+    BadSignature,
+    NothingInCommon,
+    Alert(rustls::AlertDescription),
+    Other(&'static str),
+}
+
+pub(crate) fn fault(error: &io::Error) -> Option<Fault> {
     let first = error
         .get_ref()?
         .downcast_ref::<ssl::Error>()?
@@ -253,16 +259,13 @@ pub(crate) fn explain(attempt: &Attempt, error: &io::Error) -> Option<LinkError>
         .find(|entry| entry.library_code() == SSL_LIBRARY)?;
     Some(match first.reason_code() {
         UNEXPECTED_EOF => return None,
-        BAD_HANDSHAKE_SIGNATURE => attempt.refused(&Refusal::keyless()),
+        BAD_HANDSHAKE_SIGNATURE => Fault::BadSignature,
         NO_CIPHERS_AVAILABLE | NO_PROTOCOLS_AVAILABLE | UNSUPPORTED_PROTOCOL => {
-            attempt.nothing_in_common()
+            Fault::NothingInCommon
         }
         code => match u8::try_from(code - ALERT_OFFSET) {
-            Ok(alert) => attempt.alerted(alert.into()),
-            Err(_) => {
-                let reason = first.reason().unwrap_or("an unknown fault");
-                attempt.say(Kind::Protocol, &format!("OpenSSL reports {reason}; see its log"))
-            }
+            Ok(alert) => Fault::Alert(alert.into()),
+            Err(_) => Fault::Other(first.reason().unwrap_or("an unknown fault")),
         },
     })
 }

@@ -1,13 +1,13 @@
 //! The modern profile: rustls, with [`Policy`] as its verifier.
 
 use std::io;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{ResolvesClientCert, Resumption};
-use rustls::crypto::{CryptoProvider, aws_lc_rs, verify_tls13_signature_with_raw_key};
+use rustls::crypto::verify_tls13_signature_with_raw_key;
 use rustls::pki_types::{CertificateDer, ServerName, SubjectPublicKeyInfoDer, UnixTime};
 use rustls::server::ServerSessionMemoryCache;
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
@@ -22,13 +22,10 @@ use crate::credentials::Identity;
 use crate::handshake::{Negotiated, Notes, note, observe};
 use crate::link::Stream;
 use crate::policy::{self, Policy};
+use crate::provider::PROVIDER;
 use crate::socket::Socket;
 use crate::x509;
 use crate::{CertificateInfo, LinkErrorKind as Kind};
-
-/// Its default order puts X25519MLKEM768 first.
-pub(crate) static PROVIDER: LazyLock<Arc<CryptoProvider>> =
-    LazyLock::new(|| Arc::new(aws_lc_rs::default_provider()));
 
 /// Sessions that a listener remembers: two for each of a couple of thousand peers.
 const SERVER_SESSIONS: usize = 4096;

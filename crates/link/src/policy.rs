@@ -9,7 +9,7 @@ use webpki::{EndEntityCert, KeyUsage};
 
 use crate::certificate::date;
 use crate::credentials::Trust;
-use crate::modern::PROVIDER;
+use crate::provider::PROVIDER;
 use crate::x509::same_name;
 use crate::{
     Address, CertificateInfo, Fingerprint, LinkErrorKind as Kind, Profile, Remedy, TlsSettings,

@@ -13,7 +13,7 @@ use tokio_rustls::TlsConnector;
 
 use crate::SettingsError;
 use crate::credentials::{Identity, Trust};
-use crate::modern::PROVIDER;
+use crate::provider::PROVIDER;
 
 /// The client's side of TLS 1.2 or 1.3. The server's certificate and name are always verified.
 #[derive(Clone)]

@@ -10,8 +10,8 @@ use std::{fs, thread};
 use rustls::ServerConfig;
 
 use crate::credentials::{Identity, Trust};
-use crate::dialer::Route;
 use crate::policy::{self, Policy, Refusal};
+use crate::route::Route;
 use crate::{Address, CertificateInfo, InvalidSetting, KnownReaders, SettingsError, TlsSettings};
 
 /// How often the revocation list is looked at between handshakes.

@@ -11,7 +11,7 @@ pub fn parse(der: &[u8]) -> Option<X509Certificate<'_>> {
 }
 
 /// A subject or an issuer, safe to print.
-pub fn distinguished(name: &X509Name<'_>) -> String {
+pub(crate) fn distinguished(name: &X509Name<'_>) -> String {
     for_terminal(&name.to_string()).into_owned()
 }
 

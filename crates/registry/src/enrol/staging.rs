@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, params_from_iter};
 
-use crate::store::connection::Row;
+use crate::store::sql::Row;
 use crate::store::{PAGE, Stored, sqlite};
 use crate::{Error, KeyOrigin};
 

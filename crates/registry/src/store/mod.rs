@@ -4,8 +4,9 @@
 //! its rows with it, and a stored state takes the next number of the state clock. Both are drawn
 //! under a lock that lasts until the commit, so whoever has seen a number has seen all before it.
 
-pub(crate) mod connection;
+mod connection;
 mod postgres;
+pub(crate) mod sql;
 pub(crate) mod sqlite;
 mod states;
 mod tags;
@@ -20,7 +21,8 @@ use tagvouch_gen2::Epc;
 use tagvouch_postgres::Connector;
 
 use crate::{Error, Location};
-use connection::{Connection, Fault, Value};
+use connection::Connection;
+use sql::{Fault, Value};
 
 pub(crate) use tags::{Changes, Stored};
 pub(crate) use transaction::Transaction;

@@ -17,7 +17,7 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{Client, Statement};
 
-use super::connection::{Fault, Row, Value, Visit};
+use super::sql::{Fault, Row, Value, Visit};
 use super::{Access, FORMAT_VERSION};
 
 /// Every query has an index that suits it, which the planner would pass over while its statistics

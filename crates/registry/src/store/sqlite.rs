@@ -5,7 +5,7 @@ use std::path::Path;
 use rusqlite::types::ValueRef;
 use rusqlite::{ErrorCode, OpenFlags, params_from_iter};
 
-use super::connection::{Fault, Row, Value, Visit};
+use super::sql::{Fault, Row, Value, Visit};
 use super::{Access, FORMAT_VERSION};
 
 /// "TVRG", in the header of every registry file.

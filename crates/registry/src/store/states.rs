@@ -2,7 +2,8 @@
 
 use tagvouch_gen2::Epc;
 
-use super::connection::{Connection, Row, Value};
+use super::connection::Connection;
+use super::sql::{Row, Value};
 use super::{PAGE, Transaction};
 use crate::Error;
 

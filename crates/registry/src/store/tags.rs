@@ -6,7 +6,7 @@ use tagvouch_auth::{Carriers, Scheme};
 use tagvouch_crypto::Key;
 use tagvouch_gen2::Epc;
 
-use super::connection::{Fault, Row, Value};
+use super::sql::{Fault, Row, Value};
 use super::{PAGE, Transaction};
 use crate::vault::Vault;
 use crate::{Error, Kind, Listed};

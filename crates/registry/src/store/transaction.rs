@@ -2,7 +2,8 @@
 
 use std::cell::OnceCell;
 
-use super::connection::{Connection, Fault, Row, Value};
+use super::connection::Connection;
+use super::sql::{Fault, Row, Value};
 use super::{Access, Store, UNFINISHED};
 use crate::{Error, Kind};
 

@@ -1,0 +1,78 @@
+//! What goes into a statement and comes out of it, on either database.
+
+use rusqlite::types::FromSql;
+use tokio_postgres::types::FromSqlOwned;
+
+/// A parameter. Even a null has a type, which PostgreSQL needs.
+#[derive(Clone, Copy)]
+pub(crate) enum Value<'a> {
+    Int(i64),
+    Bool(bool),
+    Text(Option<&'a str>),
+    Bytes(Option<&'a [u8]>),
+}
+
+pub(crate) enum Row<'a> {
+    Sqlite(&'a rusqlite::Row<'a>),
+    Postgres(&'a tokio_postgres::Row),
+}
+
+/// An error before it is known whose it is.
+#[derive(Debug)]
+pub(crate) enum Fault {
+    Busy,
+    Exists,
+    NotARegistry,
+    /// The server is out of reach, for now.
+    Unavailable(String),
+    Other(String),
+}
+
+pub(crate) type Visit<'a> = &'a mut dyn FnMut(Row) -> Result<(), Fault>;
+
+impl<'a> Row<'a> {
+    pub(crate) fn get<T: FromSql + FromSqlOwned>(&self, column: usize) -> Result<T, Fault> {
+        Ok(match self {
+            Self::Sqlite(row) => row.get(column)?,
+            Self::Postgres(row) => row.try_get(column)?,
+        })
+    }
+
+    pub(crate) fn bytes(&self, column: usize) -> Result<&'a [u8], Fault> {
+        match *self {
+            Self::Sqlite(row) => row.get_ref(column)?.as_blob().map_err(Fault::other),
+            Self::Postgres(row) => Ok(row.try_get(column)?),
+        }
+    }
+
+    pub(crate) fn text(&self, column: usize) -> Result<Option<&'a str>, Fault> {
+        match *self {
+            Self::Sqlite(row) => row.get_ref(column)?.as_str_or_null().map_err(Fault::other),
+            Self::Postgres(row) => Ok(row.try_get(column)?),
+        }
+    }
+}
+
+impl Fault {
+    pub(crate) fn other(cause: impl ToString) -> Self {
+        Self::Other(cause.to_string())
+    }
+}
+
+impl From<i64> for Value<'_> {
+    fn from(number: i64) -> Self {
+        Self::Int(number)
+    }
+}
+
+impl<'a> From<&'a str> for Value<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::Text(Some(text))
+    }
+}
+
+impl<'a> From<&'a [u8]> for Value<'a> {
+    fn from(bytes: &'a [u8]) -> Self {
+        Self::Bytes(Some(bytes))
+    }
+}
