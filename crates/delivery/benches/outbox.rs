@@ -56,7 +56,8 @@ fn epc(number: u64) -> Epc {
 fn model() -> Verification {
     let reason = "it answered a fresh challenge with its key";
     let mut event = Verification::new("dock-123".into(), epc(0).into(), Verdict::Genuine, reason);
-    (event.antenna, event.rssi_dbm) = (Some(1), Some(-52.0));
+    event.antenna = Some(1);
+    event.rssi_dbm = Some(-52.0);
     event.scheme = tagvouch_auth::scheme("aes-tam1");
     event
 }
@@ -64,7 +65,8 @@ fn model() -> Verification {
 async fn deliver(folder: &Path, events: u64, rate: Option<u64>) -> Outcome<Duration> {
     let sink = format!("jsonl:{}", folder.join("events.jsonl").display()).parse()?;
     let (mut outbox, mut history) = (OutboxConfig::default(), HistoryConfig::default());
-    (outbox.max_size, history.max_size) = (u64::MAX, u64::MAX);
+    outbox.max_size = u64::MAX;
+    history.max_size = u64::MAX;
     let delivery = Delivery::open(folder.join("outbox"), outbox, history, vec![sink])?;
     let (mut event, start, cpu) = ([model()], Instant::now(), ProcessTime::now());
     for number in 0..events {
@@ -73,8 +75,8 @@ async fn deliver(folder: &Path, events: u64, rate: Option<u64>) -> Outcome<Durat
             let due = Duration::from_secs_f64(number as f64 / rate as f64);
             std::thread::sleep(due.saturating_sub(start.elapsed()));
         }
-        (event[0].id, event[0].tag) =
-            (tagvouch_model::Uuid::from_u128(number.into()), epc(number).into());
+        event[0].id = tagvouch_model::Uuid::from_u128(number.into());
+        event[0].tag = epc(number).into();
         delivery.submit(&event).await;
     }
     assert_eq!(delivery.drain(Duration::from_secs(600)).await.sinks[0].delivered, events);
@@ -91,8 +93,8 @@ fn sqlite(folder: &Path, events: u64) -> Outcome<Duration> {
     let (mut event, mut format, mut line, cpu) =
         (model(), Lines::json(), Vec::new(), ProcessTime::now());
     for number in 0..events {
-        (event.id, event.tag) =
-            (tagvouch_model::Uuid::from_u128(number.into()), epc(number).into());
+        event.id = tagvouch_model::Uuid::from_u128(number.into());
+        event.tag = epc(number).into();
         line.clear();
         format.add(&event);
         format.flush_to(&mut line)?;

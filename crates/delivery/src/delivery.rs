@@ -43,9 +43,9 @@ impl Delivery {
         let outbox = Outbox::open(folder.as_ref(), outbox, history, notifier)?;
         let cursors = outbox.assign_cursors(&sinks, &[])?;
         let writer = Thread::start("outbox", &outbox, outbox::write)?;
-        let keeper = Thread::start("history", &outbox, outbox::keep);
+        let maintenance = Thread::start("history", &outbox, outbox::maintain);
         let delivery = Self {
-            threads: [writer, keeper.inspect_err(|_| outbox.queue.close())?],
+            threads: [writer, maintenance.inspect_err(|_| outbox.queue.close())?],
             outbox,
             workers: Mutex::default(),
             first_listener: Some(listener).into(),
@@ -73,7 +73,7 @@ impl Delivery {
     /// Queues events for the disk, where [`Status::accepted`] counts them a few milliseconds later.
     ///
     /// It waits only while the disk is far behind, or while a working sink takes a burst that is
-    /// larger than the whole outbox. While there is no room on disk or in memory, events are
+    /// larger than the whole outbox. While there is no space on disk or in memory, events are
     /// [dropped](Status::dropped).
     pub async fn submit(&self, events: impl AsRef<[Verification]>) {
         self.outbox.queue.push(events.as_ref()).await;
@@ -142,18 +142,18 @@ impl Delivery {
         started.into_iter().try_for_each(|worker| worker.map(drop)).and(outcome)
     }
 
-    /// Gives the sinks up to `patience` to catch up, then stops them and closes the outbox. What is
+    /// Gives the sinks up to `max_wait` to catch up, then stops them and closes the outbox. What is
     /// still pending stays on disk for the next [`open`](Self::open).
-    pub async fn drain(&self, patience: Duration) -> Status {
-        self.drain_sinks(patience, |_| true).await
+    pub async fn drain(&self, max_wait: Duration) -> Status {
+        self.drain_sinks(max_wait, |_| true).await
     }
 
     /// As [`drain`](Self::drain), but without waiting for a sink whose latest attempt failed.
-    pub async fn drain_working_sinks(&self, patience: Duration) -> Status {
-        self.drain_sinks(patience, |worker| !worker.cursor.is_failing.load(Relaxed)).await
+    pub async fn drain_working_sinks(&self, max_wait: Duration) -> Status {
+        self.drain_sinks(max_wait, |worker| !worker.cursor.is_failing.load(Relaxed)).await
     }
 
-    async fn drain_sinks(&self, patience: Duration, is_awaited: fn(&Worker) -> bool) -> Status {
+    async fn drain_sinks(&self, max_wait: Duration, is_awaited: fn(&Worker) -> bool) -> Status {
         let _changing = self.changing.lock().await;
         let workers = lock(&self.workers).clone();
         workers.iter().for_each(|worker| worker.hurry());
@@ -163,7 +163,7 @@ impl Delivery {
                 sleep(DRAIN_POLL).await;
             }
         };
-        let _ = timeout(patience, caught_up).await;
+        let _ = timeout(max_wait, caught_up).await;
         self.outbox.queue.close();
         let mut ended = stop(&workers).await;
         for thread in &self.threads {

@@ -15,11 +15,11 @@ use crate::outbox::scan::Scan;
 use crate::{Error, seconds};
 
 /// What a look-up found.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Found {
-    /// Each event's JSON, newest first. [`Verification`] reads it.
-    pub events: Vec<String>,
+    /// Newest first.
+    pub events: Vec<Verification>,
     /// Segments with damage, which may have hidden other events.
     pub damaged: Vec<PathBuf>,
 }
@@ -40,7 +40,6 @@ pub fn look_up(
         hash: block::epc_hash(epc),
         epc: *epc,
         since,
-        since_second: seconds(since),
         limit,
         found: Found::default(),
     };
@@ -65,7 +64,6 @@ struct Search {
     hash: u32,
     epc: Epc,
     since: SystemTime,
-    since_second: u64,
     limit: usize,
     found: Found,
 }
@@ -75,7 +73,7 @@ impl Search {
         self.found.events.len() >= self.limit
     }
 
-    /// Searches one segment, and returns whether it is damaged. One that was thinned meanwhile only
+    /// Searches one segment, and returns whether it is damaged. One that was compacted meanwhile only
     /// seems so, and is searched again.
     fn settled_segment(&mut self, first: u64, is_active: bool) -> io::Result<bool> {
         let (path, found_before) = (self.folder.segment(first), self.found.events.len());
@@ -92,10 +90,10 @@ impl Search {
     fn segment(&mut self, first: u64, len: u64, is_active: bool) -> io::Result<bool> {
         let path = self.folder.segment(first);
         let indexed = Index::open(&self.folder.index(first), len).and_then(|mut index| {
-            match index.newest_second < self.since_second {
-                true => Some((Vec::new(), false)),
-                false => Some((index.blocks(self.hash)?, index.is_damaged)),
+            if index.newest_second < seconds(self.since) {
+                return Some((Vec::new(), false));
             }
+            Some((index.blocks(self.hash)?, index.is_damaged))
         });
         let (offsets, mut is_damaged) = match indexed {
             Some(found) => found,
@@ -133,13 +131,9 @@ impl Search {
 
     fn block(&mut self, block: Block<'_>) {
         let alike: Vec<_> = block.entries().filter(|entry| entry.epc_hash == self.hash).collect();
-        for entry in alike.into_iter().rev() {
-            let line = String::from_utf8_lossy(entry.line.trim_ascii_end());
-            let matches =
-                |event: Verification| *event.tag.epc() == self.epc && event.time >= self.since;
-            if !self.is_done() && serde_json::from_str(&line).is_ok_and(matches) {
-                self.found.events.push(line.into());
-            }
-        }
+        let events = alike.iter().rev().filter_map(|entry| serde_json::from_slice(entry.line).ok());
+        let matches = |it: &Verification| *it.tag.epc() == self.epc && it.time >= self.since;
+        let wanted = self.limit - self.found.events.len();
+        self.found.events.extend(events.filter(matches).take(wanted));
     }
 }

@@ -5,7 +5,7 @@
 //! - Each sink has a thread and a cursor of its own. The cursor moves only once the sink's server
 //!   has acknowledged, so delivery is at least once, and a sink that is down holds up no other.
 //! - A [`SinkConfig`] is a built-in sink, by its URL, or your own implementation of [`Sink`].
-//! - Events that no sink is owed stay on, with an index by EPC, as the [`history`]. When room runs
+//! - Events that no sink is owed stay on, with an index by EPC, as the [`history`]. When space runs
 //!   out the history gives way first, and then the sink with the largest backlog.
 //!
 //! `docs/sinks.md` describes the settings, the formats and what each fault leads to.

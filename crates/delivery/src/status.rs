@@ -14,7 +14,7 @@ pub struct Status {
     pub accepted: u64,
     /// Events that wait in memory to be written.
     pub queued: u64,
-    /// Events that were never accepted, for lack of room.
+    /// Events that were never accepted, for lack of space.
     pub dropped: u64,
     /// The sum of every sink's [`lost`](SinkStatus::lost), with that of sinks since removed and
     /// what those were still owed.

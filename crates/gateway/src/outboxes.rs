@@ -117,8 +117,7 @@ pub fn history(
         all.events.extend(found.events);
         all.damaged.extend(found.damaged);
     }
-    let time = |line: &str| serde_json::from_str(line).ok().map(|it: Verification| it.time);
-    all.events.sort_by_cached_key(|line| std::cmp::Reverse(time(line)));
+    all.events.sort_by_key(|event| std::cmp::Reverse(event.time));
     all.events.truncate(limit);
     Ok(all)
 }

@@ -11,6 +11,7 @@ use percent_encoding::percent_decode_str;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
+use tagvouch_text::secret::{self, SecretError};
 use tagvouch_text::{file, safe};
 use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
 use tokio_postgres::{Client, Config};
@@ -62,9 +63,12 @@ pub enum ConnectError {
          PGPASSWORD"
     )]
     PasswordInUrl,
-    /// The password or the file of CAs cannot be read.
+    /// The password cannot be read.
     #[error("{}", safe::for_terminal(&.0.to_string()))]
-    Unreadable(Box<dyn std::error::Error + Send + Sync>),
+    Password(SecretError),
+    /// The file of CAs cannot be read.
+    #[error("{}", safe::for_terminal(&.0.to_string()))]
+    CaFile(file::ReadError),
     /// The file of CAs holds none.
     #[error("there is no PEM certificate in {}", safe::path(.0))]
     NoCertificate(PathBuf),
@@ -163,9 +167,9 @@ impl Server {
 
     fn password(&self) -> Result<Option<Zeroizing<String>>, ConnectError> {
         let (file, variable) = (self.password_file.as_deref(), self.password_env.as_deref());
-        let given = tagvouch_text::secret::read("password", file, variable);
+        let given = secret::read("password", file, variable);
         Ok(given
-            .map_err(|error| ConnectError::Unreadable(error.into()))?
+            .map_err(ConnectError::Password)?
             .or_else(|| env::var("PGPASSWORD").ok().map(Zeroizing::new)))
     }
 
@@ -176,8 +180,7 @@ impl Server {
         }
         roots.add_parsable_certificates(match &self.ca {
             Some(path) => {
-                let text = file::read_text(path)
-                    .map_err(|error| ConnectError::Unreadable(error.into()))?;
+                let text = file::read_text(path).map_err(ConnectError::CaFile)?;
                 CertificateDer::pem_slice_iter(text.as_bytes()).map_while(Result::ok).collect()
             }
             None => rustls_native_certs::load_native_certs().certs,

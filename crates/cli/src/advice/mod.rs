@@ -8,6 +8,7 @@ mod cost;
 mod gateway;
 mod link;
 mod proxy;
+mod sinks;
 mod site;
 mod studies;
 mod values;
@@ -31,6 +32,8 @@ const AREAS: &[fn(&Cause) -> Option<Advice>] = &[
     |cause| cause.downcast_ref().map(gateway::reader),
     |cause| cause.downcast_ref().map(gateway::tag),
     |cause| cause.downcast_ref().map(proxy::advise),
+    |cause| cause.downcast_ref().map(sinks::advise),
+    |cause| cause.downcast_ref().map(sinks::advise_on_postgres),
     |cause| cause.downcast_ref().map(site::advise),
     |cause| cause.downcast_ref().map(site::advise_on_authority),
     |cause| cause.downcast_ref().map(site::advise_on_export),

@@ -38,8 +38,7 @@ impl Args {
         for path in &found.damaged {
             warn(format_args!("{} is damaged, so some verdicts may be missing", path.display()));
         }
-        let events = found.events.iter().map(|line| serde_json::from_str(line));
-        let events: Vec<Verification> = events.collect::<Result<_, _>>()?;
+        let events = found.events;
         if events.is_empty() {
             note(format_args!(
                 "the history has no verdict on {}; only `serve` and `console` add to it",

@@ -171,3 +171,14 @@ fn a_run_delivers_what_another_left_because_their_file_was_taken() {
     let shown = second.stdout + &first.interrupt().ok().stdout;
     assert_eq!(in_file(), ids(&shown, "{\"id\":\""));
 }
+
+#[test]
+fn a_bad_sink_is_a_bad_argument_unless_a_file_is_at_fault() {
+    let home = Home::with_site();
+    let verify = |sink| home.run(&format!("verify virtual: --duration 1s --sink {sink}"));
+    verify("a.csv#table=x").is_bad_usage("`table` does not apply to this csv sink");
+    verify("mqtt://127.0.0.1:1/t?qos=1")
+        .is_bad_usage("no query; on a command line, keys follow a #");
+    verify("postgres://me:x@127.0.0.1:1/db").is_bad_usage("has a password");
+    verify("https://127.0.0.1:1/#secret_file=absent").fails_with("that `secret_file` names");
+}

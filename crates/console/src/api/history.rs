@@ -1,7 +1,7 @@
 //! One tag's verdicts, and what each cost.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use axum::Json;
@@ -9,9 +9,7 @@ use axum::extract::State;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tagvouch_cost::{Breakdown, Plan, Pricer, Work};
-use tagvouch_gateway::Lines;
 use tagvouch_gateway::Verification;
-use tagvouch_gen2::Epc;
 
 use super::input::{EpcInPath, Params, up_to};
 use super::{Answer, App, tags};
@@ -34,53 +32,44 @@ pub(super) async fn history(
     let limit = up_to("limit", limit.unwrap_or(50), MOST_EVENTS)?;
     app.look_up(move |app| {
         // The feed has what is not on the disk yet, and the traces, which never are.
-        let mut events = recent(app, &epc, limit)?;
+        let is_its = |event: &&Verification| *event.tag.epc() == epc;
+        let mut events =
+            Vec::from_iter(lock(&app.feed).newest_first().filter(is_its).take(limit).cloned());
         let stored = app.service.history(&epc, limit).map_err(Problem::internal)?;
-        for line in &stored.events {
-            let event: Value = line.parse().map_err(Problem::internal)?;
-            if events.iter().all(|other| other["id"] != event["id"]) {
-                events.push(event);
-            }
-        }
-        events.sort_by_cached_key(|event| Reverse(event["time"].to_string()));
+        events.extend(stored.events);
+        let mut seen = HashSet::new();
+        events.retain(|event| seen.insert(event.id));
+        events.sort_by_key(|event| Reverse(event.time));
         events.truncate(limit);
-        add_usual_costs(app, &mut events);
+        let events = with_costs(app, &events);
         let tag = tags::enrolled(app, &epc)?;
         Ok(Json(json!({"tag": tag, "events": events, "damaged": !stored.damaged.is_empty()})))
     })
     .await
 }
 
-fn recent(app: &App, epc: &Epc, limit: usize) -> Result<Vec<Value>, Problem> {
-    let verdicts = Vec::from_iter(
-        lock(&app.feed).newest_first().filter(|one| *one.tag.epc() == *epc).take(limit).cloned(),
-    );
-    let (mut lines, pricer) = (Lines::json(), Pricer::new(app.profiles[0].clone()));
-    let event = |verdict: &Verification| {
-        let cost = price(app, &pricer, verdict);
-        let more = cost.map(|cost| [("cost", cost.to_json()), ("cost_of", "run".into())]);
-        let mut line = Vec::new();
-        lines.add_with(verdict, more.into_iter().flatten());
-        lines.flush_to(&mut line).map_err(Problem::internal)?;
-        serde_json::from_slice(&line).map_err(Problem::internal)
+/// An event that has no trace gets the cost of an ordinary run of its scheme.
+fn with_costs(app: &App, events: &[Verification]) -> Vec<Value> {
+    let (pricer, plan) = (Pricer::new(app.profiles[0].clone()), Plan::new(app.profiles[0].clone()));
+    let mut usual_costs = HashMap::new();
+    let with_cost = |event: &Verification| {
+        let of_run = price(app, &pricer, event).map(|cost| (cost.to_json(), "run"));
+        let of_scheme = || {
+            let scheme = event.scheme?;
+            let cost = usual_costs.entry(scheme.name()).or_insert_with(|| plan.estimate(scheme));
+            Some((cost.as_ref().ok()?.to_json(), "scheme"))
+        };
+        let mut object = json!(event);
+        if let Some((cost, source)) = of_run.or_else(of_scheme) {
+            object["cost"] = cost;
+            object["cost_of"] = source.into();
+        }
+        object
     };
-    verdicts.iter().map(event).collect()
+    events.iter().map(with_cost).collect()
 }
 
 fn price(app: &App, pricer: &Pricer, verdict: &Verification) -> Option<Breakdown> {
     let reader = app.virtual_reader(&verdict.reader);
     Work::of(verdict, reader.iter().map(|reader| reader.work_log()))?.price(pricer).ok()?
-}
-
-/// Gives an event that has no trace the cost of an ordinary run of its scheme.
-fn add_usual_costs(app: &App, events: &mut [Value]) {
-    let (plan, mut costs) = (Plan::new(app.profiles[0].clone()), HashMap::new());
-    for event in events.iter_mut().filter(|event| event["cost"].is_null()) {
-        let Some(scheme) = event["scheme"].as_str().and_then(tagvouch_auth::scheme) else {
-            continue;
-        };
-        if let Ok(cost) = costs.entry(scheme.name()).or_insert_with(|| plan.estimate(scheme)) {
-            (event["cost"], event["cost_of"]) = (cost.to_json(), "scheme".into());
-        }
-    }
 }

@@ -16,7 +16,7 @@ pub use sink::SinkConfig;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct OutboxConfig {
-    /// The bytes set aside for events that wait. Past that, they take the history's room.
+    /// The bytes set aside for events that wait. Past that, they take the history's space.
     #[serde(deserialize_with = "size")]
     pub max_size: u64,
     /// What gives way once that is used up too.

@@ -4,7 +4,7 @@ use std::fs;
 use std::sync::Arc;
 
 use super::Outbox;
-use super::cursor::{Cursor, Stored};
+use super::cursor::{Cursor, CursorFile};
 use crate::{Error, Level, SinkConfig, lock};
 
 impl Outbox {
@@ -15,8 +15,8 @@ impl Outbox {
         sinks: &[SinkConfig],
         running: &[Arc<Cursor>],
     ) -> Result<Vec<Arc<Cursor>>, Error> {
-        let _tidying = lock(&self.tidying);
-        let (known, mut unused): (Vec<_>, Vec<_>) = (Stored::all(&self.folder)?.into_iter())
+        let _guard = lock(&self.maintenance);
+        let (known, mut unused): (Vec<_>, Vec<_>) = (CursorFile::all(&self.folder)?.into_iter())
             .partition(|(name, _)| sinks.iter().any(|sink| sink.name() == name));
         let mut cursors = Vec::new();
         for sink in sinks {
@@ -44,22 +44,22 @@ impl Outbox {
         Ok(cursors)
     }
 
-    fn start_again(&self, sink: &SinkConfig) -> Stored {
+    fn start_again(&self, sink: &SinkConfig) -> CursorFile {
         let message = "its cursor is damaged, so it is sent every event that is still kept";
         self.notifier.about(sink.name()).say(Level::Warning, message);
-        Stored::at(lock(&self.log).start())
+        CursorFile::at(lock(&self.log).start())
     }
 
     /// A new name for a known destination is a renamed sink. Any other starts from now.
     fn start_new(
         &self,
         sink: &SinkConfig,
-        unused: &mut Vec<(String, Option<Stored>)>,
-    ) -> Result<Stored, Error> {
-        let same = |old: &Stored| old.destination == sink.destination_hash();
+        unused: &mut Vec<(String, Option<CursorFile>)>,
+    ) -> Result<CursorFile, Error> {
+        let same = |old: &CursorFile| old.destination == sink.destination_hash();
         let found = unused.iter().position(|(_, old)| old.as_ref().is_some_and(same));
         let Some((old, Some(stored))) = found.map(|at| unused.remove(at)) else {
-            return Ok(Stored::at(self.end()));
+            return Ok(CursorFile::at(self.end()));
         };
         let path = self.folder.cursor(sink.name());
         fs::rename(self.folder.cursor(&old), &path).map_err(Error::at(&path))?;
@@ -71,7 +71,7 @@ impl Outbox {
 
     /// A removed sink that was owed events keeps its place, in case it is put back. Until then
     /// they count as lost.
-    fn retire(&self, name: &str, stored: Stored) -> Result<(), Error> {
+    fn retire(&self, name: &str, stored: CursorFile) -> Result<(), Error> {
         let (path, mut log) = (self.folder.cursor(name), lock(&self.log));
         // A sink's filter is not stored, so it is known only if the sink ran in this process.
         let (behind, caveat) = match log.cursors.iter().find(|cursor| cursor.name == name) {
@@ -91,6 +91,6 @@ impl Outbox {
              this `name`, to deliver those that the history still holds"
         );
         self.notifier.about(name).say(Level::Error, message);
-        Stored { removed: true, ..stored }.write(&path).map_err(Error::at(&path))
+        CursorFile { removed: true, ..stored }.write(&path).map_err(Error::at(&path))
     }
 }

@@ -19,7 +19,7 @@ use std::ops::Range;
 use tagvouch_gen2::Epc;
 use tagvouch_model::{Lines, Verdict, Verification};
 
-use super::tally::Tally;
+use super::counts::VerdictCounts;
 use crate::seconds;
 
 /// No UTF-8 text holds 0xFF, so a search for the next block is not led astray by the lines.
@@ -52,13 +52,13 @@ pub(crate) struct Entry<'a> {
     pub(super) verdict_code: u8,
 }
 
-/// A block that is still being filled.
+/// A block that is still being filled, and has no sequence number yet.
 #[derive(Debug, Default)]
-pub(super) struct Draft {
+pub(super) struct BlockBuilder {
     entries: Vec<u8>,
     lines: Vec<u8>,
     newest_second: u64,
-    pub(super) tally: Tally,
+    pub(super) counts: VerdictCounts,
 }
 
 pub(crate) fn epc_hash(epc: &Epc) -> u32 {
@@ -125,7 +125,7 @@ impl Entry<'_> {
     }
 }
 
-impl Draft {
+impl BlockBuilder {
     /// Adds an event and returns the bytes that it takes, unless it is past [`MAX_LINE_LEN`].
     pub(super) fn push(&mut self, event: &Verification, format: &mut Lines) -> Option<usize> {
         let start = self.lines.len();
@@ -153,7 +153,7 @@ impl Draft {
         self.entries.extend_from_slice(&epc_hash.to_le_bytes());
         self.entries.push(verdict_code);
         self.newest_second = self.newest_second.max(second);
-        self.tally.count(verdict_code, len + ENTRY_LEN);
+        self.counts.count(verdict_code, len + ENTRY_LEN);
     }
 
     pub(super) fn count(&self) -> u64 {
@@ -174,7 +174,7 @@ impl Draft {
         self.lines.clear();
         self.lines.shrink_to(2 * TARGET_LEN);
         self.newest_second = 0;
-        self.tally = Tally::default();
+        self.counts = VerdictCounts::default();
     }
 
     pub(super) fn encode(&self, first: u64, out: &mut Vec<u8>) {

@@ -2,7 +2,7 @@
 //!
 //! A cursor file holds, little-endian: the next event's sequence number (8 bytes), a hash of the
 //! sink's destination (4), whether the sink has been removed (4), and a CRC-32 of those (4). It is
-//! overwritten in place, which a disk does whole and which needs no room on a full one.
+//! overwritten in place, which a disk does whole and which needs no space on a full one.
 //!
 //! If the sink has acknowledged later events out of turn, their sequence numbers follow (8 each),
 //! then a CRC-32 of all that comes before. When that part is torn, they are only sent again.
@@ -17,8 +17,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use tagvouch_text::file::sync_name;
 
 use super::block::{u32_at, u64_at};
+use super::counts::VerdictFilter;
 use super::folder::{Folder, open_or_create};
-use super::tally::Wanted;
 use crate::{Error, SinkConfig, lock};
 
 const LEN: usize = 20;
@@ -26,13 +26,13 @@ const LEN: usize = 20;
 #[derive(Debug)]
 pub(crate) struct Cursor {
     pub(super) name: String,
-    pub(super) wanted: Wanted,
+    pub(super) wanted: VerdictFilter,
     /// Whether the sink's latest attempt failed.
     pub(crate) is_failing: AtomicBool,
     position: Mutex<Position>,
     path: PathBuf,
     /// What the file holds. Locked while it is written.
-    stored: Mutex<Stored>,
+    stored: Mutex<CursorFile>,
     saved: AtomicU64,
 }
 
@@ -55,7 +55,7 @@ pub(crate) struct Mark {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(super) struct Stored {
+pub(super) struct CursorFile {
     pub(super) next: u64,
     pub(super) destination: u32,
     pub(super) removed: bool,
@@ -70,13 +70,17 @@ impl Mark {
 
 impl Cursor {
     /// Gives a sink the place that `from` has.
-    pub(super) fn create(folder: &Folder, sink: &SinkConfig, from: Stored) -> Result<Self, Error> {
+    pub(super) fn create(
+        folder: &Folder,
+        sink: &SinkConfig,
+        from: CursorFile,
+    ) -> Result<Self, Error> {
         let path = folder.cursor(sink.name());
-        let stored = Stored { destination: sink.destination_hash(), removed: false, ..from };
+        let stored = CursorFile { destination: sink.destination_hash(), removed: false, ..from };
         stored.write(&path).and_then(|()| sync_name(&path)).map_err(Error::at(&path))?;
         Ok(Self {
             name: sink.name().into(),
-            wanted: Wanted::by(sink),
+            wanted: VerdictFilter::by(sink),
             is_failing: false.into(),
             position: stored.position().into(),
             path,
@@ -128,7 +132,7 @@ impl Cursor {
         let mut stored = lock(&self.stored);
         if !stored.covers(&position) {
             let Position { mark: Mark { next, .. }, settled_ahead } = position;
-            let new = Stored { next, settled_ahead, ..*stored };
+            let new = CursorFile { next, settled_ahead, ..*stored };
             new.write(&self.path)?;
             *stored = new;
             self.saved.store(next, Ordering::Release);
@@ -137,7 +141,7 @@ impl Cursor {
     }
 }
 
-impl Stored {
+impl CursorFile {
     pub(super) fn at(next: u64) -> Self {
         Self { next, ..Self::default() }
     }
@@ -182,7 +186,7 @@ impl Stored {
         let mut file = open_or_create(path)?;
         let (head, ahead) = bytes.split_at(LEN);
         file.write_all(head)?;
-        // On a full disk the cursor must still move, since that is what frees room.
+        // On a full disk the cursor must still move, since that is what frees space.
         let _ = file.write_all(ahead);
         file.set_len(bytes.len() as u64)?;
         file.sync_data()

@@ -18,7 +18,7 @@ pub(crate) struct Folder(pub(crate) PathBuf);
 
 impl Folder {
     /// Makes the folder if need be, and keeps other processes out until the file is dropped.
-    pub(super) fn claim(&self) -> Result<File, Error> {
+    pub(super) fn lock(&self) -> Result<File, Error> {
         let mut builder = fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -62,15 +62,15 @@ impl Folder {
         self.segment(first).with_extension("damaged")
     }
 
-    /// Gives a damaged segment a second name, which outlives retention and takes no room. Returns
+    /// Gives a damaged segment a second name, which outlives retention and takes no space. Returns
     /// where it can be found.
     pub(super) fn keep_damaged(&self, first: u64) -> PathBuf {
         let (path, kept) = (self.segment(first), self.damaged(first));
         if fs::hard_link(&path, &kept).is_ok() || kept.exists() { kept } else { path }
     }
 
-    /// A thinned segment, until it is whole.
-    pub(super) fn thinning(&self) -> PathBuf {
+    /// A compacted segment, until it is whole.
+    pub(super) fn compacting(&self) -> PathBuf {
         self.0.join("thinning")
     }
 

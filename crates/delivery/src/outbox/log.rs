@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use super::counts::{VerdictCounts, VerdictFilter};
 use super::cursor::{Cursor, Position};
-use super::tally::{Tally, Wanted};
 use crate::{HistoryConfig, OutboxConfig};
 
 /// Recovery, and each look-up, read one whole segment.
@@ -25,7 +25,7 @@ pub(crate) struct Log {
     pub(super) lost: BTreeMap<String, u64>,
     /// How many events each removed sink was owed, by its name, until it is put back.
     pub(super) abandoned: BTreeMap<String, u64>,
-    pub(super) outbox: OutboxConfig,
+    pub(super) limits: OutboxConfig,
     pub(super) history: HistoryConfig,
 }
 
@@ -36,7 +36,7 @@ pub(super) struct Segment {
     pub(super) written: SystemTime,
     pub(super) index_len: Option<u64>,
     /// `None` for one from before the start that has not been counted. All of it may be owed.
-    pub(super) tally: Option<Tally>,
+    pub(super) counts: Option<VerdictCounts>,
     /// How often it has been rewritten since the start.
     pub(super) revision: u64,
 }
@@ -51,14 +51,14 @@ pub(super) struct Span {
 
 impl Segment {
     pub(super) fn empty() -> Self {
-        let tally = Some(Tally::default());
-        Self { len: 0, written: SystemTime::now(), index_len: None, tally, revision: 0 }
+        let counts = Some(VerdictCounts::default());
+        Self { len: 0, written: SystemTime::now(), index_len: None, counts, revision: 0 }
     }
 
-    fn wanted_bytes(&self, wanted: Wanted) -> u64 {
-        match self.tally {
+    fn wanted_bytes(&self, wanted: VerdictFilter) -> u64 {
+        match self.counts {
             _ if wanted.is_empty() => 0,
-            Some(tally) if tally.unwanted_events(wanted) > 0 => tally.bytes(wanted),
+            Some(counts) if counts.unwanted_events(wanted) > 0 => counts.bytes(wanted),
             _ => self.len,
         }
     }
@@ -66,11 +66,11 @@ impl Segment {
 
 impl Span {
     /// How many of its events a sink at `position` still needs.
-    pub(super) fn owed(&self, wanted: Wanted, position: &Position) -> u64 {
+    pub(super) fn owed(&self, wanted: VerdictFilter, position: &Position) -> u64 {
         let Position { mark, settled_ahead } = position;
         let unread = self.end.saturating_sub(self.first.max(mark.next));
         let taken = if mark.segment == self.first { mark.taken } else { 0 };
-        let counted = self.segment.tally.map(|tally| tally.events(wanted).saturating_sub(taken));
+        let counted = self.segment.counts.map(|counts| counts.events(wanted).saturating_sub(taken));
         let settled = settled_ahead.range(self.first..self.end).count() as u64;
         counted.unwrap_or(unread).min(unread).saturating_sub(settled)
     }
@@ -113,9 +113,9 @@ impl Log {
     }
 
     /// The verdicts that the sinks which have not reached `end` take.
-    pub(super) fn wanted_before(&self, end: u64) -> Wanted {
+    pub(super) fn wanted_before(&self, end: u64) -> VerdictFilter {
         let behind = self.cursors.iter().filter(|cursor| cursor.saved() < end);
-        behind.fold(Wanted::default(), |all, cursor| all.union(cursor.wanted))
+        behind.fold(VerdictFilter::default(), |all, cursor| all.union(cursor.wanted))
     }
 
     /// The oldest finished segment that may hold events which no sink is owed.
@@ -123,7 +123,7 @@ impl Log {
         self.finished().find(|span| {
             let wanted = self.wanted_before(span.end);
             wanted.is_empty()
-                || span.segment.tally.is_none_or(|tally| tally.unwanted_events(wanted) > 0)
+                || span.segment.counts.is_none_or(|counts| counts.unwanted_events(wanted) > 0)
         })
     }
 
@@ -159,12 +159,12 @@ impl Log {
     }
 
     /// The most that the backlog and the history may take together.
-    pub(super) fn room(&self) -> u64 {
-        self.outbox.max_size.saturating_add(self.history.max_size)
+    pub(super) fn capacity(&self) -> u64 {
+        self.limits.max_size.saturating_add(self.history.max_size)
     }
 
     pub(super) fn segment_len(&self) -> u64 {
-        let limit = self.outbox.max_size.min(self.history.max_size);
+        let limit = self.limits.max_size.min(self.history.max_size);
         (limit / u64::from(SEGMENTS_TO_A_LIMIT)).clamp(1, MAX_SEGMENT_LEN)
     }
 

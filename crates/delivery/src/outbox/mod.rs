@@ -2,18 +2,18 @@
 
 mod assign;
 pub(crate) mod block;
+mod compact;
+mod consumer;
+mod counts;
 mod cursor;
 pub(crate) mod folder;
 pub(crate) mod index;
-mod keeper;
 mod log;
+mod maintenance;
 mod queue;
-mod reader;
 mod recover;
-mod room;
 pub(crate) mod scan;
-mod tally;
-mod thin;
+mod space;
 mod window;
 mod writer;
 
@@ -23,12 +23,12 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::watch;
 
+pub(crate) use consumer::Consumer;
 pub(crate) use cursor::Cursor;
 use folder::Folder;
-pub(crate) use keeper::keep;
 use log::Log;
+pub(crate) use maintenance::maintain;
 use queue::Queue;
-pub(crate) use reader::Reader;
 pub(crate) use recover::has_backlog;
 pub(crate) use window::Window;
 pub(crate) use writer::write;
@@ -43,30 +43,31 @@ pub(crate) struct Outbox {
     pub(crate) notifier: Notifier,
     log: Mutex<Log>,
     /// Held while segments are deleted or rewritten, and while the sinks change. Taken before `log`.
-    tidying: Mutex<()>,
+    maintenance: Mutex<()>,
     /// Wakes the sinks with the log's new end.
     end: watch::Sender<u64>,
-    claim: File,
+    lock_file: File,
 }
 
 impl Outbox {
     pub(crate) fn open(
         folder: &Path,
-        outbox: OutboxConfig,
+        limits: OutboxConfig,
         history: HistoryConfig,
         notifier: Notifier,
     ) -> Result<Arc<Self>, Error> {
         let folder = Folder(folder.into());
-        let claim = folder.claim()?;
-        let log = Log::recover(&folder, outbox, history, &notifier)?;
+        let lock_file = folder.lock()?;
+        let log = Log::recover(&folder, limits, history, &notifier)?;
         let (queue, end) = (Queue::new(notifier.clone()), watch::Sender::new(log.end));
-        let (log, tidying) = (log.into(), Mutex::default());
-        Ok(Arc::new(Self { folder, queue, notifier, log, tidying, end, claim }))
+        let (log, maintenance) = (log.into(), Mutex::default());
+        Ok(Arc::new(Self { folder, queue, notifier, log, maintenance, end, lock_file }))
     }
 
-    pub(crate) fn set_limits(&self, outbox: OutboxConfig, history: HistoryConfig) {
+    pub(crate) fn set_limits(&self, limits: OutboxConfig, history: HistoryConfig) {
         let mut log = lock(&self.log);
-        (log.outbox, log.history) = (outbox, history);
+        log.limits = limits;
+        log.history = history;
     }
 
     /// The sequence number after the last accepted event.
@@ -104,6 +105,6 @@ impl Outbox {
 
     /// Lets another process open the folder.
     pub(crate) fn release(&self) {
-        let _ = self.claim.unlock();
+        let _ = self.lock_file.unlock();
     }
 }

@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 use tagvouch_model::{Lines, Verification};
 use tokio::sync::Notify;
 
-use super::block::{Draft, MAX_LINE_LEN};
+use super::block::{BlockBuilder, MAX_LINE_LEN};
 use crate::status::Notifier;
 use crate::{Level, Status, lock};
 
-/// Enough to ride out a slow flush, or a short spell without room.
+/// Enough to ride out a slow flush, or a short spell without space.
 const MAX_BYTES: usize = 16 << 20;
-const MAX_SPARE_DRAFTS: usize = 32;
+const MAX_SPARE_BLOCKS: usize = 32;
 const REPEAT_WARNING: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
@@ -21,18 +21,18 @@ pub(crate) struct Queue {
     state: Mutex<State>,
     filled: Condvar,
     closing: Condvar,
-    room: Notify,
+    has_space: Notify,
     notifier: Notifier,
 }
 
 #[derive(Debug)]
 struct State {
     format: Lines,
-    drafts: VecDeque<Draft>,
-    spare: Vec<Draft>,
-    /// Of the drafts here and those that the writer has taken.
+    blocks: VecDeque<BlockBuilder>,
+    spare: Vec<BlockBuilder>,
+    /// Of the blocks here and those that the writer has taken.
     bytes: usize,
-    counts: Status,
+    status: Status,
     closed: bool,
     warned: Option<Instant>,
 }
@@ -41,10 +41,10 @@ impl Queue {
     pub(super) fn new(notifier: Notifier) -> Self {
         let state = Mutex::new(State {
             format: Lines::json(),
-            drafts: VecDeque::new(),
+            blocks: VecDeque::new(),
             spare: Vec::new(),
             bytes: 0,
-            counts: Status::default(),
+            status: Status::default(),
             closed: false,
             warned: None,
         });
@@ -52,7 +52,7 @@ impl Queue {
             state,
             filled: Condvar::new(),
             closing: Condvar::new(),
-            room: Notify::new(),
+            has_space: Notify::new(),
             notifier,
         }
     }
@@ -60,19 +60,19 @@ impl Queue {
     /// Waits while the disk is merely behind. If it is stuck, what does not fit is dropped.
     pub(crate) async fn push(&self, mut events: &[Verification]) {
         loop {
-            let room = self.room.notified();
+            let space = self.has_space.notified();
             events = self.push_some(events);
             if events.is_empty() {
                 return;
             }
-            room.await;
+            space.await;
         }
     }
 
     /// Returns the events that must wait.
     fn push_some<'a>(&self, mut events: &'a [Verification]) -> &'a [Verification] {
         let state = &mut *lock(&self.state);
-        let was_empty = state.drafts.is_empty();
+        let was_empty = state.blocks.is_empty();
         while let [event, rest @ ..] = events
             && state.bytes < MAX_BYTES
             && !state.closed
@@ -86,7 +86,7 @@ impl Queue {
         if was_empty {
             self.filled.notify_one();
         }
-        if !events.is_empty() && (state.closed || state.counts.is_full) {
+        if !events.is_empty() && (state.closed || state.status.is_full) {
             let why = if state.closed { "the outbox is closed" } else { "the outbox has no room" };
             self.count_dropped(state, events.len() as u64, why);
             return &[];
@@ -95,20 +95,20 @@ impl Queue {
     }
 
     fn count_dropped(&self, state: &mut State, events: u64, why: &str) {
-        state.counts.dropped += events;
+        state.status.dropped += events;
         if state.warned.is_none_or(|warned| warned.elapsed() >= REPEAT_WARNING) {
             state.warned = Some(Instant::now());
-            let message = format!("dropping events, {} so far: {why}", state.counts.dropped);
+            let message = format!("dropping events, {} so far: {why}", state.status.dropped);
             self.notifier.say(Level::Error, message);
         }
     }
 
-    /// Moves the drafts to `taken`, waiting up to `patience` for some. Returns whether more may come.
-    pub(super) fn take(&self, taken: &mut VecDeque<Draft>, patience: Duration) -> bool {
-        let idle = |state: &mut State| state.drafts.is_empty() && !state.closed;
-        drop(self.filled.wait_timeout_while(lock(&self.state), patience, idle));
+    /// Moves the blocks to `taken`, waiting up to `max_wait` for some. Returns whether more may come.
+    pub(super) fn take(&self, taken: &mut VecDeque<BlockBuilder>, max_wait: Duration) -> bool {
+        let idle = |state: &mut State| state.blocks.is_empty() && !state.closed;
+        drop(self.filled.wait_timeout_while(lock(&self.state), max_wait, idle));
         let mut state = lock(&self.state);
-        taken.append(&mut state.drafts);
+        taken.append(&mut state.blocks);
         !state.closed
     }
 
@@ -118,25 +118,25 @@ impl Queue {
         !lock(&self.state).closed
     }
 
-    /// Counts drafts that are safely on disk.
-    pub(super) fn accept(&self, drafts: impl Iterator<Item = Draft>) {
+    /// Counts blocks that are safely on disk.
+    pub(super) fn accept(&self, blocks: impl Iterator<Item = BlockBuilder>) {
         let mut state = lock(&self.state);
-        for mut draft in drafts {
-            state.bytes -= draft.len();
-            state.counts.queued -= draft.count();
-            state.counts.accepted += draft.count();
-            if state.spare.len() < MAX_SPARE_DRAFTS {
-                draft.clear();
-                state.spare.push(draft);
+        for mut block in blocks {
+            state.bytes -= block.len();
+            state.status.queued -= block.count();
+            state.status.accepted += block.count();
+            if state.spare.len() < MAX_SPARE_BLOCKS {
+                block.clear();
+                state.spare.push(block);
             }
         }
-        self.room.notify_waiters();
+        self.has_space.notify_waiters();
     }
 
     /// Counts as dropped all that was never written.
     pub(super) fn abandon(&self) {
         let state = &mut *lock(&self.state);
-        let queued = std::mem::take(&mut state.counts.queued);
+        let queued = std::mem::take(&mut state.status.queued);
         if queued > 0 {
             state.warned = None;
             self.count_dropped(state, queued, "the outbox closed while it had no room");
@@ -144,33 +144,33 @@ impl Queue {
     }
 
     pub(super) fn set_full(&self, is_full: bool) {
-        lock(&self.state).counts.is_full = is_full;
-        self.room.notify_waiters();
+        lock(&self.state).status.is_full = is_full;
+        self.has_space.notify_waiters();
     }
 
     pub(crate) fn close(&self) {
         lock(&self.state).closed = true;
         self.filled.notify_all();
         self.closing.notify_all();
-        self.room.notify_waiters();
+        self.has_space.notify_waiters();
     }
 
     pub(crate) fn status(&self) -> Status {
-        lock(&self.state).counts.clone()
+        lock(&self.state).status.clone()
     }
 }
 
 impl State {
     /// Returns whether the event is small enough.
     fn add(&mut self, event: &Verification) -> bool {
-        let open = self.drafts.pop_back_if(|draft| !draft.is_full());
-        let mut draft = open.or_else(|| self.spare.pop()).unwrap_or_default();
-        let added = draft.push(event, &mut self.format);
-        if draft.count() > 0 {
-            self.drafts.push_back(draft);
+        let open = self.blocks.pop_back_if(|block| !block.is_full());
+        let mut block = open.or_else(|| self.spare.pop()).unwrap_or_default();
+        let added = block.push(event, &mut self.format);
+        if block.count() > 0 {
+            self.blocks.push_back(block);
         }
         self.bytes += added.unwrap_or(0);
-        self.counts.queued += u64::from(added.is_some());
+        self.status.queued += u64::from(added.is_some());
         added.is_some()
     }
 }

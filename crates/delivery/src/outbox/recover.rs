@@ -1,4 +1,4 @@
-//! Taking stock of an outbox's folder, whatever state the last process left it in.
+//! Recovering an outbox's folder, whatever state the last process left it in.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -7,7 +7,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use tagvouch_text::file::sync_name;
 
 use super::block::{Block, HEADER_LEN};
-use super::cursor::Stored;
+use super::cursor::CursorFile;
 use super::folder::{Folder, open_or_create};
 use super::index;
 use super::log::{Log, Segment};
@@ -18,23 +18,23 @@ use crate::status::Notifier;
 use crate::{Error, HistoryConfig, Level, OutboxConfig};
 
 impl Log {
-    /// Takes stock of the folder, and starts a new segment.
+    /// Reads the folder, and starts a new segment.
     pub(super) fn recover(
         folder: &Folder,
-        outbox: OutboxConfig,
+        limits: OutboxConfig,
         history: HistoryConfig,
         notifier: &Notifier,
     ) -> Result<Self, Error> {
-        let _ = fs::remove_file(folder.thinning());
+        let _ = fs::remove_file(folder.compacting());
         let firsts = folder.segments()?;
         let mut end = match firsts.last() {
             Some(&last) => {
-                mend(folder, last, notifier).map_err(Error::at(&folder.segment(last)))?
+                repair(folder, last, notifier).map_err(Error::at(&folder.segment(last)))?
             }
             None => 0,
         };
         // If segments were damaged or deleted, no sink may take new events for ones that it has had.
-        for stored in Stored::all(folder)?.into_iter().filter_map(|(_, stored)| stored) {
+        for stored in CursorFile::all(folder)?.into_iter().filter_map(|(_, stored)| stored) {
             end = end.max(stored.settled_ahead.last().map_or(stored.next, |last| last + 1));
         }
         let mut segments = BTreeMap::new();
@@ -43,13 +43,13 @@ impl Log {
             let metadata = fs::metadata(&path).map_err(Error::at(&path))?;
             let (len, written) = (metadata.len(), metadata.modified().map_err(Error::at(&path))?);
             let index_len = index::size(&folder.index(first), len);
-            segments.insert(first, Segment { len, written, index_len, tally: None, revision: 0 });
+            segments.insert(first, Segment { len, written, index_len, counts: None, revision: 0 });
         }
         let path = folder.segment(end);
         open_or_create(&path).and_then(|_| sync_name(&path)).map_err(Error::at(&path))?;
         segments.insert(end, Segment::empty());
         let (cursors, lost, abandoned) = Default::default();
-        Ok(Self { segments, end, cursors, lost, abandoned, outbox, history })
+        Ok(Self { segments, end, cursors, lost, abandoned, limits, history })
     }
 }
 
@@ -62,8 +62,9 @@ pub(crate) fn has_backlog(folder: &Folder) -> Result<bool, Error> {
     let Some(&last) = folder.segments()?.last() else { return Ok(false) };
     let intact = unless_missing(intact_part(folder, last));
     let end = intact.map_err(Error::at(&folder.segment(last)))?.map_or(last, |(_, end)| end);
-    let is_behind = |stored: Option<Stored>| stored.is_none_or(|it| !it.removed && it.next < end);
-    Ok(Stored::all(folder)?.into_iter().any(|(_, stored)| is_behind(stored)))
+    let is_behind =
+        |stored: Option<CursorFile>| stored.is_none_or(|it| !it.removed && it.next < end);
+    Ok(CursorFile::all(folder)?.into_iter().any(|(_, stored)| is_behind(stored)))
 }
 
 /// Where a segment's last intact block ends: in bytes, and as a sequence number.
@@ -78,7 +79,7 @@ fn intact_part(folder: &Folder, first: u64) -> io::Result<(u64, u64)> {
 }
 
 /// Cuts off whatever follows a segment's last intact block, and returns where its events end.
-fn mend(folder: &Folder, first: u64, notifier: &Notifier) -> io::Result<u64> {
+fn repair(folder: &Folder, first: u64, notifier: &Notifier) -> io::Result<u64> {
     let path = folder.segment(first);
     let (intact_len, mut end) = intact_part(folder, first)?;
     let (mut file, mut rest) = (File::options().read(true).write(true).open(&path)?, Vec::new());

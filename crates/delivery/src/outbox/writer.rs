@@ -9,10 +9,10 @@ use bytesize::ByteSize;
 use tagvouch_text::file::sync_name;
 
 use super::Outbox;
-use super::block::Draft;
+use super::block::BlockBuilder;
 use super::folder::{is_out_of_space, open_or_create};
 use super::log::Segment;
-use super::room::{Shed, Shortage};
+use super::space::{Eviction, Shortage};
 use crate::{Level, WhenFull, lock};
 
 /// A flush costs far more than an event, so those that arrive within this time share one.
@@ -28,26 +28,26 @@ struct Writer<'a> {
     len: u64,
     /// When its first event was written.
     begun: Option<Instant>,
-    drafts: VecDeque<Draft>,
+    blocks: VecDeque<BlockBuilder>,
     buffer: Vec<u8>,
     is_stuck: bool,
 }
 
-enum Obstacle {
+enum WriteError {
     Full(u64),
     Disk(io::Error),
 }
 
 /// Writes what is queued, until the queue is closed.
 pub(crate) fn write(outbox: &Outbox) {
-    let (drafts, buffer) = Default::default();
+    let (blocks, buffer) = Default::default();
     let mut writer =
-        Writer { outbox, file: None, len: 0, begun: None, drafts, buffer, is_stuck: false };
+        Writer { outbox, file: None, len: 0, begun: None, blocks, buffer, is_stuck: false };
     loop {
-        let patience = if writer.is_stuck { Duration::ZERO } else { IDLE_INTERVAL };
-        let open = outbox.queue.take(&mut writer.drafts, patience);
+        let max_wait = if writer.is_stuck { Duration::ZERO } else { IDLE_INTERVAL };
+        let open = outbox.queue.take(&mut writer.blocks, max_wait);
         let started = Instant::now();
-        let written = writer.write_drafts();
+        let written = writer.write_blocks();
         writer.report(written.err());
         if !open {
             return outbox.queue.abandon();
@@ -58,16 +58,16 @@ pub(crate) fn write(outbox: &Outbox) {
 }
 
 impl Writer<'_> {
-    fn write_drafts(&mut self) -> Result<(), Obstacle> {
+    fn write_blocks(&mut self) -> Result<(), WriteError> {
         if self.is_old() {
             // Only retention waits for this, and it is tried again.
             let _ = self.start_segment();
         }
-        while !self.drafts.is_empty() {
-            if let Err(obstacle) = self.commit()
-                && !self.make_room(&obstacle)
+        while !self.blocks.is_empty() {
+            if let Err(error) = self.commit()
+                && !self.free_space(&error)
             {
-                return Err(obstacle);
+                return Err(error);
             }
         }
         Ok(())
@@ -80,38 +80,39 @@ impl Writer<'_> {
             && (log.passed() > log.active() || log.active_has_history())
     }
 
-    /// Writes and flushes as many drafts as suit one write.
-    fn commit(&mut self) -> Result<(), Obstacle> {
+    /// Writes and flushes as many blocks as suit one write.
+    fn commit(&mut self) -> Result<(), WriteError> {
         let log = lock(&self.outbox.log);
         let (mut end, segment_len) = (log.end, log.segment_len());
-        if log.total_bytes() >= log.room() {
-            return Err(Obstacle::Full(log.room()));
+        if log.total_bytes() >= log.capacity() {
+            return Err(WriteError::Full(log.capacity()));
         }
         drop(log);
         if self.len >= segment_len {
-            self.start_segment().map_err(Obstacle::Disk)?;
+            self.start_segment().map_err(WriteError::Disk)?;
         }
         // On a disk that is nearly full, a small write may fit where a large one would not.
         let most = if self.file.is_some() { MAX_COMMIT_LEN } else { 1 };
-        let (room, mut taken) = (most.min((segment_len - self.len) as usize), 0);
+        let (max_len, mut taken) = (most.min((segment_len - self.len) as usize), 0);
         self.buffer.clear();
-        while let Some(draft) = self.drafts.get(taken).filter(|_| self.buffer.len() < room) {
-            draft.encode(end, &mut self.buffer);
-            end += draft.count();
+        while let Some(block) = self.blocks.get(taken).filter(|_| self.buffer.len() < max_len) {
+            block.encode(end, &mut self.buffer);
+            end += block.count();
             taken += 1;
         }
-        self.append().map_err(Obstacle::Disk)?;
+        self.append().map_err(WriteError::Disk)?;
         self.begun.get_or_insert_with(Instant::now);
         let mut log = lock(&self.outbox.log);
         let active = log.active();
         let segment = log.segments.entry(active).or_insert_with(Segment::empty);
-        (segment.len, segment.written) = (self.len, SystemTime::now());
-        let tally = segment.tally.get_or_insert_default();
-        self.drafts.range(..taken).for_each(|draft| tally.add(&draft.tally));
+        segment.len = self.len;
+        segment.written = SystemTime::now();
+        let counts = segment.counts.get_or_insert_default();
+        self.blocks.range(..taken).for_each(|block| counts.add(&block.counts));
         log.end = end;
         drop(log);
         self.outbox.end.send_replace(end);
-        self.outbox.queue.accept(self.drafts.drain(..taken));
+        self.outbox.queue.accept(self.blocks.drain(..taken));
         Ok(())
     }
 
@@ -144,22 +145,24 @@ impl Writer<'_> {
             let _ = std::fs::remove_file(&path);
             return Err(error);
         }
-        (self.file, self.len, self.begun) = (Some(file), 0, None);
+        self.file = Some(file);
+        self.len = 0;
+        self.begun = None;
         lock(&self.outbox.log).segments.insert(first, Segment::empty());
         Ok(())
     }
 
-    /// Takes one step towards room for new events. Returns whether to try writing again.
-    fn make_room(&mut self, obstacle: &Obstacle) -> bool {
-        let is_of_disk = match obstacle {
-            Obstacle::Full(_) => false,
-            Obstacle::Disk(error) if is_out_of_space(error) => true,
-            Obstacle::Disk(_) => return false,
+    /// Takes one step towards space for new events. Returns whether to try writing again.
+    fn free_space(&mut self, error: &WriteError) -> bool {
+        let is_disk_full = match error {
+            WriteError::Full(_) => false,
+            WriteError::Disk(error) if is_out_of_space(error) => true,
+            WriteError::Disk(_) => return false,
         };
         let is_closing = !self.outbox.queue.pause(Duration::ZERO);
-        let mut shortage = Shortage { is_of_disk, can_trim: true, is_closing };
+        let mut shortage = Shortage { is_disk_full, can_trim: true, is_closing };
         match self.outbox.trim_history(|_, _| true) {
-            Ok(Some(events)) if is_of_disk => {
+            Ok(Some(events)) if is_disk_full => {
                 let message =
                     format!("{}: deleted {events} events from the history", shortage.cause());
                 self.outbox.notifier.say(Level::Error, message);
@@ -171,7 +174,7 @@ impl Writer<'_> {
             Err(_) => shortage.can_trim = false,
         }
         let log = lock(&self.outbox.log);
-        let (active_has_history, when_full) = (log.active_has_history(), log.outbox.when_full);
+        let (active_has_history, when_full) = (log.active_has_history(), log.limits.when_full);
         drop(log);
         if active_has_history {
             if self.end_segment() {
@@ -182,31 +185,31 @@ impl Writer<'_> {
         if when_full == WhenFull::DropNew {
             return false;
         }
-        match self.outbox.shed(shortage) {
-            Shed::Done => true,
-            Shed::TooSoon => {
+        match self.outbox.evict(shortage) {
+            Eviction::Done => true,
+            Eviction::TooSoon => {
                 self.outbox.queue.pause(COMMIT_INTERVAL);
                 true
             }
-            Shed::SegmentIsActive => self.end_segment(),
-            Shed::Impossible => false,
+            Eviction::SegmentIsActive => self.end_segment(),
+            Eviction::Impossible => false,
         }
     }
 
-    /// Only a finished segment can give up its room. Returns whether there is one more now.
+    /// Only a finished segment can give up its space. Returns whether there is one more now.
     fn end_segment(&mut self) -> bool {
         self.len > 0 && self.start_segment().is_ok()
     }
 
-    fn report(&mut self, obstacle: Option<Obstacle>) {
-        if obstacle.is_some() == self.is_stuck {
+    fn report(&mut self, error: Option<WriteError>) {
+        if error.is_some() == self.is_stuck {
             return;
         }
-        self.is_stuck = obstacle.is_some();
+        self.is_stuck = error.is_some();
         let folder = self.outbox.folder.0.display();
-        let problem = obstacle.map(|obstacle| match obstacle {
-            Obstacle::Full(size) => format!("the outbox {folder} is full at {}", ByteSize(size)),
-            Obstacle::Disk(error) => format!("cannot write to the outbox {folder}: {error}"),
+        let problem = error.map(|error| match error {
+            WriteError::Full(size) => format!("the outbox {folder} is full at {}", ByteSize(size)),
+            WriteError::Disk(error) => format!("cannot write to the outbox {folder}: {error}"),
         });
         let (level, message) = match problem {
             Some(problem) => (Level::Error, format!("{problem}; new events will be dropped")),

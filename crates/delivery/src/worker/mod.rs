@@ -1,7 +1,7 @@
 //! A sink's thread, as the rest of the crate sees it.
 
 mod rejected;
-mod report;
+mod reporter;
 mod sender;
 
 use std::sync::{Arc, Mutex};

@@ -1,4 +1,4 @@
-//! Carries events from the outbox to one sink.
+//! Sends events from the outbox to one sink.
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -9,10 +9,10 @@ use std::time::Duration;
 use tokio::runtime::Runtime;
 use tokio::time::{sleep, timeout};
 
-use super::report::Report;
+use super::reporter::Reporter;
 use super::{Progress, rejected};
 use crate::files::Unflushed;
-use crate::outbox::{Cursor, Outbox, Reader, Window};
+use crate::outbox::{Consumer, Cursor, Outbox, Window};
 use crate::sink::DynSink;
 use crate::{Batch, Limits, SinkConfig, SinkError, lock};
 
@@ -27,7 +27,7 @@ pub(super) struct Sender<'a> {
     config: &'a SinkConfig,
     cursor: &'a Arc<Cursor>,
     progress: &'a Progress,
-    report: Report<'a>,
+    report: Reporter<'a>,
     unflushed: Unflushed,
     retry_after: Cell<Duration>,
 }
@@ -89,7 +89,7 @@ impl<'a> Sender<'a> {
             config,
             cursor,
             progress,
-            report: Report::new(&progress.status, cursor, outbox.notifier.about(config.name())),
+            report: Reporter::new(&progress.status, cursor, outbox.notifier.about(config.name())),
             unflushed: Unflushed::default(),
             retry_after: FIRST_RETRY.into(),
         }
@@ -162,19 +162,19 @@ impl<'a> Sender<'a> {
         let sink = self.config.settings.sink(&self.unflushed);
         let limits = sink.limits();
         let mut connection = Connection { sink, limits, is_open: false };
-        let mut reader = Reader::new(self.outbox, self.cursor);
+        let mut consumer = Consumer::new(self.outbox, self.cursor);
         // A wrong address or password shows now, and not only with the first event. Meanwhile the
         // cursor passes what the sink does not take.
         let ((), mut read) = tokio::join!(
             self.connect(&mut connection),
-            self.fill_window(&mut reader, &mut in_flight.window, limits)
+            self.fill_window(&mut consumer, &mut in_flight.window, limits)
         );
         loop {
             if let Err(error) = read {
                 return format!("cannot read the outbox: {error}").into();
             }
             self.send_window(&mut connection, in_flight).await;
-            read = self.fill_window(&mut reader, &mut in_flight.window, limits).await;
+            read = self.fill_window(&mut consumer, &mut in_flight.window, limits).await;
         }
     }
 
@@ -190,19 +190,19 @@ impl<'a> Sender<'a> {
     /// Waits until there is something to send.
     async fn fill_window(
         &self,
-        reader: &mut Reader<'_>,
+        consumer: &mut Consumer<'_>,
         window: &mut Window,
         limits: Limits,
     ) -> std::io::Result<()> {
         loop {
             tokio::task::yield_now().await;
-            self.outbox.reaches(reader.position() + 1).await;
+            self.outbox.reaches(consumer.position() + 1).await;
             if let Some(linger) = limits.linger {
                 let full =
-                    self.outbox.reaches(reader.position().saturating_add(limits.batch as u64));
+                    self.outbox.reaches(consumer.position().saturating_add(limits.batch as u64));
                 self.progress.hurry.run_until_cancelled(timeout(linger, full)).await;
             }
-            reader.read(window)?;
+            consumer.read(window)?;
             if window.lost > 0 {
                 self.outbox.count_lost(self.config.name(), window.lost);
                 self.report.missed(window.lost, window.damaged.as_deref());

@@ -13,7 +13,7 @@ struct Calls<F>(F);
 
 impl<F: FnMut(&Batch<'_>, Vec<u64>) -> Result<(), SinkError> + Send + 'static> Sink for Calls<F> {
     async fn send(&mut self, batch: &Batch<'_>) -> Result<(), SinkError> {
-        let parsed = Vec::from_iter(batch.events()?.iter().map(|it| it.id.as_u128() as u64));
+        let parsed = numbers_of(&batch.events()?);
         assert_eq!(parsed, numbers(str::from_utf8(batch.json_lines())?));
         self.0(batch, parsed)
     }

@@ -82,8 +82,10 @@ async fn digital_links_and_more_verdicts_may_be_asked_for_but_never_a_simulation
 async fn times_have_milliseconds_and_any_tag_or_reader_has_a_uri() {
     let mut events = events(0..1);
     let event = &mut events[0];
-    (event.tag, event.reader) = ("E2003412".parse().unwrap(), "dock 2/ö".into());
-    (event.label, event.tid) = (Some("Pump \"7\"".into()), Some(vec![0xE2, 0x80]));
+    event.tag = "E2003412".parse().unwrap();
+    event.reader = "dock 2/ö".into();
+    event.label = Some("Pump \"7\"".into());
+    event.tid = Some(vec![0xE2, 0x80]);
     event.scheme = tagvouch_auth::scheme("aes-tam1");
     event.time = UNIX_EPOCH + Duration::from_micros(1_999_999);
     let keys = "biz_step=receiving&read_point=https://example.com/doors/{reader}";

@@ -20,7 +20,8 @@ async fn each_sink_gets_the_verdicts_that_it_asks_for_once_and_in_order() {
     let bad = (0..3006).filter(|number| matches!(number % 6, 2 | 4));
     assert_eq!(numbers(&bench.read("new/bad.log")), Vec::from_iter(bad));
     let found = history::look_up(&bench.path("outbox"), &epc(0), 9, None).unwrap();
-    assert_eq!(found.events, [bench.read("all.jsonl").lines().next().unwrap()]);
+    let first = serde_json::from_str(bench.read("all.jsonl").lines().next().unwrap()).unwrap();
+    assert_eq!(found.events, [first]);
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 //! That of format 1 has events 0 to 11 in two segments, the first with an index, and a sink `sample`
 //! that has had the first three.
 //!
-//! That of format 2 had events 0 to 23, and is thinned to the counterfeits: 2, 8, 14 and 20. Its sink
+//! That of format 2 had events 0 to 23, and is compacted to the counterfeits: 2, 8, 14 and 20. Its sink
 //! `sample` has had 2 and, out of turn, 14.
 
 use std::path::Path;
@@ -37,7 +37,7 @@ fn format_1s_history_is_found_through_its_index() {
     let bench = sample(1);
     let find = |serial| look_up(&bench.path("outbox"), &epc(serial), 9, None).unwrap();
     for serial in 0..12 {
-        assert_eq!(numbers(&find(serial).events.concat()), [serial]);
+        assert_eq!(numbers_of(&find(serial).events), [serial]);
     }
     // Were the index not understood, the segment would be read and this would show.
     flip(&files(&bench.path("outbox"), ".events")[0], 100);

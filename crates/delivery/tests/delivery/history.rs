@@ -10,7 +10,7 @@ fn find(bench: &Bench, serial: u64, limit: usize, since: Option<SystemTime>) -> 
 }
 
 fn ids(found: Found) -> Vec<u64> {
-    numbers(&found.events.join("\n"))
+    numbers_of(&found.events)
 }
 
 fn second(number: u64) -> SystemTime {
@@ -21,7 +21,8 @@ fn second(number: u64) -> SystemTime {
 async fn filled() -> Bench {
     let (bench, mut events) = (Bench::new(), events(0..3000));
     for (event, number) in events.iter_mut().zip(0..) {
-        (event.tag, event.time) = (epc(number % 700).into(), second(number));
+        event.tag = epc(number % 700).into();
+        event.time = second(number);
     }
     let delivery = bench.open_with("max_size = '1MiB'", "", &[]);
     delivery.submit(events).await;

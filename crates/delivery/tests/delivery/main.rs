@@ -10,7 +10,7 @@ mod formats;
 mod history;
 mod outbox;
 mod quota;
-mod room;
 mod servers;
+mod space;
 mod support;
 mod web;

@@ -127,7 +127,7 @@ async fn what_was_acknowledged_out_of_turn_is_not_sent_again_even_after_a_restar
 }
 
 #[tokio::test]
-async fn a_slow_sink_gets_each_event_once_while_its_segments_are_thinned_under_it() {
+async fn a_slow_sink_gets_each_event_once_while_its_segments_are_compacted_under_it() {
     let broker = Broker::start(|count, _| if count < 3 { Reply::Take } else { Reply::OverQuota });
     let (bench, alarms) = (Bench::new(), format!("{}#verdicts=counterfeit", broker.url));
     let least = "max_size = '1MiB'";

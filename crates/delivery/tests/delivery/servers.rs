@@ -34,7 +34,8 @@ async fn mqtt_3_1_1_logs_in_over_mutual_tls_and_misses_nothing_when_the_broker_r
     let delivery = bench.open(&[&format!("{}#mqtt_version=3.1.1&{keys}", broker.tls_url())]);
     let sent = under_load(&delivery, || broker.restart()).await;
     let mut last = events(sent..sent + 1);
-    (last[0].label, last[0].simulated) = (Some("x".repeat(20_000)), true);
+    last[0].label = Some("x".repeat(20_000));
+    last[0].simulated = true;
     delivery.submit(last).await;
     finish(&delivery).await;
     let log = fs::read_to_string(broker.path("log")).unwrap();
@@ -149,7 +150,8 @@ async fn postgres_keeps_text_as_text_and_sets_aside_what_it_cannot_hold() {
         format!("name=a&password_file=password&ca={}&table=public.a\"; b", postgres.ca().display());
     let mut events = events(0..2);
     events[0].time = std::time::UNIX_EPOCH + std::time::Duration::from_micros(1_000_042);
-    (events[0].label, events[1].label) = (Some("'); -- \\é".into()), Some("\0".into()));
+    events[0].label = Some("'); -- \\é".into());
+    events[1].label = Some("\0".into());
     bench.deliver(&[&format!("{}#{keys}", postgres.url_as("encrypted", &database))], &events).await;
     let columns =
         "extract(epoch FROM time), reader, antenna, rssi_dbm, label, verdict, tid IS NULL";

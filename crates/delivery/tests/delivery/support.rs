@@ -95,8 +95,9 @@ pub(crate) fn events(numbers: Range<u64>) -> Vec<Verification> {
         let verdict = Verdict::ALL[number as usize % Verdict::ALL.len()];
         let mut event =
             Verification::new("dock-1".into(), epc(number).into(), verdict, "as tested");
-        (event.id, event.antenna, event.rssi_dbm) =
-            (tagvouch_model::Uuid::from_u128(number.into()), Some(1), Some(-52.5));
+        event.id = tagvouch_model::Uuid::from_u128(number.into());
+        event.antenna = Some(1);
+        event.rssi_dbm = Some(-52.5);
         event
     };
     numbers.map(event).collect()
@@ -111,6 +112,10 @@ pub(crate) fn number(id: &str) -> u64 {
 pub(crate) fn numbers(lines: &str) -> Vec<u64> {
     let parsed = lines.lines().map(|line| serde_json::from_str::<Value>(line).expect(line));
     parsed.map(|event| number(event["id"].as_str().unwrap())).collect()
+}
+
+pub(crate) fn numbers_of(events: &[Verification]) -> Vec<u64> {
+    events.iter().map(|event| event.id.as_u128() as u64).collect()
 }
 
 #[track_caller]

@@ -1,14 +1,14 @@
-//! Freeing room: first the history's, and only then that of the sink with the largest backlog.
+//! Freeing space: first the history's, and only then that of the sink with the largest backlog.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use std::{fs, io};
 
 use super::Outbox;
-use super::cursor::Stored;
+use super::counts::VerdictCounts;
+use super::cursor::CursorFile;
 use super::log::{Log, Span};
 use super::scan::Scan;
-use super::tally::Tally;
 use crate::files::unless_missing;
 use crate::{Level, lock};
 
@@ -16,11 +16,11 @@ use crate::{Level, lock};
 /// outbox only slows the writer.
 const HEAD_START: Duration = Duration::from_secs(10);
 
-/// What making room must heed.
+/// What freeing space must allow for.
 #[derive(Clone, Copy)]
 pub(super) struct Shortage {
-    /// Another program may then take whatever room is freed, so a loss must help a working sink.
-    pub(super) is_of_disk: bool,
+    /// Another program may then take whatever space is freed, so a loss must help a working sink.
+    pub(super) is_disk_full: bool,
     /// False if trimming has just failed.
     pub(super) can_trim: bool,
     /// The sinks are stopping, so none will catch up.
@@ -29,12 +29,12 @@ pub(super) struct Shortage {
 
 impl Shortage {
     pub(super) fn cause(self) -> &'static str {
-        if self.is_of_disk { "the outbox's disk is full" } else { "the outbox is full" }
+        if self.is_disk_full { "the outbox's disk is full" } else { "the outbox is full" }
     }
 }
 
 /// What came of asking a sink to give up events.
-pub(super) enum Shed {
+pub(super) enum Eviction {
     Done,
     /// A sink has just left history to trim, or soon should.
     TooSoon,
@@ -50,78 +50,78 @@ impl Outbox {
         &self,
         is_due: impl Fn(&Log, Span) -> bool,
     ) -> io::Result<Option<u64>> {
-        let _tidying = lock(&self.tidying);
+        let _guard = lock(&self.maintenance);
         loop {
             let log = lock(&self.log);
             let oldest = log.oldest_history();
             let Some(span) = oldest.filter(|span| is_due(&log, *span)) else { return Ok(None) };
             let wanted = log.wanted_before(span.end);
             drop(log);
-            let history = span.segment.tally.map(|tally| tally.unwanted_events(wanted));
+            let history = span.segment.counts.map(|counts| counts.unwanted_events(wanted));
             if wanted.is_empty() {
                 lock(&self.log).segments.remove(&span.first);
                 self.delete_files(span.first);
                 return Ok(history.or(Some(span.end - span.first)));
             }
             match history {
-                Some(_) => return self.thin(span).map(|()| history),
-                None => self.take_tally(span)?,
+                Some(_) => return self.compact(span).map(|()| history),
+                None => self.count_events(span)?,
             }
         }
     }
 
     /// Counts the events of one segment from before the start that a sink has yet to pass. Returns
     /// whether there was one.
-    pub(super) fn tally_one(&self) -> io::Result<bool> {
-        let _tidying = lock(&self.tidying);
+    pub(super) fn count_one(&self) -> io::Result<bool> {
+        let _guard = lock(&self.maintenance);
         let log = lock(&self.log);
         let passed = log.passed();
-        let uncounted = log.finished().find(|it| it.segment.tally.is_none() && it.end > passed);
+        let uncounted = log.finished().find(|it| it.segment.counts.is_none() && it.end > passed);
         drop(log);
-        uncounted.map_or(Ok(false), |span| self.take_tally(span).map(|()| true))
+        uncounted.map_or(Ok(false), |span| self.count_events(span).map(|()| true))
     }
 
-    fn take_tally(&self, span: Span) -> io::Result<()> {
-        let mut tally = Tally::default();
+    fn count_events(&self, span: Span) -> io::Result<()> {
+        let mut counts = VerdictCounts::default();
         if let Some(mut scan) = unless_missing(Scan::open(&self.folder.segment(span.first)))? {
             while let Some((_, block)) = scan.next(span.segment.len)? {
                 for (entry, _) in block.entries().zip(block.first..span.end) {
-                    tally.count(entry.verdict_code, entry.stored_len());
+                    counts.count(entry.verdict_code, entry.stored_len());
                 }
             }
         }
-        lock(&self.log).segments.entry(span.first).and_modify(|it| it.tally = Some(tally));
+        lock(&self.log).segments.entry(span.first).and_modify(|it| it.counts = Some(counts));
         Ok(())
     }
 
     /// Moves the sink with the largest backlog past its oldest segment, whose events then count as
     /// history unless another sink is owed them.
-    pub(super) fn shed(&self, shortage: Shortage) -> Shed {
-        let _tidying = lock(&self.tidying);
+    pub(super) fn evict(&self, shortage: Shortage) -> Eviction {
+        let _guard = lock(&self.maintenance);
         let log = lock(&self.log);
         let behind = log.cursors.iter().filter(|cursor| cursor.saved() < log.end);
         let Some(cursor) = behind.max_by_key(|cursor| log.backlog_bytes(cursor)).cloned() else {
-            return Shed::Impossible;
+            return Eviction::Impossible;
         };
         let span = log.span_holding(cursor.saved());
         let is_fresh = span.segment.written.elapsed().is_ok_and(|age| age < HEAD_START);
         let will_catch_up = is_fresh && !shortage.is_closing && !cursor.is_failing.load(Relaxed);
-        // Asked after the choice, since the sink that had filled the room may have caught up before it.
+        // Asked after the choice, since the sink that had filled the space may have caught up before it.
         let has_history = log.oldest_history().is_some() || log.active_has_history();
         if will_catch_up || (has_history && shortage.can_trim) {
-            return Shed::TooSoon;
+            return Eviction::TooSoon;
         }
         let mut others = log.cursors.iter().filter(|other| other.name != cursor.name);
-        if shortage.is_of_disk && others.all(|it| it.is_failing.load(Relaxed)) {
-            return Shed::Impossible;
+        if shortage.is_disk_full && others.all(|it| it.is_failing.load(Relaxed)) {
+            return Eviction::Impossible;
         }
         if span.first == log.active() {
-            return Shed::SegmentIsActive;
+            return Eviction::SegmentIsActive;
         }
         drop(log);
-        let past = Stored::at(span.end).position();
+        let past = CursorFile::at(span.end).position();
         if cursor.save(past.clone()).is_err() {
-            return Shed::Impossible;
+            return Eviction::Impossible;
         }
         let lost = span.owed(cursor.wanted, &cursor.position());
         cursor.advance(past.mark, []);
@@ -132,7 +132,7 @@ impl Outbox {
             );
             self.notifier.about(&cursor.name).say(Level::Error, message);
         }
-        Shed::Done
+        Eviction::Done
     }
 
     /// Deletes the files of a segment that has left the log.

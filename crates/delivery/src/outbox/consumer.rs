@@ -13,13 +13,13 @@ use crate::lock;
 /// A read ends after this many bytes have been read, whether or not they were wanted.
 const MAX_READ: u64 = 512 << 10;
 
-pub(crate) struct Reader<'a> {
+pub(crate) struct Consumer<'a> {
     outbox: &'a Outbox,
     cursor: &'a Cursor,
     place: Place,
 }
 
-/// How far reading has come. The segment is not held open, so that deleting it frees its room at
+/// How far reading has come. The segment is not held open, so that deleting it frees its space at
 /// once.
 #[derive(Clone, Copy, Default)]
 struct Place {
@@ -29,7 +29,7 @@ struct Place {
     offset: u64,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Consumer<'a> {
     pub(crate) fn new(outbox: &'a Outbox, cursor: &'a Cursor) -> Self {
         Self { outbox, cursor, place: Place { mark: Mark::at(cursor.next()), ..Place::default() } }
     }

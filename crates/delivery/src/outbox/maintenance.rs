@@ -15,23 +15,23 @@ const INTERVAL: Duration = Duration::from_millis(500);
 const AFTER_FAILURE: Duration = Duration::from_secs(60);
 
 /// A job that is done a segment at a time. Each step says whether there was work.
-struct Chore {
+struct Task {
     name: &'static str,
     step: fn(&Outbox) -> io::Result<bool>,
     failed: Option<Instant>,
 }
 
 /// Looks after the history until the queue is closed.
-pub(crate) fn keep(outbox: &Outbox) {
-    let chore = |name, step| Chore { name, step, failed: None };
-    let mut chores = [
-        chore("count the backlog", Outbox::tally_one),
-        chore("trim the history", Outbox::expire_one),
-        chore("index the history", Outbox::index_one),
+pub(crate) fn maintain(outbox: &Outbox) {
+    let task = |name, step| Task { name, step, failed: None };
+    let mut tasks = [
+        task("count the backlog", Outbox::count_one),
+        task("trim the history", Outbox::expire_one),
+        task("index the history", Outbox::index_one),
     ];
     let (mut pause, mut was_over) = (Duration::ZERO, false);
     while outbox.queue.pause(pause) {
-        let had_work = chores.iter_mut().any(|chore| chore.run(outbox));
+        let had_work = tasks.iter_mut().any(|task| task.run(outbox));
         pause = if had_work { Duration::ZERO } else { INTERVAL };
         if !had_work {
             was_over = outbox.warn_of_backlog(was_over);
@@ -39,7 +39,7 @@ pub(crate) fn keep(outbox: &Outbox) {
     }
 }
 
-impl Chore {
+impl Task {
     fn run(&mut self, outbox: &Outbox) -> bool {
         if self.failed.is_some_and(|failed| failed.elapsed() < AFTER_FAILURE) {
             return false;
@@ -81,16 +81,16 @@ impl Outbox {
         Ok(true)
     }
 
-    /// Warns once each time that the backlog outgrows its own room. Returns whether it has.
+    /// Warns once each time that the backlog outgrows its own limit. Returns whether it has.
     fn warn_of_backlog(&self, was_over: bool) -> bool {
         let log = lock(&self.log);
-        let is_over = log.pending_bytes() > log.outbox.max_size;
+        let is_over = log.pending_bytes() > log.limits.max_size;
         if is_over && !was_over {
             let message = format!(
                 "more than {} of events wait for sinks, and now take the history's room; past {} \
                  some will be lost",
-                ByteSize(log.outbox.max_size),
-                ByteSize(log.room())
+                ByteSize(log.limits.max_size),
+                ByteSize(log.capacity())
             );
             self.notifier.say(Level::Warning, message);
         }

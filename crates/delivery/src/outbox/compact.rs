@@ -7,37 +7,37 @@ use std::ops::Range;
 use tagvouch_text::file::sync_name;
 
 use super::Outbox;
-use super::block::{Draft, Entry, encode_gap};
+use super::block::{BlockBuilder, Entry, encode_gap};
+use super::counts::{VerdictCounts, VerdictFilter};
 use super::folder::{is_out_of_space, open_or_create};
 use super::log::{Log, Segment, Span};
 use super::scan::Scan;
-use super::tally::{Tally, Wanted};
 use crate::files::unless_missing;
 use crate::lock;
 
-/// A segment under this part of the full length takes in what is left of the next, so that a long
+/// A segment under this part of the full length is merged with what is left of the next, so that a long
 /// outage does not leave a great many tiny files.
 const SMALL_PART: u64 = 8;
 
-/// The blocks of a thinned segment. Events that damage has taken stay missing, and so are counted
+/// The blocks of a compacted segment. Events that damage has taken stay missing, and so are counted
 /// as lost when a sink comes to them.
 #[derive(Default)]
-struct Thinned {
+struct Compacted {
     bytes: Vec<u8>,
-    tally: Tally,
-    /// The sequence numbers of the block being filled: the draft's, or a gap's if that is empty.
+    counts: VerdictCounts,
+    /// The sequence numbers of the block being filled: the builder's, or a gap's if that is empty.
     run: Range<u64>,
-    draft: Draft,
+    builder: BlockBuilder,
 }
 
 impl Outbox {
     /// Takes from a finished segment the events that no sink is owed.
-    pub(super) fn thin(&self, span: Span) -> io::Result<()> {
+    pub(super) fn compact(&self, span: Span) -> io::Result<()> {
         let log = lock(&self.log);
-        let (wanted, before) = (log.wanted_before(span.end), log.may_take_in(span.first));
+        let (wanted, before) = (log.wanted_before(span.end), log.merge_target(span.first));
         drop(log);
         let replaced = self.replace(before, span, wanted);
-        let _ = fs::remove_file(self.folder.thinning());
+        let _ = fs::remove_file(self.folder.compacting());
         match replaced {
             Err(error) if is_out_of_space(&error) => self.overwrite(span, wanted),
             other => other,
@@ -45,22 +45,22 @@ impl Outbox {
     }
 
     /// A crash leaves the old events, the new, or both; what lies past a segment's end is ignored.
-    fn replace(&self, before: Option<Span>, span: Span, wanted: Wanted) -> io::Result<()> {
-        let thinned = self.read_wanted(before.into_iter().chain([span]), wanted)?;
-        let mut file = File::create(self.folder.thinning())?;
-        file.write_all(&thinned.bytes)?;
+    fn replace(&self, before: Option<Span>, span: Span, wanted: VerdictFilter) -> io::Result<()> {
+        let compacted = self.read_wanted(before.into_iter().chain([span]), wanted)?;
+        let mut file = File::create(self.folder.compacting())?;
+        file.write_all(&compacted.bytes)?;
         file.set_modified(span.segment.written)?;
         file.sync_all()?;
         let target = before.unwrap_or(span);
         let path = self.folder.segment(target.first);
         let mut log = lock(&self.log);
-        if before.is_some() && log.may_take_in(span.first).is_none() {
-            // A sink has come to it meanwhile, so the next try thins it alone.
+        if before.is_some() && log.merge_target(span.first).is_none() {
+            // A sink has come to it meanwhile, so the next try compacts it alone.
             return Ok(());
         }
-        fs::rename(self.folder.thinning(), &path)?;
+        fs::rename(self.folder.compacting(), &path)?;
         log.segments.remove(&span.first);
-        log.segments.insert(target.first, thinned.segment(target, span));
+        log.segments.insert(target.first, compacted.segment(target, span));
         drop(log);
         let _ = fs::remove_file(self.folder.index(target.first));
         sync_name(&path)?;
@@ -70,17 +70,17 @@ impl Outbox {
         Ok(())
     }
 
-    /// For a disk with no room for a copy. A power cut may spoil the segment, but the only other
+    /// For a disk with no space for a copy. A power cut may spoil the segment, but the only other
     /// way to go on is to delete it.
-    fn overwrite(&self, span: Span, wanted: Wanted) -> io::Result<()> {
-        let thinned = self.read_wanted([span], wanted)?;
+    fn overwrite(&self, span: Span, wanted: VerdictFilter) -> io::Result<()> {
+        let compacted = self.read_wanted([span], wanted)?;
         let _ = fs::remove_file(self.folder.index(span.first));
         let mut file = open_or_create(&self.folder.segment(span.first))?;
         // Held throughout, so that a sink that reads meanwhile finds the revision changed.
         let mut log = lock(&self.log);
-        file.write_all(&thinned.bytes)?;
-        log.segments.insert(span.first, thinned.segment(span, span));
-        file.set_len(thinned.bytes.len() as u64)?;
+        file.write_all(&compacted.bytes)?;
+        log.segments.insert(span.first, compacted.segment(span, span));
+        file.set_len(compacted.bytes.len() as u64)?;
         drop(log);
         file.set_modified(span.segment.written)?;
         file.sync_all()
@@ -89,25 +89,25 @@ impl Outbox {
     fn read_wanted(
         &self,
         spans: impl IntoIterator<Item = Span>,
-        wanted: Wanted,
-    ) -> io::Result<Thinned> {
-        let mut thinned = Thinned::default();
+        wanted: VerdictFilter,
+    ) -> io::Result<Compacted> {
+        let mut compacted = Compacted::default();
         for Span { first, end, segment } in spans {
             let Some(mut scan) = unless_missing(Scan::open(&self.folder.segment(first)))? else {
                 continue;
             };
             while let Some((_, block)) = scan.next(segment.len)? {
-                if block.first < thinned.run.end || block.first >= end {
+                if block.first < compacted.run.end || block.first >= end {
                     continue;
                 }
                 if block.is_gap() {
-                    thinned.leave_out(block.first..block.end().min(end));
+                    compacted.leave_out(block.first..block.end().min(end));
                 }
                 for (entry, sequence) in block.entries().zip(block.first..end) {
                     if wanted.includes(entry.verdict_code) {
-                        thinned.keep(sequence, entry, block.newest_second);
+                        compacted.keep(sequence, entry, block.newest_second);
                     } else {
-                        thinned.leave_out(sequence..sequence + 1);
+                        compacted.leave_out(sequence..sequence + 1);
                     }
                 }
             }
@@ -115,15 +115,15 @@ impl Outbox {
                 self.folder.keep_damaged(first);
             }
         }
-        thinned.start_block(0);
-        Ok(thinned)
+        compacted.start_block(0);
+        Ok(compacted)
     }
 }
 
 impl Log {
     /// The segment before `first`, if the two may become one. They may not while a sink stands in
     /// the second, since its mark counts from that segment's start.
-    fn may_take_in(&self, first: u64) -> Option<Span> {
+    fn merge_target(&self, first: u64) -> Option<Span> {
         let (&before, segment) = self.segments.range(..first).next_back()?;
         let is_in_use = self.cursors.iter().any(|cursor| self.holding(cursor.next()) == first);
         let is_small = segment.len < self.segment_len() / SMALL_PART;
@@ -131,17 +131,17 @@ impl Log {
     }
 }
 
-impl Thinned {
+impl Compacted {
     fn keep(&mut self, sequence: u64, entry: Entry<'_>, second: u64) {
-        if self.run.end != sequence || self.draft.count() == 0 || self.draft.is_full() {
+        if self.run.end != sequence || self.builder.count() == 0 || self.builder.is_full() {
             self.start_block(sequence);
         }
-        self.draft.push_entry(entry, second);
+        self.builder.push_entry(entry, second);
         self.run.end += 1;
     }
 
     fn leave_out(&mut self, sequences: Range<u64>) {
-        if self.run.end != sequences.start || self.draft.count() > 0 {
+        if self.run.end != sequences.start || self.builder.count() > 0 {
             self.start_block(sequences.start);
         }
         self.run.end = sequences.end;
@@ -150,10 +150,10 @@ impl Thinned {
     /// Writes out the block so far.
     fn start_block(&mut self, first: u64) {
         let run = std::mem::replace(&mut self.run, first..first);
-        if self.draft.count() > 0 {
-            self.draft.encode(run.start, &mut self.bytes);
-            self.tally.add(&self.draft.tally);
-            self.draft.clear();
+        if self.builder.count() > 0 {
+            self.builder.encode(run.start, &mut self.bytes);
+            self.counts.add(&self.builder.counts);
+            self.builder.clear();
         } else if !run.is_empty() {
             encode_gap(run, &mut self.bytes);
         }
@@ -165,7 +165,7 @@ impl Thinned {
             len: self.bytes.len() as u64,
             written: last.segment.written,
             index_len: None,
-            tally: Some(self.tally),
+            counts: Some(self.counts),
             revision: target.segment.revision + 1,
         }
     }

@@ -14,19 +14,19 @@ use crate::{Level, SinkError, SinkStatus, lock};
 
 const REPEAT_NOTICE: Duration = Duration::from_secs(60);
 
-pub(super) struct Report<'a> {
+pub(super) struct Reporter<'a> {
     status: &'a Mutex<SinkStatus>,
     cursor: &'a Cursor,
     notifier: Notifier,
-    failure_told: Cell<Option<Instant>>,
-    refusal_told: Cell<Option<Instant>>,
-    unsaved_told: Cell<Option<Instant>>,
+    failure_logged: Cell<Option<Instant>>,
+    refusal_logged: Cell<Option<Instant>>,
+    unsaved_logged: Cell<Option<Instant>>,
 }
 
-impl<'a> Report<'a> {
+impl<'a> Reporter<'a> {
     pub(super) fn new(status: &'a Mutex<SinkStatus>, cursor: &'a Cursor, to: Notifier) -> Self {
-        let (failure_told, refusal_told, unsaved_told) = Default::default();
-        Self { status, cursor, notifier: to, failure_told, refusal_told, unsaved_told }
+        let (failure_logged, refusal_logged, unsaved_logged) = Default::default();
+        Self { status, cursor, notifier: to, failure_logged, refusal_logged, unsaved_logged }
     }
 
     pub(super) fn delivered(&self, events: usize) {
@@ -36,7 +36,7 @@ impl<'a> Report<'a> {
     pub(super) fn success(&self) {
         self.cursor.is_failing.store(false, Relaxed);
         if lock(self.status).last_error.take().is_some() {
-            self.failure_told.set(None);
+            self.failure_logged.set(None);
             self.notifier.say(Level::Info, "works again");
         }
     }
@@ -46,7 +46,7 @@ impl<'a> Report<'a> {
         let mut status = lock(self.status);
         status.failures += 1;
         status.last_error = Some(safe::for_terminal(&problem.to_string()).into());
-        if is_due(&self.failure_told) {
+        if is_due(&self.failure_logged) {
             self.notifier.say(Level::Warning, format!("{problem}; its events wait in the outbox"));
         }
     }
@@ -56,7 +56,7 @@ impl<'a> Report<'a> {
         let mut status = lock(self.status);
         status.rejected += 1;
         status.last_error = None;
-        if is_due(&self.refusal_told) {
+        if is_due(&self.refusal_logged) {
             let (total, path) = (status.rejected, set_aside_in.display());
             let message = format!("refused an event: {refusal}; {total} so far are in {path}");
             self.notifier.say(Level::Error, message);
@@ -72,17 +72,17 @@ impl<'a> Report<'a> {
     }
 
     pub(super) fn unsaved_cursor(&self, error: &std::io::Error) {
-        if is_due(&self.unsaved_told) {
+        if is_due(&self.unsaved_logged) {
             let message = format!("cannot save its cursor: {error}; a restart would repeat events");
             self.notifier.say(Level::Warning, message);
         }
     }
 }
 
-fn is_due(told: &Cell<Option<Instant>>) -> bool {
-    let due = told.get().is_none_or(|told| told.elapsed() >= REPEAT_NOTICE);
+fn is_due(logged: &Cell<Option<Instant>>) -> bool {
+    let due = logged.get().is_none_or(|logged| logged.elapsed() >= REPEAT_NOTICE);
     if due {
-        told.set(Some(Instant::now()));
+        logged.set(Some(Instant::now()));
     }
     due
 }

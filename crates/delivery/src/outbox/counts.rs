@@ -9,11 +9,11 @@ const SLOTS: usize = Verdict::ALL.len() + 1;
 
 /// The verdicts that one sink takes, or that any of several does.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Wanted([bool; SLOTS]);
+pub(crate) struct VerdictFilter([bool; SLOTS]);
 
 /// How many events of each verdict there are, and the bytes that they take.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Tally {
+pub(super) struct VerdictCounts {
     events: [u64; SLOTS],
     bytes: [u64; SLOTS],
 }
@@ -22,7 +22,7 @@ fn slot(code: u8) -> usize {
     usize::from(code).min(SLOTS - 1)
 }
 
-impl Wanted {
+impl VerdictFilter {
     /// Every sink takes a verdict that this version does not know.
     pub(super) fn by(sink: &SinkConfig) -> Self {
         Self(std::array::from_fn(|slot| Verdict::ALL.get(slot).is_none_or(|it| sink.wants(*it))))
@@ -45,7 +45,7 @@ impl Wanted {
     }
 }
 
-impl Tally {
+impl VerdictCounts {
     pub(super) fn count(&mut self, code: u8, bytes: usize) {
         self.events[slot(code)] += 1;
         self.bytes[slot(code)] += bytes as u64;
@@ -58,15 +58,15 @@ impl Tally {
         }
     }
 
-    pub(super) fn events(&self, wanted: Wanted) -> u64 {
+    pub(super) fn events(&self, wanted: VerdictFilter) -> u64 {
         wanted.sum(&self.events)
     }
 
-    pub(super) fn bytes(&self, wanted: Wanted) -> u64 {
+    pub(super) fn bytes(&self, wanted: VerdictFilter) -> u64 {
         wanted.sum(&self.bytes)
     }
 
-    pub(super) fn unwanted_events(&self, wanted: Wanted) -> u64 {
+    pub(super) fn unwanted_events(&self, wanted: VerdictFilter) -> u64 {
         self.events.iter().sum::<u64>() - self.events(wanted)
     }
 }
