@@ -25,7 +25,7 @@ pub fn dump(data: &[u8]) {
 /// A sealed card with any changes, given as place and mask, yields its own values or an error.
 pub fn record(data: &[u8]) {
     let Some((kind, changes)) = data.split_first() else { return };
-    let kind = Kind::ALL[usize::from(*kind) % Kind::ALL.len()];
+    let kind = Kind::all()[usize::from(*kind) % Kind::all().len()];
     let secret = Secret::key(&Key::from([7; 16]));
     let (sealed, mut dump) = with_card(Dump::blank(kind, None).expect("a random UID"), |card| {
         let mut records = Records::create(card, &secret)?;

@@ -27,11 +27,6 @@ pub fn is_card(scheme: &dyn Scheme) -> bool {
     ALL.iter().any(|card| card.name() == scheme.name())
 }
 
-/// A UID as the registry holds it. Identities are whole words, so 7 bytes get a leading zero.
-pub fn identity(uid: &[u8]) -> Vec<u8> {
-    [&[0][..uid.len() % 2], uid].concat()
-}
-
 /// The registry diversifies by scheme, which keeps cards' keys apart from every tag's.
 struct CardScheme {
     name: &'static str,

@@ -1,9 +1,9 @@
 use std::str::FromStr;
 
-use crate::kind::by_name;
-use crate::{Error, KeyType};
+use crate::RequestError;
+use crate::choice::by_name;
 
-/// How a family of readers takes keys, and how much it moves at once.
+/// How a make of reader takes keys, and how much it moves at once.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Dialect {
@@ -20,8 +20,7 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    /// Every dialect.
-    pub const ALL: &[Self] =
+    const ALL: &[Self] =
         &[Self::Acr1252, Self::Acr122, Self::Omnikey, Self::Identiv, Self::Generic];
 
     /// The name on the command line.
@@ -50,11 +49,11 @@ impl Dialect {
         marks.iter().find(|(mark, _)| name.contains(mark)).map_or(Self::Generic, |found| found.1)
     }
 
-    /// P1 and P2 of Load Key.
-    pub(crate) fn key_slot(self, key: KeyType) -> [u8; 2] {
+    /// P1 and P2 of Load Key, for the key with this authentication command.
+    pub(crate) fn key_slot(self, key_code: u8) -> [u8; 2] {
         match self {
             Self::Omnikey => [0x20, 0],
-            Self::Identiv => [0, key.code()],
+            Self::Identiv => [0, key_code],
             _ => [0, 0],
         }
     }
@@ -71,9 +70,9 @@ impl Dialect {
 }
 
 impl FromStr for Dialect {
-    type Err = Error;
+    type Err = RequestError;
 
-    fn from_str(text: &str) -> Result<Self, Error> {
+    fn from_str(text: &str) -> Result<Self, RequestError> {
         by_name(Self::ALL, Self::name, text)
     }
 }

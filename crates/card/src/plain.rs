@@ -14,12 +14,10 @@ use aes::cipher::{Block, BlockCipherDecrypt, BlockCipherEncrypt, KeyInit};
 use des::{Des, TdesEde3};
 use zeroize::Zeroizing;
 
-use crate::kind::{BLOCK, by_name};
+use crate::card::allowed;
+use crate::choice::by_name;
 use crate::records::Records;
-use crate::{Card, Error, Kind, ndef};
-
-/// The unit at which sealed records and NDEF messages begin.
-const FIRST_UNIT: usize = 4;
+use crate::{BLOCK, Card, Error, FIRST_UNIT, Kind, RequestError, ndef};
 
 /// Text that was written or read.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -88,7 +86,7 @@ fn check_nothing_is_lost(
     cipher: Cipher,
     key: &str,
 ) -> Result<(), Error> {
-    if has_records(card)? {
+    if allowed(Records::sealed_with(card))?.flatten().is_some() {
         return Err(Error::WouldDestroy("sealed records"));
     }
     let kind = card.kind();
@@ -96,11 +94,8 @@ fn check_nothing_is_lost(
         block.iter().all(|byte| *byte == 0)
             || cipher.decrypt(key, block).is_ok_and(|text| is_text(&text))
     };
-    let start = match card.read(&self::units(kind, FIRST_UNIT, BLOCK)?) {
-        // That sector is another application's, and this write cannot reach it.
-        Err(Error::NoKey(_) | Error::Denied(_)) => vec![0; BLOCK],
-        start => start?,
-    };
+    // If it is shut, that sector is another application's, and this write cannot reach it.
+    let start = allowed(card.read(&self::units(kind, FIRST_UNIT, BLOCK)?))?.unwrap_or_default();
     let offset =
         kind.data_units().skip_while(|unit| *unit < FIRST_UNIT).position(|u| u == units[0]);
     let offset = offset.map(|position| position * kind.unit_len());
@@ -110,19 +105,12 @@ fn check_nothing_is_lost(
         return Err(Error::WouldDestroy("an NDEF message, such as a link"));
     }
     let mut held = card.read(units)?;
-    if let Some(offset) = offset.filter(|_| ndef::is_factory_message(kind, &start)) {
+    if let Some(offset) = offset.filter(|_| kind.is_factory_data(&start)) {
         held[..BLOCK.saturating_sub(offset)].fill(0);
     }
     match held.chunks(BLOCK).position(|block| !is_replaceable(block)) {
         Some(block) => Err(Error::OtherData(kind.place(units[block * BLOCK / kind.unit_len()]))),
         None => Ok(()),
-    }
-}
-
-fn has_records(card: &mut Card) -> Result<bool, Error> {
-    match Records::sealed_with(card) {
-        Err(Error::NoKey(_) | Error::Denied(_)) => Ok(false),
-        sealed => Ok(sealed?.is_some()),
     }
 }
 
@@ -158,11 +146,9 @@ pub enum Cipher {
 }
 
 impl Cipher {
-    /// Every choice.
-    pub const ALL: &[Self] = &[Self::Aes128, Self::Des, Self::TripleDes, Self::None];
+    const ALL: &[Self] = &[Self::Aes128, Self::Des, Self::TripleDes, Self::None];
 
-    /// The name on the command line.
-    pub fn name(self) -> &'static str {
+    fn name(self) -> &'static str {
         ["aes128", "des", "3des", "none"][self as usize]
     }
 
@@ -184,10 +170,7 @@ impl Cipher {
     fn apply(self, key: &str, input: &[u8], encrypts: bool) -> Result<Vec<u8>, Error> {
         let most = self.key_len();
         if self != Self::None && !(key.is_ascii() && (1..=most).contains(&key.len())) {
-            let name = self.name();
-            return Err(Error::Invalid(format!(
-                "a key for {name} has 1 to {most} ASCII characters"
-            )));
+            return Err(RequestError::CipherKey { cipher: self.name(), most }.into());
         }
         let mut filled = Zeroizing::new([0; 24]);
         filled.iter_mut().zip(key.bytes()).for_each(|(slot, byte)| *slot = byte);
@@ -217,25 +200,21 @@ fn ecb<C: KeyInit + BlockCipherEncrypt + BlockCipherDecrypt>(
 }
 
 impl FromStr for Cipher {
-    type Err = Error;
+    type Err = RequestError;
 
-    fn from_str(text: &str) -> Result<Self, Error> {
+    fn from_str(text: &str) -> Result<Self, RequestError> {
         by_name(Self::ALL, Self::name, text)
     }
 }
 
 /// The data units that hold `length` bytes, filled to a multiple of 16, from `start` on.
 pub fn units(kind: Kind, start: usize, length: usize) -> Result<Vec<usize>, Error> {
-    let place = kind.place(start);
-    if !kind.is_data(start) {
-        return Err(Error::Invalid(format!("{place} of a {kind} is not for data; try 4")));
-    }
+    kind.check_data(start)?;
     let units: Vec<usize> = kind.data_units().filter(|unit| *unit >= start).collect();
     let room = units.len() * kind.unit_len() / BLOCK * BLOCK;
     if !(1..=room).contains(&length) {
-        return Err(Error::Invalid(format!(
-            "a {kind} holds 1 to {room} bytes from {place} on, not {length}"
-        )));
+        let place = kind.place(start);
+        return Err(RequestError::TextLength { kind: kind.title, place, room, length }.into());
     }
     Ok(units[..length.next_multiple_of(BLOCK) / kind.unit_len()].into())
 }

@@ -10,7 +10,7 @@ use tagvouch_crypto::{Key, aes128};
 use tagvouch_text::hex;
 use zeroize::Zeroizing;
 
-use crate::Error;
+use crate::{Error, RequestError, UrlError};
 
 /// A tag's whole file has 256 bytes.
 const LONGEST_URL: usize = 2048;
@@ -51,41 +51,34 @@ pub struct Tap {
 impl Message {
     /// Finds the parameters `picc_data` (or `picc`, `e`, `p`) or else `uid` and `ctr`; `enc` if there
     /// is one; and `cmac` (or `mac`, `c`, `m`). All may also be run together in `e`.
-    pub fn parse(url: &str) -> Result<Self, Error> {
-        let invalid = |problem: &str| Error::Invalid(format!("this is not a SUN URL: {problem}"));
+    pub fn parse(url: &str) -> Result<Self, UrlError> {
         if url.len() > LONGEST_URL {
-            return Err(invalid("it is longer than the limit of 2,048 bytes"));
+            return Err(UrlError::TooLong);
         }
         let url = url.trim();
-        let find = |names: &[&str]| parameter(url, names).map_err(|problem| invalid(&problem));
+        let find = |names| parameter(url, names);
         let mut picc = find(&["picc_data", "picc", "e", "p"])?;
         let (mut file, mut mac) = (find(&["enc"])?, find(&["cmac", "mac", "c", "m"])?);
         if let Some(all) = picc.take_if(|all| mac.is_none() && all.bytes.len() >= 24) {
             let end = all.bytes.len() - 8;
-            (picc, mac) = (Some(all.part(0..16)), Some(all.part(end..end + 8)));
+            picc = Some(all.part(0..16));
+            mac = Some(all.part(end..end + 8));
             file = file.or((end > 16).then(|| all.part(16..end)));
         }
         let identity = match picc {
             Some(picc) if picc.bytes.len() == 16 => Identity::Encrypted(picc),
-            Some(picc) if picc.bytes.len() == 24 => {
-                return Err(invalid("LRP mode is not supported"));
-            }
-            Some(_) => return Err(invalid("picc_data needs 32 hex digits")),
+            Some(picc) if picc.bytes.len() == 24 => return Err(UrlError::Lrp),
+            Some(_) => return Err(UrlError::Length("picc_data", "32")),
             None => match (find(&["uid"])?, find(&["ctr"])?) {
                 (Some(uid), Some(counter)) if (uid.bytes.len(), counter.bytes.len()) == (7, 3) => {
                     Identity::Plain { uid, counter }
                 }
-                _ => {
-                    return Err(invalid(
-                        "it needs picc_data, or uid and ctr of 14 and 6 hex digits",
-                    ));
-                }
+                _ => return Err(UrlError::NoIdentity),
             },
         };
-        let mac = mac.filter(|mac| mac.bytes.len() == 8);
-        let mac = mac.ok_or_else(|| invalid("it needs a cmac of 16 hex digits"))?;
+        let mac = mac.filter(|mac| mac.bytes.len() == 8).ok_or(UrlError::NoMac)?;
         if file.as_ref().is_some_and(|file| !file.bytes.len().is_multiple_of(16)) {
-            return Err(invalid("enc needs a multiple of 32 hex digits"));
+            return Err(UrlError::Length("enc", "a multiple of 32"));
         }
         Ok(Self { url: url.into(), identity, file, mac })
     }
@@ -151,7 +144,7 @@ impl Field {
 }
 
 /// The parameter with the first of these names that the URL has.
-fn parameter(url: &str, names: &[&str]) -> Result<Option<Field>, String> {
+fn parameter(url: &str, names: &[&'static str]) -> Result<Option<Field>, UrlError> {
     let mut found = Vec::new();
     let mut start = 0;
     for part in url.split(['?', '&', '#']) {
@@ -165,13 +158,13 @@ fn parameter(url: &str, names: &[&str]) -> Result<Option<Field>, String> {
     found.sort();
     let Some(&(rank, start, value)) = found.first() else { return Ok(None) };
     if found.get(1).is_some_and(|second| second.0 == rank) {
-        return Err(format!("{} appears twice", names[rank]));
+        return Err(UrlError::Repeated(names[rank]));
     }
     let bytes = hex::decode(value).ok().filter(|bytes| 2 * bytes.len() == value.len());
-    let bytes = bytes.ok_or_else(|| format!("{} is not hex", names[rank]))?;
+    let bytes = bytes.ok_or(UrlError::NotHex(names[rank]))?;
     Ok(Some(Field { place: start..start + value.len(), bytes }))
 }
 
 pub(crate) fn aes_key(key: &Key) -> Result<&[u8; 16], Error> {
-    key.expose().try_into().map_err(|_| Error::Invalid("an AES-128 key has 32 hex digits".into()))
+    key.expose().try_into().map_err(|_| RequestError::AesKey.into())
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use crate::pcsc::Pcsc;
 use crate::{
-    Card, Dialect, Error, Exchange, KeyList, Options, Tear, Transport, Usage, VirtualCard,
+    Card, Credentials, Dialect, Error, Exchange, Options, RequestError, Tear, Transport, Usage,
+    VirtualCard,
 };
 
 /// Which card, and how to talk to it. The default is the card on the one reader that has one.
@@ -16,8 +17,8 @@ pub struct Target {
     pub reader: Option<String>,
     /// The card's UID, if any other card is to be refused with [`Error::OtherCard`].
     pub uid: Option<Vec<u8>>,
-    /// Sector keys to try before the [published](KeyList::published) ones.
-    pub keys: KeyList,
+    /// The keys to try.
+    pub credentials: Credentials,
     /// How long to wait for a card.
     pub wait: Duration,
     /// The reader's dialect, if its name should not decide.
@@ -55,8 +56,11 @@ impl Target {
         job: impl FnOnce(&mut Card) -> T,
     ) -> Result<Done<T>, Error> {
         let operate = |transport: &mut dyn Transport| {
-            let options =
-                Options { keys: self.keys.clone(), dialect: self.dialect, log: Some(&mut log) };
+            let options = Options {
+                credentials: self.credentials.clone(),
+                dialect: self.dialect,
+                log: Some(&mut log),
+            };
             let mut card = Card::open(transport, options)?;
             if let Some(expected) = self.uid.clone().filter(|uid| uid != card.uid()) {
                 return Err(Error::OtherCard { expected, found: card.uid().into() });
@@ -65,18 +69,14 @@ impl Target {
             Ok(Done { value, usage: card.close().ok() })
         };
         match self.virtual_file() {
-            Some(path) if path.as_os_str().is_empty() => Err(Error::Invalid(
-                "a virtual card is a file, as in virtual:card.bin; `card new` makes one".into(),
-            )),
+            Some(path) if path.as_os_str().is_empty() => Err(RequestError::NoVirtualFile.into()),
             Some(path) => {
                 VirtualCard::with_file(path, self.dialect.unwrap_or(Dialect::Acr1252), |card| {
                     self.pull_at.into_iter().for_each(|(apdu, tear)| card.pull_at(apdu, tear));
                     operate(card)
                 })?
             }
-            None if self.pull_at.is_some() => {
-                Err(Error::Invalid("--pull-at needs --reader virtual:FILE".into()))
-            }
+            None if self.pull_at.is_some() => Err(RequestError::PullingRealCard.into()),
             None => operate(&mut Pcsc::new()?.connect(self.reader.as_deref(), self.wait)?),
         }
     }

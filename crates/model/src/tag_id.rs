@@ -20,7 +20,8 @@ impl TagId {
     /// A card's name, if its UID has one of the lengths of ISO/IEC 14443-3: 4, 7 or 10 bytes.
     pub fn of_card(uid: &[u8]) -> Option<Self> {
         let uid_len = [4, 7, 10].into_iter().find(|&len| usize::from(len) == uid.len())?;
-        Some(Self { epc: Epc::new(&cards::identity(uid)).ok()?, uid_len: Some(uid_len) })
+        let padded = [&[0][..uid.len() % 2], uid].concat();
+        Some(Self { epc: Epc::new(&padded).ok()?, uid_len: Some(uid_len) })
     }
 
     /// The name of whatever the registry holds under `epc` with this scheme.

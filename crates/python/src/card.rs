@@ -8,12 +8,13 @@ use std::time::{Duration, Instant};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use tagvouch_card::Error::NoRecords;
+use tagvouch_card::classic::KeyList;
 use tagvouch_card::pcsc::{Pcsc, PcscError};
-use tagvouch_card::{Dump, KeyList, Target};
+use tagvouch_card::{Dump, RequestError, Target};
 use tagvouch_gateway::cards::{self, Cards, Listing, Mismatch};
 use zeroize::Zeroizing;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::options::{Options, parse, require};
 use crate::runtime;
 use crate::site;
@@ -36,10 +37,11 @@ impl Card {
     #[new]
     fn new(options: &Bound<'_, PyDict>) -> Result<Self> {
         let (options, mut target) = (Options::new(options)?, Target::default());
-        (target.reader, target.dialect) = (options.get("reader")?, options.parsed("dialect")?);
+        target.reader = options.get("reader")?;
+        target.dialect = options.parsed("dialect")?;
         for path in options.many::<PathBuf>("keys")? {
-            tagvouch_text::secret::check_file("keys", &path).map_err(crate::error::Error::input)?;
-            target.keys.extend(KeyList::load(&path)?);
+            tagvouch_text::secret::check_file("keys", &path).map_err(Error::input)?;
+            target.credentials.sector_keys.extend(KeyList::load(&path)?);
         }
         let wait = options.duration("wait")?.unwrap_or_default();
         target.wait = wait.min(WAIT_SLICE);
@@ -52,7 +54,8 @@ impl Card {
     #[staticmethod]
     fn readers(py: Python<'_>) -> Result<Vec<String>> {
         runtime::run(py, async |_| {
-            Ok(Vec::from_iter(Pcsc::new()?.readers()?.into_iter().map(|reader| reader.name)))
+            let readers = Pcsc::new().and_then(|pcsc| pcsc.readers()).map_err(Error::card)?;
+            Ok(Vec::from_iter(readers.into_iter().map(|reader| reader.name)))
         })
     }
 
@@ -119,7 +122,7 @@ impl Card {
             let (cards, end) =
                 (Cards::new(registry.as_ref(), passphrase), Instant::now() + settings.wait);
             loop {
-                match settings.target.run(|_| {}, |card| job(cards, card)) {
+                match cards.run(&settings.target, |_| {}, |card| job(cards, card)) {
                     Err(tagvouch_card::Error::Pcsc(PcscError::NoCard | PcscError::NoReader))
                         if Instant::now() < end && !interrupt.is_cancelled() => {}
                     done => return Ok(done?),
@@ -134,5 +137,37 @@ impl Card {
     }
 }
 
-const KEY_LEFT: &str =
-    "a sector key may still be in the reader; `tagvouch card info` on any Classic wipes it";
+const KEY_LEFT: &str = "a sector key may still be in the reader; sizes() on any Classic wipes it";
+
+impl From<tagvouch_card::Error> for Error {
+    fn from(error: tagvouch_card::Error) -> Self {
+        cards::Error::Card(error).into()
+    }
+}
+
+impl From<cards::Error> for Error {
+    fn from(error: cards::Error) -> Self {
+        use cards::Error::*;
+        use tagvouch_card::Error::{NoKey, OtherData, Parse, Pcsc, Read, Reader, Request, Save};
+        let advice = match error {
+            Registry(error) => return error.into(),
+            Card(Read(_) | Parse { .. } | Save { .. }) => return Self::input(error),
+            Card(Pcsc(PcscError::NoReader)) => "plug one in",
+            Card(Pcsc(PcscError::NoCard)) => "put one there, or pass wait=10",
+            Card(Pcsc(PcscError::SeveralCards(_))) => "choose with `reader`",
+            Card(Reader { .. }) => "try another `dialect`",
+            Card(NoKey(_)) => "name a file with its key in `keys`",
+            Card(OtherData(_)) => "pass overwrite=True if it may be lost",
+            Card(Request(RequestError::NoVirtualFile)) => "Card.new_virtual() makes one",
+            NeedsSite => "name it with `site`",
+            NoValue(_) => "sizes() gives the names",
+            RolledBack(_) => "if you restored it yourself, enroll(replace=True) accepts it",
+            Erased | Counterfeit(_) | Unproven(_) => {
+                "enroll(overwrite=True) starts it afresh, and outdates any other card with its UID"
+            }
+            Revoked(_) => "Site.reinstate() makes it active again",
+            _ => return Self::card(error),
+        };
+        Self::card(format_args!("{error}; {advice}"))
+    }
+}

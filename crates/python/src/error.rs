@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use pyo3::prelude::*;
-use tagvouch_gateway::{cards, tag};
+use tagvouch_gateway::tag;
 
 use crate::advice::with_remedies;
 
@@ -41,7 +41,7 @@ impl Error {
         Self(class::SiteError::new_err(message.to_string()))
     }
 
-    fn card(message: impl Display) -> Self {
+    pub(crate) fn card(message: impl Display) -> Self {
         Self(class::CardError::new_err(message.to_string()))
     }
 
@@ -81,7 +81,6 @@ macro_rules! raised_as {
 raised_as! {
     input: tagvouch_cost::ProfileError,
         tagvouch_sim::ScenarioError;
-    card: tagvouch_card::pcsc::PcscError;
 }
 
 impl From<tagvouch_reader::Error> for Error {
@@ -119,26 +118,6 @@ impl From<tagvouch_gateway::Error> for Error {
             | Scenario(_)
             | Delivery(tagvouch_delivery::Error::Sink { .. }) => Self::input(error),
             _ => Self::other(error),
-        }
-    }
-}
-
-impl From<tagvouch_card::Error> for Error {
-    fn from(error: tagvouch_card::Error) -> Self {
-        use tagvouch_card::Error::{File, Read};
-        match error {
-            File { .. } | Read(_) => Self::input(error),
-            _ => Self::card(error),
-        }
-    }
-}
-
-impl From<cards::Error> for Error {
-    fn from(error: cards::Error) -> Self {
-        match error {
-            cards::Error::Card(error) => error.into(),
-            cards::Error::Registry(error) => error.into(),
-            _ => Self::card(error),
         }
     }
 }

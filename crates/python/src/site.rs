@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use tagvouch_crypto::Key;
 use tagvouch_emulator::enrol_from;
-use tagvouch_gateway::cards::epc_or_uid;
+use tagvouch_gateway::TagId;
 use tagvouch_gen2::Epc;
 use tagvouch_registry::{Enrolled, Existing, Listed, NewTag, Registry};
 use tagvouch_site::ImportOptions;
@@ -123,7 +123,7 @@ impl Site {
     }
 
     fn set_revoked(&self, py: Python<'_>, epcs: Vec<String>, revoked: bool) -> Result<u64> {
-        let epcs = epcs.iter().map(|epc| epc_or_uid(epc).map_err(|error| invalid("epc", error)));
+        let epcs = epcs.iter().map(|epc| parse("epc", epc).map(|tag: TagId| *tag.epc()));
         let epcs: Vec<Epc> = epcs.collect::<Result<_>>()?;
         self.with_registry(py, move |registry, _| {
             Ok(if revoked { registry.revoke(&epcs)? } else { registry.reinstate(&epcs)? })

@@ -2,8 +2,7 @@
 
 use tagvouch_text::hex;
 
-use crate::kind::sector_of;
-use crate::{AccessBits, Dump};
+use super::Dump;
 
 /// One block or page, ready to be shown.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -11,7 +10,7 @@ use crate::{AccessBits, Dump};
 pub struct MapRow {
     /// Its number.
     pub unit: usize,
-    /// Its sector. An NTAG has none.
+    /// Its sector, if the card has sectors.
     pub sector: Option<usize>,
     /// Its bytes, with `??` for an unknown one and `**` for a hidden one.
     pub hex: String,
@@ -26,42 +25,24 @@ impl Dump {
     pub fn map(&self, shows_keys: bool) -> Vec<MapRow> {
         let kind = self.kind();
         let row = |unit| {
-            let (bytes, is_secret) = (self.unit(unit), kind.is_secret(unit));
+            let (bytes, holds_keys) = (self.unit(unit), kind.holds_keys(unit));
             let cell = |(at, byte): (usize, &Option<u8>)| match byte {
                 None => "??".into(),
-                Some(_) if is_secret && !shows_keys && !(6..10).contains(&at) => "**".into(),
+                Some(_) if !shows_keys && kind.family.is_secret(kind, unit, at) => "**".into(),
                 Some(byte) => hex::encode(&[*byte]),
             };
             let letter = |byte: &Option<u8>| {
-                byte.filter(|byte| (b' '..=b'~').contains(byte) && !is_secret)
+                byte.filter(|byte| (b' '..=b'~').contains(byte) && !holds_keys)
                     .map_or('.', char::from)
             };
             MapRow {
                 unit,
-                sector: kind.is_classic().then(|| sector_of(unit)),
+                sector: kind.family.sector(unit),
                 hex: bytes.iter().enumerate().map(cell).collect::<Vec<String>>().concat(),
                 text: bytes.iter().map(letter).collect(),
-                access: self.access_in_words(unit),
+                access: kind.family.describe_access(self, unit),
             }
         };
         (0..kind.units()).map(row).collect()
-    }
-
-    fn access_in_words(&self, unit: usize) -> String {
-        if !self.kind().is_classic() {
-            return match (self.kind().is_data(unit), self.is_locked(unit)) {
-                (true, true) => "locked",
-                (true, false) => "writable",
-                _ if unit < 4 => "UID, locks and capabilities",
-                _ => "locks, configuration and password",
-            }
-            .into();
-        }
-        match self.access_bytes(sector_of(unit)).map(AccessBits::new) {
-            None => "access unknown".into(),
-            Some(None) => "inconsistent access bits: the sector is blocked".into(),
-            Some(Some(_)) if unit == 0 => "the maker's, read-only".into(),
-            Some(Some(bits)) => bits.describe(unit),
-        }
     }
 }

@@ -76,13 +76,16 @@ pub enum PcscError {
     )]
     Refused,
     /// No reader is plugged in.
-    #[error("there is no card reader; plug one in, or ask `tagvouch card doctor`")]
+    #[error("there is no card reader")]
     NoReader,
-    /// The name fits no reader, or several.
-    #[error("{0}")]
-    Choice(String),
+    /// The name fits none of these readers.
+    #[error("no reader has that name; there are {}", quoted(.0))]
+    NoSuchReader(Vec<String>),
+    /// These readers all fit, and have cards.
+    #[error("{} have cards", quoted(.0))]
+    SeveralCards(Vec<String>),
     /// No card is on the reader.
-    #[error("there is no card on the reader; put one there, or add --wait 10s")]
+    #[error("there is no card on the reader")]
     NoCard,
     /// Another program has the card to itself.
     #[error("another program has the card to itself; close that program")]
@@ -174,14 +177,12 @@ impl Pcsc {
     }
 }
 
+fn quoted(names: &[String]) -> String {
+    Vec::from_iter(names.iter().map(|name| format!("\"{}\"", for_terminal(name)))).join(", ")
+}
+
 fn choose<'a>(readers: &'a [Reader], name: Option<&str>) -> Result<&'a Reader, PcscError> {
-    let list = |readers: &[&Reader]| {
-        let names: Vec<_> =
-            readers.iter().map(|r| format!("\"{}\"", for_terminal(&r.name))).collect();
-        names.join(", ")
-    };
-    let all: Vec<&Reader> = readers.iter().collect();
-    let mut fitting = all.clone();
+    let mut fitting: Vec<&Reader> = readers.iter().collect();
     match name {
         _ if readers.is_empty() => return Err(PcscError::NoReader),
         Some(name) if readers.iter().any(|r| r.name == name) => fitting.retain(|r| r.name == name),
@@ -189,17 +190,14 @@ fn choose<'a>(readers: &'a [Reader], name: Option<&str>) -> Result<&'a Reader, P
         None => {}
     }
     if fitting.is_empty() {
-        return Err(PcscError::Choice(format!(
-            "no reader has that name; there are {}",
-            list(&all)
-        )));
+        return Err(PcscError::NoSuchReader(readers.iter().map(|r| r.name.clone()).collect()));
     }
     let is_named = fitting.len() == 1;
     fitting.retain(|reader| reader.atr.is_some() && (is_named || !reader.name.contains(" SAM")));
     match fitting[..] {
         [] => Err(PcscError::NoCard),
         [only] => Ok(only),
-        _ => Err(PcscError::Choice(format!("{} have cards; choose with --reader", list(&fitting)))),
+        _ => Err(PcscError::SeveralCards(fitting.iter().map(|r| r.name.clone()).collect())),
     }
 }
 
@@ -267,7 +265,9 @@ mod tests {
                 .map(reader);
         assert_eq!(choose(&readers[..2], None), Ok(&readers[1]));
         assert_eq!(choose(&readers, Some("acr1252")), Ok(&readers[1]));
-        assert!(choose(&readers, None).unwrap_err().to_string().ends_with("choose with --reader"));
+        assert!(
+            matches!(choose(&readers, None), Err(PcscError::SeveralCards(it)) if it.len() == 2)
+        );
         assert!(choose(&readers, Some("x")).unwrap_err().to_string().contains("\"Other\""));
     }
 

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::kind::BLOCK;
-use crate::{Card, Error, ndef};
+use crate::{BLOCK, Card, Error, FIRST_UNIT};
 
 pub(super) struct Area<'c, 'a> {
     pub(super) card: &'c mut Card<'a>,
@@ -16,7 +15,8 @@ pub(super) struct Area<'c, 'a> {
 
 impl<'c, 'a> Area<'c, 'a> {
     pub(super) fn new(card: &'c mut Card<'a>) -> Self {
-        let units: Vec<usize> = card.kind().data_units().filter(|unit| *unit >= 4).collect();
+        let units: Vec<usize> =
+            card.kind().data_units().filter(|unit| *unit >= FIRST_UNIT).collect();
         let blocks = units.chunks_exact(BLOCK / card.kind().unit_len()).map(Vec::from).collect();
         Self { card, blocks, seen: BTreeMap::new(), has_written: false }
     }
@@ -88,7 +88,7 @@ impl<'c, 'a> Area<'c, 'a> {
     pub(super) fn used(&mut self, start: usize) -> Result<Vec<usize>, Error> {
         let (bytes, kind) = (self.read(start..self.blocks.len())?, self.card.kind());
         let is_blank = |block: usize, bytes: &[u8]| {
-            is_zero(bytes) || block == 0 && ndef::is_factory_message(kind, bytes)
+            is_zero(bytes) || block == 0 && kind.is_factory_data(bytes)
         };
         let blocks = (start..).zip(bytes.chunks(BLOCK));
         Ok(blocks

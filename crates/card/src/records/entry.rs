@@ -6,8 +6,7 @@ use zeroize::Zeroizing;
 
 use super::area::Area;
 use super::seal::{AUTHENTICATOR_LEN, Keys, NONCE_LEN};
-use crate::Error;
-use crate::kind::BLOCK;
+use crate::{BLOCK, Error};
 
 /// The list of runs must lie in the first block, since it says where the second is.
 const MOST_RUNS: usize = 7;

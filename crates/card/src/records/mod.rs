@@ -14,8 +14,7 @@ use seal::{Header, Keys};
 pub use seal::{Secret, SecretKind};
 use subtle::ConstantTimeEq;
 
-use crate::kind::BLOCK;
-use crate::{Card, Error};
+use crate::{BLOCK, Card, Error, RequestError};
 
 /// The longest name, in bytes.
 const LONGEST_NAME: usize = 64;
@@ -137,7 +136,7 @@ impl<'c, 'a> Records<'c, 'a> {
     /// Adds or replaces a value. The new one must fit beside the old.
     pub fn put(&mut self, name: &str, value: &[u8]) -> Result<(), Error> {
         if !(1..=LONGEST_NAME).contains(&name.len()) {
-            return Err(Error::Invalid(format!("a name has 1 to {LONGEST_NAME} bytes")));
+            return Err(RequestError::NameLength(LONGEST_NAME).into());
         }
         let sealed = Entry::seal(&self.keys, &self.free_runs(), name, value);
         let (entry, bytes) = sealed.ok_or_else(|| Error::NoRoom {
@@ -198,9 +197,7 @@ impl<'c, 'a> Records<'c, 'a> {
     }
 
     fn commit(&mut self, dropped: Option<&str>, added: Option<Entry>) -> Result<(), Error> {
-        let counter = self.counter.checked_add(1);
-        let counter =
-            counter.ok_or_else(|| Error::Invalid("the card's counter is used up".into()))?;
+        let counter = self.counter.checked_add(1).ok_or(Error::CounterUsedUp)?;
         let (old, mut entries): (Vec<_>, Vec<_>) =
             self.entries.iter().cloned().partition(|entry| Some(entry.name.as_str()) == dropped);
         entries.extend(added);
@@ -208,7 +205,9 @@ impl<'c, 'a> Records<'c, 'a> {
         let bytes = root_bytes(&self.area, &self.keys, counter, &entries);
         let previous = self.area.root(self.root);
         self.area.write(self.area.root(1 - self.root), &bytes)?;
-        (self.entries, self.counter, self.root) = (entries, counter, 1 - self.root);
+        self.entries = entries;
+        self.counter = counter;
+        self.root = 1 - self.root;
         // Otherwise damage to the new root would quietly bring the old values back.
         self.area.fill(previous, RETIRED)?;
         self.area.fill(old.into_iter().flat_map(|entry| entry.blocks), 0)

@@ -10,8 +10,7 @@ use subtle::ConstantTimeEq;
 use tagvouch_crypto::Key;
 use zeroize::Zeroizing;
 
-use crate::Error;
-use crate::kind::BLOCK;
+use crate::{BLOCK, Error, Unsupported};
 
 /// The first byte ends a tag's NDEF area, so that a phone makes nothing of the rest.
 const MAGIC: [u8; 2] = [0xFE, b'V'];
@@ -93,10 +92,9 @@ impl Header {
     pub(super) fn parse(bytes: &[u8]) -> Result<Option<Self>, Error> {
         match bytes.strip_prefix(&MAGIC) {
             Some([VERSION, 1 | 2, ..]) => Ok(bytes.first_chunk().copied().map(Self)),
-            Some([version @ 2..16, ..]) => Err(Error::Unsupported(format!(
-                "the card's records have version {version}, and this tagvouch reads version \
-                 {VERSION}; upgrade it"
-            ))),
+            Some([version @ 2..16, ..]) => {
+                Err(Unsupported::RecordsVersion { found: *version, known: VERSION }.into())
+            }
             _ => Ok(None),
         }
     }

@@ -1,30 +1,26 @@
 //! A card and its reader in software.
 
-mod chip;
+mod simulation;
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
-use chip::Chip;
+pub(crate) use simulation::{Command, REFUSED, Reply, Simulation, WRONG_LENGTH};
 
-use crate::kind::{BLOCK, by_name, sector_of};
-use crate::{Dialect, Dump, Error, KeyType, SectorKey, Transport};
-
-const DONE: [u8; 2] = [0x90, 0];
-const REFUSED: [u8; 2] = [0x63, 0];
-const WRONG_LENGTH: [u8; 2] = [0x67, 0];
-const UNSUPPORTED: [u8; 2] = [0x6A, 0x81];
+use crate::choice::by_name;
+use crate::classic::SectorKey;
+use crate::family::Chip;
+use crate::wire::DONE;
+use crate::{Dialect, Dump, Error, RequestError, Transport};
 
 /// A card on a reader. It enforces keys, access bits and lock bits, halts after any refusal, and
 /// keeps the data sheet's time.
 #[derive(Debug)]
 pub struct VirtualCard {
-    chip: Chip,
-    dialect: Dialect,
+    chip: Box<dyn Chip>,
+    simulation: Simulation,
     name: String,
-    slots: HashMap<u8, SectorKey>,
     /// How many more APDUs succeed, and what becomes of a write in the next.
     pull: Option<(u32, Tear)>,
     is_gone: bool,
@@ -51,14 +47,10 @@ impl VirtualCard {
     /// The same on a reader that understands only this dialect.
     pub fn on_reader(dump: Dump, dialect: Dialect) -> Self {
         let name = format!("virtual {}", dialect.name());
-        Self {
-            chip: Chip::new(dump),
-            dialect,
-            name,
-            slots: HashMap::new(),
-            pull: None,
-            is_gone: false,
-        }
+        let chip = dump.kind().family.chip();
+        let mut simulation = Simulation::new(dump, dialect);
+        simulation.select();
+        Self { chip, simulation, name, pull: None, is_gone: false }
     }
 
     /// Runs `job` on the card in a dump file, and then saves what changed, even if the job failed.
@@ -87,76 +79,20 @@ impl VirtualCard {
 
     /// The card's memory.
     pub fn dump(&self) -> &Dump {
-        &self.chip.dump
+        &self.simulation.dump
     }
 
     /// Whether the reader holds any key but the factory's.
     pub fn reader_holds_a_key(&self) -> bool {
-        self.slots.values().any(|key| *key != SectorKey::FACTORY)
+        self.simulation.slots.values().any(|key| *key != SectorKey::FACTORY)
     }
 
-    fn answer(&mut self, apdu: &[u8], tear: Option<Tear>) -> Result<Vec<u8>, [u8; 2]> {
-        let done = |worked: bool| worked.then(Vec::new).ok_or(REFUSED);
+    fn answer(&mut self, apdu: &[u8]) -> Reply {
         match *apdu {
-            [0xFF, 0xCA, 0, 0, _] => self.chip.dump.uid().ok_or(REFUSED),
-            [0xFF, 0x82, p1, p2, 6, ref key @ ..] => {
-                let key = SectorKey(key.try_into().map_err(|_| WRONG_LENGTH)?);
-                let place = if self.dialect == Dialect::Identiv { [p1, p2] } else { [p1, p2 & !1] };
-                done(KeyType::BOTH.iter().any(|which| self.dialect.key_slot(*which) == place))?;
-                self.slots.insert(p2, key);
-                done(true)
-            }
-            [0xFF, 0x86, 0, 0, 5, 1, 0, block, code, number]
-            | [0xFF, 0x88, 0, block, code, number] => {
-                let which = KeyType::BOTH.into_iter().find(|which| which.code() == code);
-                let slot = match (self.dialect, number) {
-                    (Dialect::Identiv, 1) => code,
-                    (Dialect::Identiv, _) | (_, 2..) => return Err(REFUSED),
-                    _ => number,
-                };
-                let key = self.slots.get(&slot).cloned().unwrap_or(SectorKey::FACTORY);
-                done(self.chip.authenticate(sector_of(block.into()), which.ok_or(REFUSED)?, &key))
-            }
-            [0xFF, 0xB0, 0, unit, length] => {
-                let length = if length == 0 { BLOCK } else { length.into() };
-                if !self.chip.dump.kind().is_classic() {
-                    let pages = self.chip.read(unit.into()).ok_or(REFUSED)?;
-                    return pages.get(..length).map(Vec::from).ok_or(WRONG_LENGTH);
-                }
-                let blocks = self.span(unit, length)?.map(|block| self.chip.read(block));
-                Ok(blocks.collect::<Option<Vec<_>>>().ok_or(REFUSED)?.concat())
-            }
-            [0xFF, 0xD6, 0, unit, length, ref data @ ..] if data.len() == usize::from(length) => {
-                let units = self.span(unit, data.len())?;
-                let hit = units.start + units.len() / 2;
-                for (unit, part) in units.zip(data.chunks(self.chip.dump.kind().unit_len())) {
-                    match tear {
-                        Some(Tear::Old) => break,
-                        Some(Tear::Damaged) if unit == hit => {
-                            let garbled = part
-                                .iter()
-                                .zip(1_u8..)
-                                .map(|(byte, at)| byte ^ at.wrapping_mul(0x9D));
-                            return done(self.chip.write(unit, &garbled.collect::<Vec<_>>()));
-                        }
-                        _ => done(self.chip.write(unit, part))?,
-                    };
-                }
-                done(true)
-            }
-            [0xFF, 0x82 | 0x86 | 0xB0 | 0xD6, ..] => Err(WRONG_LENGTH),
-            _ => Err(UNSUPPORTED),
+            [0xFF, 0xCA, 0, 0, _] => self.dump().uid().ok_or(REFUSED),
+            [0xFF, 0x82, p1, p2, 6, ref key @ ..] => self.simulation.load_key(p1, p2, key),
+            _ => self.chip.answer(&mut self.simulation, apdu),
         }
-    }
-
-    /// The units of a transfer that this reader can make. A trailer travels alone.
-    fn span(&self, first: u8, length: usize) -> Result<std::ops::Range<usize>, [u8; 2]> {
-        let kind = self.chip.dump.kind();
-        let most = if kind.is_classic() { self.dialect.most_blocks() } else { 1 };
-        let units = usize::from(first)..usize::from(first) + length / kind.unit_len();
-        let has_trailer = units.len() > 1 && units.clone().any(|unit| kind.is_secret(unit));
-        let fits = length.is_multiple_of(kind.unit_len()) && (1..=most).contains(&units.len());
-        (fits && !has_trailer).then_some(units).ok_or(REFUSED)
     }
 }
 
@@ -166,18 +102,19 @@ impl Transport for VirtualCard {
     }
 
     fn atr(&self) -> Vec<u8> {
-        self.chip.dump.kind().atr()
+        let kind = self.dump().kind();
+        kind.family.atr(kind)
     }
 
     fn transmit(&mut self, apdu: &[u8]) -> Result<Vec<u8>, Error> {
         if self.is_gone {
             return Err(Error::Removed);
         }
-        let tear = self.pull.take_if(|(left, _)| *left == 0).map(|(_, tear)| tear);
+        self.simulation.tear = self.pull.take_if(|(left, _)| *left == 0).map(|(_, tear)| tear);
         self.pull = self.pull.map(|(left, tear)| (left - 1, tear));
-        let reply =
-            self.answer(apdu, tear).map_or_else(Vec::from, |data| [&data[..], &DONE].concat());
-        self.is_gone = tear.is_some();
+        let done = |data: Vec<u8>| [&data[..], &DONE.to_be_bytes()].concat();
+        let reply = self.answer(apdu).map_or_else(Vec::from, done);
+        self.is_gone = self.simulation.tear.is_some();
         // This is how pcsc-lite reports a card that leaves during a command.
         Ok(if self.is_gone { Vec::new() } else { reply })
     }
@@ -186,12 +123,13 @@ impl Transport for VirtualCard {
         if self.is_gone {
             return Err(Error::Removed);
         }
-        self.chip.select();
+        self.simulation.select();
+        self.chip.reset();
         Ok(())
     }
 
     fn modelled_time(&self) -> Option<Duration> {
-        Some(self.chip.time)
+        Some(self.simulation.time)
     }
 }
 
@@ -205,9 +143,9 @@ impl Tear {
 }
 
 impl FromStr for Tear {
-    type Err = Error;
+    type Err = RequestError;
 
-    fn from_str(text: &str) -> Result<Self, Error> {
+    fn from_str(text: &str) -> Result<Self, RequestError> {
         by_name(Self::ALL, Self::name, text)
     }
 }

@@ -1,4 +1,5 @@
-use tagvouch_card::{Contents, Dump, Format, KeyList, KeyType, Kind};
+use tagvouch_card::classic::{KeyList, KeyType};
+use tagvouch_card::{Contents, Dump, Format, Kind};
 use tagvouch_testkit::corpus;
 
 use crate::{blank, hex, on};
@@ -25,9 +26,9 @@ fn every_sample_opens_as_what_it_is() {
     let folders = root.read_dir().unwrap().flat_map(|folder| folder.unwrap().path().read_dir());
     for path in folders.flatten().map(|file| file.unwrap().path()) {
         let name = path.file_name().unwrap().to_string_lossy().to_lowercase();
-        let marks = [("s20", Kind::ClassicMini), ("4k", Kind::Classic4k), ("216", Kind::Ntag216)];
+        let marks = [("s20", Kind::CLASSIC_MINI), ("4k", Kind::CLASSIC_4K), ("216", Kind::NTAG216)];
         let kind =
-            marks.iter().find(|(mark, _)| name.contains(mark)).map_or(Kind::Classic1k, |m| m.1);
+            marks.iter().find(|(mark, _)| name.contains(mark)).map_or(Kind::CLASSIC_1K, |m| m.1);
         match Contents::load(&path).unwrap() {
             Contents::Dump(dump, _) => {
                 assert!(dump.kind() == kind && !name.contains("key"), "{name}")
@@ -60,7 +61,7 @@ fn conversions_equal_proxmarks_own() {
     let ours = String::from_utf8(dump.encode(Format::Proxmark).unwrap()).unwrap();
     let theirs = sample("proxmark3/ntag216-empty.json").unwrap().1;
     assert_eq!(ours.replace("tagvouch", "proxmark3").trim().as_bytes(), theirs);
-    assert_eq!(memory(&Dump::blank(Kind::Ntag216, dump.uid().as_deref()).unwrap()), memory(&dump));
+    assert_eq!(memory(&Dump::blank(Kind::NTAG216, dump.uid().as_deref()).unwrap()), memory(&dump));
 }
 
 #[test]
@@ -76,9 +77,14 @@ fn flipper_and_mct_files_are_written_as_they_were_read() {
 
 #[test]
 fn every_format_keeps_every_kind_however_it_is_saved() {
-    for (&kind, &format) in Kind::ALL.iter().flat_map(|k| Format::ALL.iter().map(move |f| (k, f))) {
+    for (kind, &format) in
+        Kind::all().into_iter().flat_map(|k| Format::ALL.iter().map(move |f| (k, f)))
+    {
         let Ok(bytes) = blank(kind).encode(format) else {
-            assert!(format == Format::Mct && !kind.is_classic() || kind == Kind::Classic2k);
+            assert!(
+                format == Format::Mct && kind.name().starts_with("ntag")
+                    || kind == Kind::CLASSIC_2K
+            );
             continue;
         };
         let mut forms = vec![bytes.clone()];
@@ -95,7 +101,7 @@ fn every_format_keeps_every_kind_however_it_is_saved() {
 
 #[test]
 fn unknown_bytes_stay_unknown_and_never_replace_known_ones() {
-    let mut card = blank(Kind::Classic1k);
+    let mut card = blank(Kind::CLASSIC_1K);
     card.set(7, &hex("010203040506"));
     let partial = on(&mut card, |card| card.dump()).unwrap();
     for &format in Format::ALL {
@@ -114,7 +120,7 @@ fn unknown_bytes_stay_unknown_and_never_replace_known_ones() {
 
 #[test]
 fn a_long_uid_that_looks_like_a_short_one_and_its_check_byte_is_read_whole() {
-    assert_eq!(blank(Kind::Classic1k).uid().unwrap(), [4, 1, 2, 3, 4, 5, 6]);
+    assert_eq!(blank(Kind::CLASSIC_1K).uid().unwrap(), [4, 1, 2, 3, 4, 5, 6]);
 }
 
 #[test]

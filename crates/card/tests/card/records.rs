@@ -35,9 +35,9 @@ fn holding_two(kind: Kind) -> Dump {
 
 #[test]
 fn a_pull_at_any_apdu_leaves_the_old_values_or_the_new() {
-    for &kind in Kind::ALL {
+    for kind in Kind::all() {
         let start = holding_two(kind);
-        let new = vec![b'n'; if kind == Kind::Ntag213 { 6 } else { 50 }];
+        let new = vec![b'n'; if kind == Kind::NTAG213 { 6 } else { 50 }];
         let update = |card: &mut Card| put(card, "a", &new);
         let remove = |card: &mut Card| Records::open(card, &secret())?.remove("a").map(drop);
         let jobs = [(&update as &dyn Fn(&mut Card) -> _, Some(new.clone())), (&remove, None)];
@@ -57,7 +57,7 @@ fn a_pull_at_any_apdu_leaves_the_old_values_or_the_new() {
 
 #[test]
 fn a_pull_during_the_first_put_leaves_a_usable_card() {
-    for kind in [Kind::Classic1k, Kind::Ntag213] {
+    for kind in [Kind::CLASSIC_1K, Kind::NTAG213] {
         let first = |card: &mut Card| put(card, "a", b"first");
         at_every_apdu(&blank(kind), first, |mut dump, tear| {
             assert!(values(&mut dump).unwrap().values().all(|value| value == b"first"));
@@ -74,11 +74,11 @@ fn a_pull_during_the_first_put_leaves_a_usable_card() {
 
 #[test]
 fn no_altered_byte_and_no_other_uid_gives_a_wrong_value() {
-    let mut dump = holding_two(Kind::Classic1k);
+    let mut dump = holding_two(Kind::CLASSIC_1K);
     let right = values(&mut dump).unwrap();
     let mut refused = 0;
     for (block, at) in
-        Kind::Classic1k.data_units().take(14).flat_map(|b| (0..16).map(move |at| (b, at)))
+        Kind::CLASSIC_1K.data_units().take(14).flat_map(|b| (0..16).map(move |at| (b, at)))
     {
         let (mut altered, mut bytes) = (dump.clone(), dump.known(block).unwrap());
         bytes[at] ^= 0x10;
@@ -97,7 +97,7 @@ fn no_altered_byte_and_no_other_uid_gives_a_wrong_value() {
 
 #[test]
 fn an_earlier_entry_cannot_stand_in_for_a_later_one() {
-    let earlier = holding_two(Kind::Classic1k);
+    let earlier = holding_two(Kind::CLASSIC_1K);
     let mut later = earlier.clone();
     on(&mut later, |card| put(card, "a", b"2nd").and_then(|()| put(card, "a", b"3rd"))).unwrap();
     for block in [10, 12] {
@@ -109,7 +109,7 @@ fn an_earlier_entry_cannot_stand_in_for_a_later_one() {
 #[test]
 fn the_free_space_is_exact_and_a_refusal_changes_nothing() {
     let mut rooms = Vec::new();
-    for &kind in Kind::ALL {
+    for kind in Kind::all() {
         let mut dump = blank(kind);
         let free = on(&mut dump, |card| Ok(Records::create(card, &secret())?.free())).unwrap();
         let refused = on(&mut dump, |card| put(card, "a", &vec![1; free]));
@@ -125,7 +125,7 @@ fn the_free_space_is_exact_and_a_refusal_changes_nothing() {
 
 #[test]
 fn other_data_stays_unless_asked() {
-    for (kind, unit) in [(Kind::Classic1k, 4), (Kind::Classic1k, 62), (Kind::Ntag215, 100)] {
+    for (kind, unit) in [(Kind::CLASSIC_1K, 4), (Kind::CLASSIC_1K, 62), (Kind::NTAG215, 100)] {
         let mut dump = blank(kind);
         dump.set(unit, b"mine");
         let before = dump.clone();
@@ -141,7 +141,7 @@ fn other_data_stays_unless_asked() {
 /// reference Argon2. Cards in the field depend on it.
 #[test]
 fn a_card_of_version_1_opens_with_its_passphrase_alone() {
-    let mut dump = blank(Kind::Ntag213);
+    let mut dump = blank(Kind::NTAG213);
     dump.set(
         4,
         &hex(concat!(
@@ -179,7 +179,7 @@ proptest! {
     fn a_card_behaves_like_a_map(
         steps in prop::collection::vec((0..12_u8, prop::option::weighted(0.7, 0..150_usize)), 0..40),
     ) {
-        let (mut dump, mut model) = (holding_two(Kind::Classic1k), Values::new());
+        let (mut dump, mut model) = (holding_two(Kind::CLASSIC_1K), Values::new());
         model.extend(values(&mut dump).unwrap());
         for (name, length) in steps {
             let (value, name) = (length.map(|length| vec![name; length]), name.to_string());

@@ -1,6 +1,6 @@
+use tagvouch_card::classic::{KeyList, Rekey, SectorKey};
 use tagvouch_card::{
-    Card, Dialect, Error, Exchange, KeyList, Kind, Options, SectorKey, Transport, VirtualCard,
-    plain,
+    Card, Dialect, Error, Exchange, Kind, Options, RequestError, Transport, VirtualCard, plain,
 };
 
 use crate::{blank, hex, on};
@@ -10,7 +10,8 @@ fn commands(reader: &mut VirtualCard, keys: KeyList, job: impl FnOnce(&mut Card)
     let mut log =
         |exchange: &Exchange| lines.push(format!("{} > {}", exchange.command, exchange.reply));
     let mut options = Options::default();
-    (options.keys, options.log) = (keys, Some(&mut log as _));
+    options.credentials.sector_keys = keys;
+    options.log = Some(&mut log);
     job(&mut Card::open(reader, options).unwrap());
     lines
 }
@@ -19,7 +20,7 @@ fn commands(reader: &mut VirtualCard, keys: KeyList, job: impl FnOnce(&mut Card)
 #[test]
 fn the_apdus_are_the_papers() {
     let ciphertext = "6A D1 5D E8 B2 E8 27 1A C2 6E A3 0F 7E BA 14 87";
-    let mut reader = VirtualCard::new(blank(Kind::Classic1k));
+    let mut reader = VirtualCard::new(blank(Kind::CLASSIC_1K));
     let lines = commands(&mut reader, KeyList::default(), |card| {
         card.write(&plain::units(card.kind(), 4, 14).unwrap(), &hex(ciphertext)).unwrap();
     });
@@ -35,7 +36,7 @@ fn the_apdus_are_the_papers() {
 
 #[test]
 fn each_dialect_uses_the_fewest_apdus_hides_its_keys_and_wipes_them() {
-    let mut dump = blank(Kind::Classic1k);
+    let mut dump = blank(Kind::CLASSIC_1K);
     (0..16).for_each(|sector| dump.set(4 * sector + 3, &[0xAB; 6]));
     for (dialect, load, apdus) in [
         (Dialect::Acr1252, "FF 82 00 00", 3 + 14 * 3),
@@ -44,9 +45,10 @@ fn each_dialect_uses_the_fewest_apdus_hides_its_keys_and_wipes_them() {
         (Dialect::Identiv, "FF 82 00 60", 3 + 14 * 7),
     ] {
         let mut reader = VirtualCard::on_reader(dump.clone(), dialect);
-        let units = plain::units(Kind::Classic1k, 4, 672).unwrap();
-        let lines =
-            commands(&mut reader, dump.keys(), |card| card.write(&units, &[1; 672]).unwrap());
+        let units = plain::units(Kind::CLASSIC_1K, 4, 672).unwrap();
+        let lines = commands(&mut reader, KeyList::of(&dump), |card| {
+            card.write(&units, &[1; 672]).unwrap()
+        });
         assert_eq!((lines.len(), &lines[1][..11]), (apdus, load));
         assert!(!lines.concat().contains("AB") && !reader.reader_holds_a_key());
     }
@@ -54,34 +56,34 @@ fn each_dialect_uses_the_fewest_apdus_hides_its_keys_and_wipes_them() {
 
 #[test]
 fn a_reader_that_refuses_several_blocks_gets_single_ones() {
-    let mut reader = VirtualCard::on_reader(blank(Kind::Classic4k), Dialect::Acr122);
+    let mut reader = VirtualCard::on_reader(blank(Kind::CLASSIC_4K), Dialect::Acr122);
     let mut options = Options::default();
     options.dialect = Some(Dialect::Acr1252);
     let mut card = Card::open(&mut reader, options).unwrap();
-    let units = plain::units(Kind::Classic4k, 120, 500).unwrap();
+    let units = plain::units(Kind::CLASSIC_4K, 120, 500).unwrap();
     card.write(&units, &[9; 512]).unwrap();
     assert_eq!(card.read(&units).unwrap(), [9; 512]);
 }
 
 #[test]
 fn data_cannot_be_aimed_at_any_other_unit() {
-    for &kind in Kind::ALL {
+    for kind in Kind::all() {
         let mut dump = blank(kind);
         for unit in (0..300).filter(|unit| !kind.is_data(*unit)) {
             let outcome =
                 on(&mut dump, |card| card.write(&[4, unit], &vec![0; 2 * kind.unit_len()]));
-            assert!(matches!(outcome, Err(Error::Invalid(_))));
+            assert!(matches!(outcome, Err(Error::Request(RequestError::NotForData { .. }))));
         }
         assert_eq!(dump, blank(kind));
     }
-    let mut boastful = blank(Kind::Ntag213);
+    let mut boastful = blank(Kind::NTAG213);
     boastful.set(3, &[0xE1, 0x10, 0x3E, 0]);
-    assert_eq!(on(&mut boastful, |card| Ok(card.kind())).unwrap(), Kind::Ntag213);
+    assert_eq!(on(&mut boastful, |card| Ok(card.kind())).unwrap(), Kind::NTAG213);
 }
 
 #[test]
 fn the_virtual_card_halts_and_keeps_its_access_bits() {
-    let mut dump = blank(Kind::Classic1k);
+    let mut dump = blank(Kind::CLASSIC_1K);
     dump.set(7, &hex("A0A1A2A3A4A5 787788 69 FFFFFFFFFFFF"));
     let mut card = VirtualCard::new(dump);
     let mut play = |script: &[(&str, &str)]| {
@@ -106,10 +108,10 @@ fn the_virtual_card_halts_and_keeps_its_access_bits() {
 #[test]
 fn locked_pages_and_read_only_sectors_are_reported() {
     for (kind, unit, lock, target) in [
-        (Kind::Ntag213, 2, "00001000", 4),
-        (Kind::Ntag213, 40, "02000000", 19),
-        (Kind::Ntag216, 227, "04000020", 32),
-        (Kind::Classic1k, 7, "FFFFFFFFFFFF078F0F", 4),
+        (Kind::NTAG213, 2, "00001000", 4),
+        (Kind::NTAG213, 40, "02000000", 19),
+        (Kind::NTAG216, 227, "04000020", 32),
+        (Kind::CLASSIC_1K, 7, "FFFFFFFFFFFF078F0F", 4),
     ] {
         let mut dump = blank(kind);
         dump.set(unit, &hex(lock));
@@ -141,11 +143,11 @@ impl Transport for Forgetful {
 
 #[test]
 fn a_write_that_did_not_happen_is_never_reported_as_done() {
-    let mut reader = Forgetful(VirtualCard::new(blank(Kind::Classic1k)));
+    let mut reader = Forgetful(VirtualCard::new(blank(Kind::CLASSIC_1K)));
     let mut card = Card::open(&mut reader, Options::default()).unwrap();
     assert!(matches!(card.write(&[4, 5, 6], &[1; 48]), Err(Error::ReadBack(_))));
     let folder = tempfile::tempdir().unwrap();
     let keys = KeyList::for_each_sector(card.kind(), |_, _| SectorKey::random());
-    let rekeyed = tagvouch_card::Rekey::new(folder.path(), keys).unwrap().run(&mut card);
+    let rekeyed = Rekey::new(folder.path(), keys).unwrap().run(&mut card);
     assert!(matches!(rekeyed, Err(Error::ReadBack(_))));
 }

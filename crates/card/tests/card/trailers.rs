@@ -1,6 +1,7 @@
 //! Dumping, restoring and rekeying: all that touches keys and access bits.
 
-use tagvouch_card::{Card, Dump, Error, KeyList, KeyType, Kind, Rekey, Restore, SectorKey, Tear};
+use tagvouch_card::classic::{KeyList, KeyType, Rekey, SectorKey};
+use tagvouch_card::{Card, Dump, Error, Kind, Restore, Tear};
 
 use crate::{at_every_apdu, blank, hex, on};
 
@@ -10,7 +11,7 @@ fn restore(dump: &mut Dump, wanted: &Dump, trailers: bool) -> Result<(), Error> 
 
 #[test]
 fn what_cannot_be_read_stays_unknown() {
-    let mut card = blank(Kind::Classic1k);
+    let mut card = blank(Kind::CLASSIC_1K);
     card.set(7, &hex("A0A1A2A3A4A5 787788 69 0102030405FF"));
     card.set(11, &[9; 6]);
     let dump = on(&mut card, |card| card.dump()).unwrap();
@@ -21,10 +22,10 @@ fn what_cannot_be_read_stays_unknown() {
 
 #[test]
 fn a_restore_brings_back_data_and_only_on_request_trailers() {
-    let mut wanted = blank(Kind::Classic4k);
+    let mut wanted = blank(Kind::CLASSIC_4K);
     wanted.set(200, &[5; 16]);
     wanted.set(207, &hex("010203040506 787788 69 0708090A0B0C"));
-    let mut card = blank(Kind::Classic4k);
+    let mut card = blank(Kind::CLASSIC_4K);
     restore(&mut card, &wanted, false).unwrap();
     assert!(card.unit(200) == wanted.unit(200) && card.unit(207) != wanted.unit(207));
     restore(&mut card, &wanted, true).unwrap();
@@ -33,19 +34,19 @@ fn a_restore_brings_back_data_and_only_on_request_trailers() {
 
 #[test]
 fn inconsistent_access_bits_stop_a_restore_before_it_starts() {
-    let mut wanted = blank(Kind::Classic1k);
+    let mut wanted = blank(Kind::CLASSIC_1K);
     wanted.set(4, &[5; 16]);
     wanted.set(63, &hex("FFFFFFFFFFFF FF0769"));
-    let mut card = blank(Kind::Classic1k);
+    let mut card = blank(Kind::CLASSIC_1K);
     assert!(restore(&mut card, &wanted, true).unwrap_err().to_string().contains("inconsistent"));
-    assert_eq!(card, blank(Kind::Classic1k));
+    assert_eq!(card, blank(Kind::CLASSIC_1K));
     wanted.set(63, &hex("FFFFFFFFFFFF 078F0F"));
     assert_eq!(on(&mut card, |card| Restore::plan(card, &wanted, true)).unwrap().freezes(), [15]);
 }
 
 #[test]
 fn a_rekey_resumes_from_any_apdu() {
-    let kind = Kind::ClassicMini;
+    let kind = Kind::CLASSIC_MINI;
     let keys = KeyList::for_each_sector(kind, |_, _| SectorKey::random());
     let mut start = blank(kind);
     start.set(7, &hex("A0A1A2A3A4A5 787788 69 FFFFFFFFFFFF"));
@@ -60,10 +61,10 @@ fn a_rekey_resumes_from_any_apdu() {
         assert!(dump == start || folder.join("after.keys").exists());
         let outcome = on(&mut dump, rekey);
         let is_done = |sector: &usize| {
-            dump.access_bytes(*sector) == start.access_bytes(*sector)
+            dump.unit(4 * sector + 3)[6..9] == start.unit(4 * sector + 3)[6..9]
                 && [KeyType::A, KeyType::B]
                     .iter()
-                    .all(|k| dump.keys().get(*sector, *k) == keys.get(*sector, *k))
+                    .all(|k| KeyList::of(&dump).get(*sector, *k) == keys.get(*sector, *k))
         };
         match (0..5).filter(is_done).count() {
             5 => outcome.unwrap(),
@@ -74,7 +75,7 @@ fn a_rekey_resumes_from_any_apdu() {
 
 #[test]
 fn a_sector_that_cannot_be_rekeyed_stops_all() {
-    let mut card = blank(Kind::Classic1k);
+    let mut card = blank(Kind::CLASSIC_1K);
     card.set(63, &hex("FFFFFFFFFFFF 078F0F"));
     let (before, folder) = (card.clone(), tempfile::tempdir().unwrap());
     let keys = KeyList::for_each_sector(card.kind(), |_, _| SectorKey::random());

@@ -61,8 +61,9 @@ pub(super) fn emulator(error: &tagvouch_emulator::Error) -> Advice {
 
 /// The service words the remedies for its readers' links itself, as keys of its file.
 pub(super) fn service(error: &tagvouch_service::Error) -> Advice {
-    use tagvouch_service::Error::{Registry, Site};
+    use tagvouch_service::Error::{Delivery, Registry, Site};
     match error {
+        Delivery(error) => super::of(error),
         Site(error) => super::of(error),
         Registry(error) => super::of(error),
         _ => Advice::default(),

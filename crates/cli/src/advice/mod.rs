@@ -4,6 +4,7 @@
 //! `#[error(transparent)]` variant hides its inner error from the chain, so the wrapper's function
 //! must pass that on to the inner type's.
 
+mod card;
 mod cost;
 mod gateway;
 mod link;
@@ -31,6 +32,9 @@ const AREAS: &[fn(&Cause) -> Option<Advice>] = &[
     |cause| cause.downcast_ref().map(gateway::gateway),
     |cause| cause.downcast_ref().map(gateway::reader),
     |cause| cause.downcast_ref().map(gateway::tag),
+    |cause| cause.downcast_ref().map(card::advise),
+    |cause| cause.downcast_ref().map(card::advise_on_pcsc),
+    |cause| cause.downcast_ref().map(card::advise_on_site),
     |cause| cause.downcast_ref().map(proxy::advise),
     |cause| cause.downcast_ref().map(sinks::advise),
     |cause| cause.downcast_ref().map(sinks::advise_on_postgres),

@@ -1,9 +1,7 @@
 use std::io;
 use std::time::{Duration, SystemTime};
 
-use tagvouch_gateway::outboxes;
-use tagvouch_gateway::{Lines, Verification, format_time};
-use tagvouch_gen2::Epc;
+use tagvouch_gateway::{Lines, TagId, Verification, format_time, outboxes};
 use tagvouch_text::duration;
 use tagvouch_text::safe::for_terminal;
 
@@ -15,8 +13,7 @@ use crate::terminal::{note, or_dash, out, table, warn};
 #[command(after_help = "Example:\n  tagvouch history 3066C4409047E140075BCD15 --since 24h")]
 pub(crate) struct Args {
     /// The tag's EPC, or a card's UID, in hex
-    #[arg(value_parser = tagvouch_gateway::cards::epc_or_uid)]
-    epc: Epc,
+    epc: TagId,
     /// Show at most this many
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     limit: u32,
@@ -34,7 +31,7 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, site: &SiteArg) -> anyhow::Result<()> {
         let since = self.since.and_then(|span| SystemTime::now().checked_sub(span));
-        let found = outboxes::history(&site.open()?, &self.epc, self.limit as usize, since)?;
+        let found = outboxes::history(&site.open()?, self.epc.epc(), self.limit as usize, since)?;
         for path in &found.damaged {
             warn(format_args!("{} is damaged, so some verdicts may be missing", path.display()));
         }

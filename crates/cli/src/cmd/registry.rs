@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use serde_json::json;
-use tagvouch_gateway::cards::epc_or_uid;
+use tagvouch_gateway::TagId;
 use tagvouch_gen2::Epc;
 use tagvouch_registry::{Listed, Registry};
 use tagvouch_site::{ExportError, export_keys};
@@ -62,14 +62,18 @@ enum Command {
 #[derive(clap::Args)]
 struct Named {
     /// Tags' EPCs, or cards' UIDs, in hex
-    #[arg(value_name = "EPC", required = true, value_parser = epc_or_uid)]
-    epcs: Vec<Epc>,
+    #[arg(value_name = "EPC", required = true)]
+    tags: Vec<TagId>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
 }
 
 impl Named {
+    fn epcs(&self) -> Vec<Epc> {
+        self.tags.iter().map(|tag| *tag.epc()).collect()
+    }
+
     fn report(&self, verb: &str, changed: u64) -> io::Result<()> {
         let sentence = format!("{verb} {}.", counted(changed, "tag"));
         outcome(self.json, sentence, &json!({"changed": changed}))
@@ -82,9 +86,11 @@ impl Args {
         match self.command {
             Command::Upkeep(command) => command.run(site.open()?)?,
             Command::List { json } => list(&registry()?, json)?,
-            Command::Revoke(named) => named.report("Revoked", registry()?.revoke(&named.epcs)?)?,
+            Command::Revoke(named) => {
+                named.report("Revoked", registry()?.revoke(&named.epcs())?)?
+            }
             Command::Reinstate(named) => {
-                named.report("Reinstated", registry()?.reinstate(&named.epcs)?)?
+                named.report("Reinstated", registry()?.reinstate(&named.epcs())?)?
             }
             Command::Export { keys: Some(path), .. } => {
                 let registry = registry()?;
@@ -131,15 +137,17 @@ fn list(registry: &Registry, json: bool) -> anyhow::Result<()> {
         writeln!(out, "{:<24}  {:<11}  {:<7}  {:<24}  Label", "EPC", "Scheme", "Status", "TID")?;
     }
     registry.for_each(|Listed { epc, scheme, carriers, tid, label, revoked, .. }| {
+        let id = TagId::enrolled(epc, scheme);
         let (scheme, tid) = (scheme.name(), tid.as_deref().map(hex::encode));
         let status = if revoked { "revoked" } else { "active" };
         let line = if json {
-json_line(&json!({
+            json_line(&json!({
                 "epc": epc.to_string(), "scheme": scheme, "label": label, "tid": tid, "status": status,
                 "carrier": carriers.map(|carriers| carriers.name()),
             }))
-} else {
-format!("{:<24}  {scheme:<11}  {status:<7}  {:<24}  {}", epc.to_string(), or_dash(tid), safe::for_terminal(&label.unwrap_or_default()))
+        } else {
+            let (tid, label) = (or_dash(tid), label.unwrap_or_default());
+            format!("{id:<24}  {scheme:<11}  {status:<7}  {tid:<24}  {}", safe::for_terminal(&label))
         };
         written = writeln!(out, "{}", line.trim_end());
         if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }

@@ -68,9 +68,26 @@ fn the_papers_application_writes_and_reads() {
     assert_eq!(read.distinct("text"), ["Maranatha Univ"]);
     assert_eq!(read.distinct("ciphertext"), written.distinct("ciphertext"));
     card(&home, "write --cipher none --block 7", b"x")
-        .fails_with("block 7 of a MIFARE Classic 1K is not for data");
-    card(&home, "write --cipher none --length 721", b"x").fails_with("holds 1 to 720 bytes");
-    card(&home, "put a --passphrase-file phrase", b"1").fails_with("other data in block 4");
+        .is_bad_usage("block 7 of a MIFARE Classic 1K is not for data; try 4");
+    card(&home, "write --cipher none --length 721", b"x").is_bad_usage("holds 1 to 720 bytes");
+    card(&home, "put a --passphrase-file phrase", b"1")
+        .fails_with("other data in block 4; save it with `card dump`, then add --overwrite");
+}
+
+#[test]
+fn a_bad_argument_exits_with_2_and_a_bad_file_with_1() {
+    let home = with_card(Home::new(), "ntag213");
+    for (arguments, cause) in [
+        ("new a.bin --type ntag213 --uid 04010203", "has 14 hex digits"),
+        ("new a.bin --uid xy", "--uid"),
+        ("info --reader virtual:", "`card new` makes one"),
+        ("info --pull-at 3", "--pull-at needs --reader virtual:FILE"),
+        ("convert card.bin card.pdf", "end its name in .bin"),
+        ("sun https://example.com/", "this is not a SUN URL: it needs picc_data"),
+    ] {
+        home.run(&format!("card {arguments}")).is_bad_usage(cause);
+    }
+    home.run("card show phrase").fails_with("phrase: line 1 starts neither");
 }
 
 /// Puts bytes into `card.bin` at an offset, and returns the whole image.

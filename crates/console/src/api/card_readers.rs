@@ -41,7 +41,7 @@ impl CardReaders {
         let folder = tempfile::Builder::new().prefix("tagvouch-card-").tempdir();
         let folder = folder.map_err(|cause| Error::Write(std::env::temp_dir(), cause))?;
         let path = folder.path().join("scratch.bin");
-        Dump::blank(Kind::Classic1k, None)?.save(&path, Format::Raw)?;
+        Dump::blank(Kind::CLASSIC_1K, None)?.save(&path, Format::Raw)?;
         named.push((SCRATCH.into(), Target::new(&format!("virtual:{}", path.display()))));
         Ok(Self { named, offers_every_reader: !every.is_empty(), _scratch_folder: folder })
     }

@@ -8,8 +8,10 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tagvouch_card::classic::{KeyList, SectorKey};
+use tagvouch_card::pcsc::PcscError;
 use tagvouch_card::plain::{self, Cipher, Transfer};
-use tagvouch_card::{Card, Exchange, KeyList, Kind, MapRow, SectorKey};
+use tagvouch_card::{Card, Exchange, Kind, MapRow};
 use tagvouch_gateway::cards::{Cards, Error};
 use tagvouch_text::hex;
 use zeroize::Zeroizing;
@@ -40,7 +42,7 @@ impl std::ops::Deref for Secret {
 /// The body of every route here. Each says which of the optional fields it needs.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Order {
+pub(super) struct Request {
     reader: String,
     uid: Option<String>,
     sector_key: Option<Secret>,
@@ -57,7 +59,7 @@ pub(super) struct Order {
     overwrite: bool,
 }
 
-impl Order {
+impl Request {
     fn cipher(&self) -> Result<Cipher, Problem> {
         self.cipher.as_deref().map_or(Ok(Cipher::Aes128), |name| parse("cipher", name))
     }
@@ -71,7 +73,7 @@ impl Order {
     fn sector_keys(&self) -> Result<KeyList, Problem> {
         let Some(text) = &self.sector_key else { return Ok(KeyList::default()) };
         let key: SectorKey = parse("sector_key", text)?;
-        Ok(KeyList::for_each_sector(Kind::Classic4k, |_, _| key.clone()))
+        Ok(KeyList::for_each_sector(Kind::CLASSIC_4K, |_, _| key.clone()))
     }
 }
 
@@ -88,9 +90,9 @@ pub(super) async fn readers(State(app): State<Arc<App>>) -> Answer {
 
 pub(super) async fn connect(
     State(app): State<Arc<App>>,
-    JsonBody(order): JsonBody<Order>,
+    JsonBody(request): JsonBody<Request>,
 ) -> Answer {
-    operate(app, order, |_, _, card| {
+    operate(app, request, |_, _, card| {
         let kind = card.kind();
         let unit = |row: MapRow| {
             json!({
@@ -110,25 +112,31 @@ pub(super) async fn connect(
 /// The card gives up a block only after an authentication, so reading it is the proof.
 pub(super) async fn authenticate(
     State(app): State<Arc<App>>,
-    JsonBody(order): JsonBody<Order>,
+    JsonBody(request): JsonBody<Request>,
 ) -> Answer {
-    let block = needed("block", &order.block)?;
-    operate(app, order, move |_, _, card| Ok(card.read(&[block]).map(|_| json!({}))?)).await
+    let block = needed("block", &request.block)?;
+    operate(app, request, move |_, _, card| Ok(card.read(&[block]).map(|_| json!({}))?)).await
 }
 
-pub(super) async fn read(State(app): State<Arc<App>>, JsonBody(order): JsonBody<Order>) -> Answer {
-    let (block, length) = (needed("block", &order.block)?, needed("length", &order.length)?);
-    let cipher = order.cipher()?;
-    operate(app, order, move |order, _, card| {
-        Ok(transfer(plain::read(card, block, length, cipher, &order.key)?))
+pub(super) async fn read(
+    State(app): State<Arc<App>>,
+    JsonBody(request): JsonBody<Request>,
+) -> Answer {
+    let (block, length) = (needed("block", &request.block)?, needed("length", &request.length)?);
+    let cipher = request.cipher()?;
+    operate(app, request, move |request, _, card| {
+        Ok(transfer(plain::read(card, block, length, cipher, &request.key)?))
     })
     .await
 }
 
-pub(super) async fn write(State(app): State<Arc<App>>, JsonBody(order): JsonBody<Order>) -> Answer {
-    let (block, text) = (needed("block", &order.block)?, needed("text", &order.text)?);
-    let cipher = order.cipher()?;
-    operate(app, order, move |Order { key, overwrite, .. }, _, card| {
+pub(super) async fn write(
+    State(app): State<Arc<App>>,
+    JsonBody(request): JsonBody<Request>,
+) -> Answer {
+    let (block, text) = (needed("block", &request.block)?, needed("text", &request.text)?);
+    let cipher = request.cipher()?;
+    operate(app, request, move |Request { key, overwrite, .. }, _, card| {
         Ok(transfer(plain::write(card, block, text.as_bytes(), cipher, key, *overwrite)?))
     })
     .await
@@ -138,8 +146,11 @@ fn transfer(Transfer { text, ciphertext, cipher_time, .. }: Transfer) -> Value {
     json!({"text": text, "ciphertext": hex::encode(&ciphertext), "cipher_ms": ms(cipher_time)})
 }
 
-pub(super) async fn list(State(app): State<Arc<App>>, JsonBody(order): JsonBody<Order>) -> Answer {
-    operate(app, order, |_, cards, card| {
+pub(super) async fn list(
+    State(app): State<Arc<App>>,
+    JsonBody(request): JsonBody<Request>,
+) -> Answer {
+    operate(app, request, |_, cards, card| {
         let listing = cards.list(card)?;
         let record = |(name, bytes)| json!({"name": name, "bytes": bytes});
         let records = Value::from_iter(listing.sizes.into_iter().map(record));
@@ -148,32 +159,38 @@ pub(super) async fn list(State(app): State<Arc<App>>, JsonBody(order): JsonBody<
     .await
 }
 
-pub(super) async fn get(State(app): State<Arc<App>>, JsonBody(order): JsonBody<Order>) -> Answer {
-    let name = needed("name", &order.name)?;
-    operate(app, order, move |_, cards, card| {
+pub(super) async fn get(
+    State(app): State<Arc<App>>,
+    JsonBody(request): JsonBody<Request>,
+) -> Answer {
+    let name = needed("name", &request.name)?;
+    operate(app, request, move |_, cards, card| {
         let value = cards.get(card, &name)?;
         Ok(json!({"value": str::from_utf8(&value).ok(), "hex": hex::encode(&value)}))
     })
     .await
 }
 
-pub(super) async fn put(State(app): State<Arc<App>>, JsonBody(order): JsonBody<Order>) -> Answer {
-    let (name, value) = (needed("name", &order.name)?, needed("value", &order.value)?);
+pub(super) async fn put(
+    State(app): State<Arc<App>>,
+    JsonBody(request): JsonBody<Request>,
+) -> Answer {
+    let (name, value) = (needed("name", &request.name)?, needed("value", &request.value)?);
     if value.is_empty() {
         return Err(Problem::bad("the value is empty; to delete a record, remove it"));
     }
-    operate(app, order, move |order, cards, card| {
-        Ok(json!({"free_bytes": cards.put(card, &name, value.as_bytes(), order.overwrite)?.free}))
+    operate(app, request, move |request, cards, card| {
+        Ok(json!({"free_bytes": cards.put(card, &name, value.as_bytes(), request.overwrite)?.free}))
     })
     .await
 }
 
 pub(super) async fn remove(
     State(app): State<Arc<App>>,
-    JsonBody(order): JsonBody<Order>,
+    JsonBody(request): JsonBody<Request>,
 ) -> Answer {
-    let name = needed("name", &order.name)?;
-    operate(app, order, move |_, cards, card| {
+    let name = needed("name", &request.name)?;
+    operate(app, request, move |_, cards, card| {
         Ok(json!({"free_bytes": cards.remove(card, &name)?.free}))
     })
     .await
@@ -182,22 +199,23 @@ pub(super) async fn remove(
 /// Runs a job on the card. Its UID comes with the answer, and its APDUs with a failure too.
 async fn operate(
     app: Arc<App>,
-    order: Order,
-    job: impl FnOnce(&Order, Cards, &mut Card) -> Result<Value, Error> + Send + 'static,
+    request: Request,
+    job: impl FnOnce(&Request, Cards, &mut Card) -> Result<Value, Error> + Send + 'static,
 ) -> Answer {
     let turn = app.card_jobs.take().await?;
     turn.run(move || {
-        let mut target = app.card_readers.find(&order.reader)?;
-        (target.keys, target.uid) = (order.sector_keys()?, order.uid()?);
+        let mut target = app.card_readers.find(&request.reader)?;
+        target.credentials.sector_keys = request.sector_keys()?;
+        target.uid = request.uid()?;
         let registry = app.service.registry();
-        let cards = Cards::new(Some(registry), order.passphrase.as_deref())
-            .insisting_on_a_passphrase(order.passphrase.is_some());
+        let cards = Cards::new(Some(registry), request.passphrase.as_deref())
+            .insisting_on_a_passphrase(request.passphrase.is_some());
         let mut apdus = Vec::new();
-        let done = target.run(
+        let done = cards.run(
+            &target,
             |exchange| apdus.push(apdu(exchange)),
             |card| {
-                cards.add_sector_keys(card)?;
-                let mut answer = job(&order, cards, card)?;
+                let mut answer = job(&request, cards, card)?;
                 answer["uid"] = hex::encode(card.uid()).into();
                 Ok::<_, Error>(answer)
             },
@@ -215,23 +233,21 @@ async fn operate(
     .await
 }
 
-/// Where the command's advice names a flag, this names the request's field.
+/// The error, and what the page's user can do about it.
 fn problem(error: Error) -> Problem {
-    use tagvouch_card::Error::{NoKey, OtherCard, OtherData, WouldDestroy};
-    match error {
-        Error::Registry(error) => error.into(),
-        Error::Card(NoKey(sector)) => Problem::cannot(format_args!(
-            "none of the known keys opens sector {sector}; give its sector key"
-        )),
-        Error::Card(OtherData(place)) => Problem::cannot(format_args!(
-            "the card holds other data in {place}; choose to overwrite it if it may be lost"
-        )),
-        Error::Card(WouldDestroy(what)) => Problem::cannot(format_args!(
-            "the card has {what}, which this may destroy; choose to overwrite if that may be lost"
-        )),
-        Error::Card(error @ OtherCard { .. }) => Problem::new(StatusCode::CONFLICT, error),
-        error => Problem::cannot(error),
-    }
+    use tagvouch_card::Error::{NoKey, OtherCard, OtherData, Pcsc, WouldDestroy};
+    let advice = match error {
+        Error::Registry(error) => return error.into(),
+        Error::Card(OtherCard { .. }) => return Problem::new(StatusCode::CONFLICT, error),
+        Error::Card(Pcsc(PcscError::NoCard)) => "put one there",
+        Error::Card(Pcsc(PcscError::NoReader)) => "plug one in",
+        Error::Card(NoKey(_)) => "give its sector key",
+        Error::Card(OtherData(_)) => "choose to overwrite it if it may be lost",
+        Error::Card(WouldDestroy(_)) => "choose to overwrite if that may be lost",
+        Error::Revoked(_) => "reinstate it on the Tags page",
+        _ => return Problem::cannot(error),
+    };
+    Problem::cannot(format_args!("{error}; {advice}"))
 }
 
 fn apdu(Exchange { command, reply, meaning, outcome, time, .. }: &Exchange) -> Value {

@@ -8,7 +8,7 @@ use axum::http::request::Parts;
 use futures_util::StreamExt;
 use hyper::body::Body as _;
 use serde::de::DeserializeOwned;
-use tagvouch_gateway::cards::epc_or_uid;
+use tagvouch_gateway::TagId;
 use tagvouch_gen2::Epc;
 use tokio::time::timeout;
 use zeroize::Zeroizing;
@@ -35,7 +35,7 @@ impl<S: Send + Sync> FromRequestParts<S> for EpcInPath {
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
         let Path(text) = Path::<String>::from_request_parts(parts, state).await?;
-        epc_or_uid(&text).map(Self).map_err(|error| Problem::bad(format_args!("epc: {error}")))
+        parse("epc", &text).map(|tag: TagId| Self(*tag.epc()))
     }
 }
 

@@ -1,12 +1,13 @@
 //! Enrolling a card, and judging one.
 
 use tagvouch_auth::{Verdict, cards};
+use tagvouch_card::Card;
 use tagvouch_card::records::SecretKind;
-use tagvouch_card::{Card, Error as CardError};
 
-use super::track::Track;
+use super::failure::verdict_on;
+use super::mark_store::MarkStore;
 use super::values::Start;
-use super::{Cards, Error, REVOKED, Stored, enter, entry, identity, is_public, verification};
+use super::{Cards, Error, Stored, enter, entry, id_of, is_public, verification};
 use crate::Verification;
 
 /// What enrolment does with a card that does not hold what it should.
@@ -25,10 +26,12 @@ pub enum Mismatch {
 impl Mismatch {
     /// What a front end's `replace` and `overwrite` switches ask for. The milder one wins.
     pub fn chosen(replace: bool, overwrite: bool) -> Self {
-        match (replace, overwrite) {
-            (true, _) => Self::Accept,
-            (_, true) => Self::Overwrite,
-            _ => Self::Refuse,
+        if replace {
+            Self::Accept
+        } else if overwrite {
+            Self::Overwrite
+        } else {
+            Self::Refuse
         }
     }
 }
@@ -42,8 +45,8 @@ impl Cards<'_> {
         mismatch: Mismatch,
     ) -> Result<Stored, Error> {
         let registry = self.site()?;
-        let tag = entry(registry, card.uid(), cards::RECORD, label)?;
-        let track = Track::of(card, registry, tag.epc);
+        let tag = entry(registry, id_of(card), cards::RECORD, label)?;
+        let store = MarkStore::of(card, registry);
         let start = if mismatch == Mismatch::Overwrite { Start::Afresh } else { Start::IfBlank };
         let mut opened = self.open(card, start)?;
         let needs_a_change = opened.is_new
@@ -55,7 +58,7 @@ impl Cards<'_> {
             opened.change(|records| records.advance())?;
         }
         enter(registry, tag)?;
-        opened.track = Some(track);
+        opened.store = Some(store);
         opened.confirm()
     }
 
@@ -65,7 +68,7 @@ impl Cards<'_> {
     /// counterfeit. Otherwise nothing is written to it, nor to the site if the card is virtual.
     pub fn verify(&self, card: &mut Card, advance: bool) -> Result<Verification, Error> {
         let registry = self.site()?;
-        let (epc, record) = (identity(card.uid())?, self.record(card)?);
+        let record = self.record(card)?;
         let found = match &record {
             None => (Verdict::Unknown, "its UID is not enrolled".into()),
             Some(record) => match self.check(card, advance) {
@@ -79,10 +82,10 @@ impl Cards<'_> {
                         "its records are valid at counter {counter}, but a copy could pass too"
                     ),
                 ),
-                Err(error) => finding(&Track::of(card, registry, epc), error)?,
+                Err(error) => verdict_on(&MarkStore::of(card, registry), error)?,
             },
         };
-        let mut verification = verification(card.reader(), epc, record, found);
+        let mut verification = verification(card.reader(), id_of(card), record, found);
         verification.simulated = card.is_simulated();
         Ok(verification)
     }
@@ -96,45 +99,4 @@ impl Cards<'_> {
         }
         Ok((opened.records.counter(), opened.kind))
     }
-}
-
-/// What a failure says about the card. The site's own failures stay errors.
-pub(super) fn finding(track: &Track, error: Error) -> Result<(Verdict, String), Error> {
-    use Verdict::{Counterfeit, Inconclusive};
-    let is_rewriting = track.last()?.is_some_and(|mark| mark.is_rewriting);
-    let (verdict, reason) = match error {
-        Error::Revoked(_) => (Verdict::Revoked, REVOKED),
-        Error::RolledBack(how) => {
-            return Ok((Counterfeit, format!("it was rolled back or is a copy: {how}")));
-        }
-        Error::Erased => (Counterfeit, "it lacks the records that it was enrolled with"),
-        Error::NeedsPassphrase { .. } => {
-            (Inconclusive, "its records need a passphrase, and none was given")
-        }
-        Error::Card(CardError::NoRecords | CardError::Altered | CardError::WrongSecret(_))
-            if is_rewriting =>
-        {
-            (
-                Inconclusive,
-                "it was taken away while it was being erased, and must be enrolled again",
-            )
-        }
-        Error::Card(CardError::NoRecords) => {
-            (Inconclusive, "it holds no records yet; `card enroll` starts them")
-        }
-        Error::Card(CardError::Altered) => (Counterfeit, "its records were altered or damaged"),
-        Error::Card(CardError::WrongSecret(SecretKind::Key)) => {
-            (Counterfeit, "its records were sealed for another card, or by another site")
-        }
-        Error::Card(CardError::Removed) => (Inconclusive, "it was taken away before the end"),
-        Error::Card(
-            error @ (CardError::WrongSecret(_)
-            | CardError::NoKey(_)
-            | CardError::Denied(_)
-            | CardError::ReadBack(_)
-            | CardError::Unsupported(_)),
-        ) => return Ok((Inconclusive, error.to_string())),
-        error => return Err(error),
-    };
-    Ok((verdict, reason.into()))
 }

@@ -2,7 +2,7 @@
 
 use tagvouch_card::records::{Records, SecretKind};
 
-use super::Error;
+use super::{Error, Rollback};
 
 /// A real mark alone.
 const VERSION_1: u8 = 1;
@@ -21,7 +21,7 @@ pub(super) struct Marks {
     pub(super) simulated: Option<Mark>,
 }
 
-/// The latest state in which the site has seen a card. A tap has only the counter.
+/// A high-water mark: the latest state in which the site has seen a card. A tap has only the counter.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Mark {
     pub(super) counter: u32,
@@ -39,7 +39,7 @@ impl Marks {
             (VERSION_1, ([real], [])) => (Some(real), None),
             (VERSION_2, ([simulated], [])) => (None, Some(simulated)),
             (VERSION_2, ([simulated, real], [])) => (Some(real), Some(simulated)),
-            _ => return Err(Error::Counter("a later tagvouch stored it; upgrade this one".into())),
+            _ => return Err(Error::LaterFormat),
         };
         Ok(Self { real: real.map(Mark::parse), simulated: simulated.map(Mark::parse) })
     }
@@ -62,11 +62,9 @@ impl Mark {
     pub(super) fn following(self, last: Option<Self>) -> Result<Self, Error> {
         let counter = self.counter;
         let how = match last {
-            Some(last) if counter < last.counter => {
-                format!("its counter is {counter}, and the site has seen {}", last.counter)
-            }
+            Some(last) if counter < last.counter => Rollback::Behind(counter, last.counter),
             Some(last) if counter == last.counter && self.fingerprint != last.fingerprint => {
-                format!("the site has seen other records with its counter, {counter}")
+                Rollback::Forked(counter)
             }
             _ => return Ok(self),
         };

@@ -1,9 +1,8 @@
 //! NFC cards and their site: sealed values, enrolment, and verdicts.
 //!
-//! [`Cards`] works on a card that a [`Target`](tagvouch_card::Target) has reached. The registry
+//! [`Cards`] works on the card that [`Cards::run`] reaches, or on any that is open. The registry
 //! remembers each enrolled card's counter, so an earlier image of the card is refused. Virtual cards
-//! have a counter apart, which no real card is held to. [`Taps`]
-//! judges the URLs of NTAG 424 DNA tags.
+//! have a counter apart, which no real card is held to. [`Taps`] judges the URLs of NTAG 424 DNA tags.
 //!
 //! ```
 //! use tagvouch_card::{Card, Dump, Kind, Options, VirtualCard};
@@ -12,7 +11,7 @@
 //!
 //! # let folder = tempfile::tempdir()?;
 //! let registry = Registry::create(&folder.path().join("registry.db"), &SiteKey::generate())?;
-//! let mut reader = VirtualCard::new(Dump::blank(Kind::Classic1k, None)?);
+//! let mut reader = VirtualCard::new(Dump::blank(Kind::CLASSIC_1K, None)?);
 //! let mut card = Card::open(&mut reader, Options::default())?;
 //! let cards = Cards::new(Some(&registry), None);
 //! cards.enrol(&mut card, Some("Locker 12"), Default::default())?;
@@ -23,23 +22,24 @@
 
 mod enrolment;
 mod error;
+mod failure;
 mod mark;
+mod mark_store;
 mod taps;
 #[cfg(test)]
 mod tests;
-mod track;
 mod values;
 
 pub use enrolment::Mismatch;
-pub use error::Error;
+pub use error::{Error, Rollback};
+use mark_store::MarkStore;
 use tagvouch_auth::{Scheme, Verdict, cards};
-use tagvouch_card::{Card, KeyList};
+use tagvouch_card::classic::KeyList;
+use tagvouch_card::{Card, Done, Exchange, Target};
 use tagvouch_crypto::Key;
-use tagvouch_gen2::{Epc, EpcError};
-use tagvouch_model::REVOKED;
+use tagvouch_model::TagId;
 use tagvouch_registry::{Existing, NewTag, Record, Registry};
 pub use taps::{Tapped, Taps};
-use track::Track;
 pub use values::{Listing, Stored};
 
 use crate::Verification;
@@ -73,17 +73,26 @@ impl<'a> Cards<'a> {
         Ok(KeyList::derived(card.kind(), &self.key(card)?)?)
     }
 
-    /// Lets the card try the site's sector keys, if there is a site. The methods that open records
-    /// do this themselves.
-    pub fn add_sector_keys(&self, card: &mut Card) -> Result<(), Error> {
+    /// Runs `job` on the target's card in one transaction, with the site's keys for it if there is a
+    /// site. `log` hears of every APDU, with keys masked.
+    pub fn run<T, E: From<Error>>(
+        &self,
+        target: &Target,
+        log: impl FnMut(&Exchange),
+        job: impl FnOnce(&mut Card) -> Result<T, E>,
+    ) -> Result<Done<Result<T, E>>, tagvouch_card::Error> {
+        target.run(log, |card| {
+            self.add_site_keys(card)?;
+            job(card)
+        })
+    }
+
+    fn add_site_keys(&self, card: &mut Card) -> Result<(), Error> {
         let Some(registry) = self.registry else { return Ok(()) };
         // The card may have been rekeyed before it was enrolled with a key of its own.
-        let derived = registry.derived_key(&identity(card.uid())?, cards::RECORD);
+        let derived = registry.derived_key(id_of(card).epc(), cards::RECORD);
         let own = Some(self.key(card)?).filter(|own| *own != derived);
-        for key in own.iter().chain([&derived]) {
-            card.add_keys(KeyList::derived(card.kind(), key)?);
-        }
-        Ok(())
+        Ok(own.iter().chain([&derived]).try_for_each(|key| card.add_derived_keys(key))?)
     }
 
     fn site(&self) -> Result<&'a Registry, Error> {
@@ -92,39 +101,28 @@ impl<'a> Cards<'a> {
 
     fn record(&self, card: &Card) -> Result<Option<Record>, Error> {
         let Some(registry) = self.registry else { return Ok(None) };
-        record_of(registry, card.uid(), cards::RECORD)
+        record_of(registry, id_of(card), cards::RECORD)
     }
 
     /// The site's memory of the card, if it is enrolled.
-    fn track(&self, card: &Card) -> Result<Option<Track<'a>>, Error> {
+    fn mark_store(&self, card: &Card) -> Result<Option<MarkStore<'a>>, Error> {
         match self.registry.zip(self.record(card)?) {
-            Some((_, record)) if record.revoked => Err(Error::Revoked(record.epc)),
-            enrolled => {
-                Ok(enrolled.map(|(registry, record)| Track::of(card, registry, record.epc)))
-            }
+            Some((_, record)) if record.revoked => Err(Error::Revoked(id_of(card))),
+            enrolled => Ok(enrolled.map(|(registry, _)| MarkStore::of(card, registry))),
         }
     }
 
     fn key(&self, card: &Card) -> Result<Key, Error> {
         Ok(match self.record(card)? {
             Some(record) => record.key,
-            None => self.site()?.derived_key(&identity(card.uid())?, cards::RECORD),
+            None => self.site()?.derived_key(id_of(card).epc(), cards::RECORD),
         })
     }
 }
 
-/// The EPC under which the registry holds the card with this UID.
-pub fn identity(uid: &[u8]) -> Result<Epc, Error> {
-    Epc::new(&cards::identity(uid))
-        .map_err(|_| tagvouch_card::Error::Invalid("a UID has 4, 7 or 10 bytes".into()).into())
-}
-
-/// A tag's EPC or a card's UID in hex, as the registry holds it: 7 bytes get a leading zero.
-pub fn epc_or_uid(text: &str) -> Result<Epc, EpcError> {
-    match tagvouch_text::hex::decode(text) {
-        Ok(uid) if uid.len() == 7 => Epc::new(&cards::identity(&uid)),
-        _ => text.parse(),
-    }
+/// The card's name in the registry and in events.
+pub fn id_of(card: &Card) -> TagId {
+    TagId::of_card(card.uid()).expect("a card is opened only if its UID has 4, 7 or 10 bytes")
 }
 
 /// Whether it is the all-zero key, which NXP's cards are made with and anybody can use.
@@ -134,31 +132,34 @@ fn is_public(key: &Key) -> bool {
 
 fn record_of(
     registry: &Registry,
-    uid: &[u8],
+    id: TagId,
     scheme: &'static dyn Scheme,
 ) -> Result<Option<Record>, Error> {
-    Ok(registry.get(&identity(uid)?)?.filter(|record| record.scheme == scheme))
+    Ok(registry.get(id.epc())?.filter(|record| record.scheme == scheme))
 }
 
 /// The entry for a card, which keeps what an earlier enrolment gave it.
 fn entry(
     registry: &Registry,
-    uid: &[u8],
+    id: TagId,
     scheme: &'static dyn Scheme,
     label: Option<&str>,
 ) -> Result<NewTag, Error> {
-    let mut tag = NewTag::new(identity(uid)?);
+    let mut tag = NewTag::new(*id.epc());
     match registry.get(&tag.epc)? {
         Some(other) if other.scheme != scheme => {
-            let (epc, name) = (other.epc, other.scheme.name());
-            return Err(Error::Unenrollable(format!("{epc} is enrolled already, for {name}")));
+            return Err(Error::OtherScheme(id, other.scheme.name()));
         }
-        Some(earlier) if earlier.revoked => return Err(Error::Revoked(earlier.epc)),
-        Some(earlier) => (tag.key, tag.label) = (Some(earlier.key), earlier.label),
+        Some(earlier) if earlier.revoked => return Err(Error::Revoked(id)),
+        Some(earlier) => {
+            tag.key = Some(earlier.key);
+            tag.label = earlier.label;
+        }
         None => {}
     }
-    (tag.scheme, tag.label) = (scheme, label.map(String::from).or(tag.label));
-    tag.flaw().map_or(Ok(tag), |flaw| Err(Error::Unenrollable(flaw)))
+    tag.scheme = scheme;
+    tag.label = label.map(String::from).or(tag.label);
+    tag.flaw().map_or(Ok(tag), |flaw| Err(Error::BadEntry(flaw)))
 }
 
 fn enter(registry: &Registry, tag: NewTag) -> Result<(), Error> {
@@ -167,13 +168,14 @@ fn enter(registry: &Registry, tag: NewTag) -> Result<(), Error> {
 
 fn verification(
     reader: &str,
-    epc: Epc,
+    id: TagId,
     record: Option<Record>,
     (verdict, reason): (Verdict, String),
 ) -> Verification {
-    let mut verification = Verification::new(reader.into(), epc.into(), verdict, reason);
+    let mut verification = Verification::new(reader.into(), id, verdict, reason);
     if let Some(record) = record {
-        (verification.scheme, verification.label) = (Some(record.scheme), record.label);
+        verification.scheme = Some(record.scheme);
+        verification.label = record.label;
     }
     verification
 }

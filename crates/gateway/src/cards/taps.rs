@@ -3,11 +3,13 @@
 use tagvouch_auth::{Verdict, cards};
 use tagvouch_card::sun::{Message, Tap};
 use tagvouch_crypto::Key;
+use tagvouch_gen2::Epc;
+use tagvouch_model::{REVOKED, TagId};
 use tagvouch_registry::{Record, Registry};
 
 use super::mark::Mark;
-use super::track::Track;
-use super::{Error, REVOKED, enter, entry, identity, is_public, record_of, verification};
+use super::mark_store::MarkStore;
+use super::{Error, enter, entry, is_public, record_of, verification};
 use crate::Verification;
 
 /// The `reader` of a tap's verification.
@@ -35,7 +37,7 @@ pub struct Taps<'a> {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Tapped {
-    /// At best [`Verdict::Identified`]. Its EPC is empty if the meta key does not reveal a UID.
+    /// At best [`Verdict::Identified`]. Its tag has an empty name if the meta key does not reveal a UID.
     pub verification: Verification,
     /// The UID and counter that the URL claims.
     pub tap: Option<Tap>,
@@ -48,32 +50,32 @@ impl Taps<'_> {
     /// is not used up. A tag that is enrolled already keeps its key and counter, unless another
     /// key is given.
     pub fn enrol(&self, url: &str, label: Option<&str>) -> Result<(), Error> {
-        let (registry, message) = (self.registry.ok_or(Error::NeedsSite)?, Message::parse(url)?);
-        let refusal = |why: &str| Error::Unenrollable(why.into());
-        let tap = message.tap(&or_factory(&self.meta_key))?;
-        let tap = tap.ok_or_else(|| refusal("the meta key does not decrypt this URL"))?;
-        let mut tag = entry(registry, &tap.uid, cards::SUN, label)?;
+        let (registry, message) =
+            (self.registry.ok_or(Error::NeedsSite)?, Message::parse(url).map_err(Error::Url)?);
+        let tap = message.tap(&or_factory(&self.meta_key))?.ok_or(Error::WrongMetaKey)?;
+        let mut tag = entry(registry, id_of(&tap), cards::SUN, label)?;
         let key = or_factory(&self.file_key.clone().or(tag.key.take()));
         let key = tag.key.insert(key);
-        message.verify(&tap, key)?.ok_or_else(|| refusal("the file key does not fit the MAC"))?;
+        message.verify(&tap, key)?.ok_or(Error::WrongFileKey)?;
         enter(registry, tag)
     }
 
     /// Judges a URL. One that passes is used up: it, and every earlier one, is then a replay.
     pub fn verify(&self, url: &str) -> Result<Tapped, Error> {
-        let message = Message::parse(url)?;
+        let message = Message::parse(url).map_err(Error::Url)?;
         let Some(tap) = message.tap(&or_factory(&self.meta_key))? else {
             let finding = (Verdict::Unknown, "the meta key does not decrypt its UID".into());
-            let verification = verification(READER, identity(&[])?, None, finding);
+            let nameless = Epc::new(&[]).expect("an EPC may be empty");
+            let verification = verification(READER, nameless.into(), None, finding);
             return Ok(Tapped { verification, tap: None, data: None });
         };
-        let record = self.registry.map(|registry| record_of(registry, &tap.uid, cards::SUN));
+        let record = self.registry.map(|registry| record_of(registry, id_of(&tap), cards::SUN));
         let record = record.transpose()?.flatten();
         let key = record.as_ref().map_or_else(|| or_factory(&self.file_key), |r| r.key.clone());
         let data = message.verify(&tap, &key)?;
         let finding = self.judge(&tap, record.as_ref(), &key, data.is_some())?;
         let data = data.filter(|_| finding.0 == Verdict::Identified);
-        let verification = verification(READER, identity(&tap.uid)?, record, finding);
+        let verification = verification(READER, id_of(&tap), record, finding);
         Ok(Tapped { verification, tap: Some(tap), data })
     }
 
@@ -114,7 +116,7 @@ impl Taps<'_> {
                 Some(last) if counter <= last.counter => Err(last.counter),
                 _ => Ok(Mark { counter, ..Mark::default() }),
             };
-            if let Err(last) = Track::real(registry, record.epc).update(next)? {
+            if let Err(last) = MarkStore::real(registry, record.epc).update(next)? {
                 return replay(last);
             }
         } else if self.after.is_none() {
@@ -123,6 +125,10 @@ impl Taps<'_> {
         }
         right_mac(Verdict::Identified, "it could have been collected earlier")
     }
+}
+
+fn id_of(tap: &Tap) -> TagId {
+    TagId::of_card(&tap.uid).expect("7 bytes make a UID")
 }
 
 fn or_factory(key: &Option<Key>) -> Key {

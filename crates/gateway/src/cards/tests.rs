@@ -4,10 +4,12 @@ use tagvouch_auth::Verdict::{self, Counterfeit, Identified, Inconclusive};
 use tagvouch_card::records::{Records, Secret};
 use tagvouch_card::{Card, Dump, Kind, Options, Tear, Transport, VirtualCard};
 use tagvouch_crypto::Key;
+use tagvouch_gen2::Epc;
+use tagvouch_model::TagId;
 use tagvouch_registry::{Registry, SiteKey};
 
 use super::mark::{Mark, Marks};
-use super::{Cards, Error, Mismatch, Taps, identity};
+use super::{Cards, Error, Mismatch, Taps};
 
 struct Desk {
     registry: Registry,
@@ -35,6 +37,10 @@ impl Transport for Real<'_> {
     fn reselect(&mut self) -> Result<(), tagvouch_card::Error> {
         self.0.reselect()
     }
+}
+
+fn stored_as(dump: &Dump) -> Epc {
+    *TagId::of_card(&dump.uid().unwrap()).unwrap().epc()
 }
 
 impl Desk {
@@ -72,8 +78,7 @@ impl Desk {
     }
 
     fn state(&self, dump: &Dump) -> Vec<u8> {
-        let epc = identity(&dump.uid().unwrap()).unwrap();
-        self.registry.view().unwrap().enrolled(&epc).unwrap().unwrap().state().into()
+        self.registry.view().unwrap().enrolled(&stored_as(dump)).unwrap().unwrap().state().into()
     }
 
     fn enrolled(&self, kind: Kind) -> Dump {
@@ -120,7 +125,7 @@ fn no_pull_during_a_change_condemns_the_card() {
     let desk = Desk::new();
     let put: Job = &|cards, card| cards.put(card, "a", b"new", false).map(drop);
     let remove: Job = &|cards, card| cards.remove(card, "a").map(drop);
-    for (kind, job) in [(Kind::ClassicMini, put), (Kind::Ntag213, remove)] {
+    for (kind, job) in [(Kind::CLASSIC_MINI, put), (Kind::NTAG213, remove)] {
         let mut of_earlier_image = BTreeSet::new();
         desk.at_every_apdu(kind, job, |before, after| {
             assert_eq!(desk.verdict(&after), Identified);
@@ -135,11 +140,11 @@ fn no_pull_during_a_change_condemns_the_card() {
 fn no_pull_during_an_overwrite_condemns_the_card() {
     let (desk, mut seen) = (Desk::new(), BTreeSet::new());
     let overwrite: Job = &|cards, card| cards.put(card, "b", b"new", true).map(drop);
-    desk.at_every_apdu(Kind::ClassicMini, overwrite, |_, mut after| {
+    desk.at_every_apdu(Kind::CLASSIC_MINI, overwrite, |_, mut after| {
         let verdict = desk.verdict(&after);
         seen.insert(verdict);
         // Any blank card with its UID could be the one that was half erased.
-        let mut blank = Dump::blank(Kind::ClassicMini, after.uid().as_deref()).unwrap();
+        let mut blank = Dump::blank(Kind::CLASSIC_MINI, after.uid().as_deref()).unwrap();
         for erases in [false, true] {
             let put =
                 desk.pulled(&mut blank, None, |cards, card| cards.put(card, "b", b"x", erases));
@@ -157,7 +162,7 @@ fn no_pull_during_an_overwrite_condemns_the_card() {
 fn a_change_that_the_site_never_saw_cannot_replace_one_that_it_did() {
     let desk = Desk::new();
     let put: Job = &|cards, card| cards.put(card, "a", b"unseen", false).map(drop);
-    desk.at_every_apdu(Kind::ClassicMini, put, |mut before, after| {
+    desk.at_every_apdu(Kind::CLASSIC_MINI, put, |mut before, after| {
         desk.put(&mut before, b"seen");
         assert_eq!([after, before].map(|dump| desk.verdict(&dump)), [Counterfeit, Identified]);
     });
@@ -166,10 +171,10 @@ fn a_change_that_the_site_never_saw_cannot_replace_one_that_it_did() {
 #[test]
 fn a_copied_uid_copied_records_and_altered_records_are_counterfeit() {
     let desk = Desk::new();
-    let [card, other] = [(); 2].map(|()| desk.enrolled(Kind::Classic1k));
-    let mut only_uid = Dump::blank(Kind::Classic1k, card.uid().as_deref()).unwrap();
+    let [card, other] = [(); 2].map(|()| desk.enrolled(Kind::CLASSIC_1K));
+    let mut only_uid = Dump::blank(Kind::CLASSIC_1K, card.uid().as_deref()).unwrap();
     assert_eq!(desk.verdict(&only_uid), Counterfeit);
-    for unit in Kind::Classic1k.data_units() {
+    for unit in Kind::CLASSIC_1K.data_units() {
         only_uid.set(unit, &other.known(unit).unwrap());
     }
     assert_eq!(desk.verdict(&only_uid), Counterfeit);
@@ -181,12 +186,12 @@ fn a_copied_uid_copied_records_and_altered_records_are_counterfeit() {
 #[test]
 fn only_enrolment_lets_a_counterfeit_take_the_cards_place() {
     let desk = Desk::new();
-    let mut card = desk.enrolled(Kind::Classic1k);
+    let mut card = desk.enrolled(Kind::CLASSIC_1K);
     let earlier = card.clone();
     desk.put(&mut card, b"new");
-    let only_uid = Dump::blank(Kind::Classic1k, card.uid().as_deref()).unwrap();
+    let only_uid = Dump::blank(Kind::CLASSIC_1K, card.uid().as_deref()).unwrap();
     let mut altered = card.clone();
-    Kind::Classic1k.data_units().skip(6).for_each(|unit| altered.set(unit, &[0xEE; 16]));
+    Kind::CLASSIC_1K.data_units().skip(6).for_each(|unit| altered.set(unit, &[0xEE; 16]));
     for mut fake in [earlier.clone(), only_uid, altered] {
         let put = desk.pulled(&mut fake, None, |cards, card| cards.put(card, "a", b"x", true));
         assert!(matches!(put, Err(Error::Counterfeit(_))), "{put:?}");
@@ -201,7 +206,7 @@ fn only_enrolment_lets_a_counterfeit_take_the_cards_place() {
 #[test]
 fn an_overwrite_that_is_refused_leaves_the_site_as_it_was() {
     let desk = Desk::new();
-    let mut card = desk.enrolled(Kind::ClassicMini);
+    let mut card = desk.enrolled(Kind::CLASSIC_MINI);
     let before = (card.clone(), desk.state(&card));
     let put = desk.pulled(&mut card, None, |cards, card| cards.put(card, "a", &[1; 500], true));
     assert!(matches!(put, Err(Error::Card(tagvouch_card::Error::NoRoom { .. }))));
@@ -228,7 +233,7 @@ fn nothing_done_to_a_virtual_copy_outdates_the_real_card() {
         found.verdict
     };
     for job in jobs {
-        let mut card = desk.enrolled(Kind::Classic1k);
+        let mut card = desk.enrolled(Kind::CLASSIC_1K);
         let mut copy = card.clone();
         desk.simulated(&mut copy, job);
         assert_eq!(desk.verdict(&card), Identified);
@@ -244,9 +249,9 @@ fn nothing_done_to_a_virtual_copy_outdates_the_real_card() {
 #[test]
 fn reading_a_virtual_card_that_is_ahead_changes_no_state() {
     let desk = Desk::new();
-    let card = desk.enrolled(Kind::ClassicMini);
+    let card = desk.enrolled(Kind::CLASSIC_MINI);
     let (mut ahead, before) = (card.clone(), desk.state(&card));
-    let key = desk.registry.get(&identity(&card.uid().unwrap()).unwrap()).unwrap().unwrap().key;
+    let key = desk.registry.get(&stored_as(&card)).unwrap().unwrap().key;
     desk.simulated(&mut ahead, |_, card| Ok(Records::open(card, &Secret::key(&key))?.advance()?));
     let found = desk.simulated(&mut ahead, |cards, card| {
         cards.get(card, "a")?;

@@ -8,9 +8,9 @@ use tagvouch_card::Error::NoRecords;
 use tagvouch_card::records::{Records, Secret, SecretKind};
 use zeroize::Zeroizing;
 
-use super::enrolment::finding;
+use super::failure::verdict_on;
 use super::mark::Mark;
-use super::track::Track;
+use super::mark_store::MarkStore;
 use super::{Cards, Error};
 
 /// What a card holds.
@@ -51,7 +51,7 @@ pub(super) struct Opened<'r, 'c, 'a> {
     pub(super) kind: SecretKind,
     pub(super) is_new: bool,
     /// `None` unless the card is enrolled.
-    pub(super) track: Option<Track<'r>>,
+    pub(super) store: Option<MarkStore<'r>>,
 }
 
 impl<'r> Cards<'r> {
@@ -105,23 +105,23 @@ impl<'r> Cards<'r> {
     }
 
     fn last_mark(&self, card: &Card) -> Result<Option<Mark>, Error> {
-        self.track(card)?.map_or(Ok(None), |track| track.last())
+        self.mark_store(card)?.map_or(Ok(None), |store| store.last())
     }
 
     /// Fresh records make a card the valid one, and any other with its UID the counterfeit. So an
     /// enrolled card must pass, unless neither it nor the site has known any records.
     fn check_may_start_afresh(&self, card: &mut Card) -> Result<(), Error> {
-        let Some(track) = self.track(card)? else { return Ok(()) };
+        let Some(store) = self.mark_store(card)? else { return Ok(()) };
         let failure = match self.insisting_on_a_passphrase(false).current(card, Start::Never) {
             Ok(_) => return Ok(()),
-            Err(Error::Card(NoRecords)) if track.last()?.is_none() => return Ok(()),
+            Err(Error::Card(NoRecords)) if store.last()?.is_none() => return Ok(()),
             Err(error @ Error::NeedsPassphrase { .. }) if self.insists_on_passphrase => {
                 return Err(error);
             }
             Err(error @ Error::Card(tagvouch_card::Error::Removed)) => return Err(error),
             Err(failure) => failure,
         };
-        Err(match finding(&track, failure)? {
+        Err(match verdict_on(&store, failure)? {
             (Verdict::Counterfeit, reason) => Error::Counterfeit(reason),
             (_, reason) => Error::Unproven(reason),
         })
@@ -146,8 +146,8 @@ impl<'r> Cards<'r> {
         card: &'c mut Card<'a>,
         start: Start,
     ) -> Result<Opened<'r, 'c, 'a>, Error> {
-        self.add_sector_keys(card)?;
-        let (track, mark) = (self.track(card)?, self.last_mark(card)?);
+        self.add_site_keys(card)?;
+        let (store, mark) = (self.mark_store(card)?, self.last_mark(card)?);
         let sealed = if start == Start::Afresh { None } else { Records::sealed_with(card)? };
         let has_passphrase = sealed.map(|kind| kind == SecretKind::Passphrase);
         let expects_other =
@@ -164,7 +164,7 @@ impl<'r> Cards<'r> {
             (None, Start::Afresh) => Records::overwrite(card, &secret),
             (None, _) => Records::create(card, &secret)?,
         };
-        Ok(Opened { records, kind: secret.kind(), is_new: sealed.is_none(), track })
+        Ok(Opened { records, kind: secret.kind(), is_new: sealed.is_none(), store })
     }
 
     fn secret(
@@ -180,9 +180,7 @@ impl<'r> Cards<'r> {
         match (sealed, self.passphrase) {
             (Some(SecretKind::Key), _) if relies_on_passphrase => Err(Error::IdlePassphrase),
             (Some(SecretKind::Key), _) => Ok(Secret::key(&self.key(card)?)),
-            (_, Some("")) => {
-                Err(tagvouch_card::Error::Invalid("the passphrase is empty".into()).into())
-            }
+            (_, Some("")) => Err(Error::EmptyPassphrase),
             (_, Some(passphrase)) => Ok(Secret::passphrase(passphrase)),
             (None, None) if takes_site_key => Ok(Secret::key(&self.key(card)?)),
             (_, None) => Err(Error::NeedsPassphrase { is_new: sealed.is_none() }),
@@ -193,7 +191,7 @@ impl<'r> Cards<'r> {
 impl Opened<'_, '_, '_> {
     /// Fails if the site has seen a later state than the one that was read from the card.
     pub(super) fn check(&self) -> Result<(), Error> {
-        self.track.map_or(Ok(()), |track| track.notice(Mark::of(&self.records, self.kind)))
+        self.store.map_or(Ok(()), |store| store.notice(Mark::of(&self.records, self.kind)))
     }
 
     /// Makes a change whose counter is past every one that the site has seen under this UID.
@@ -201,28 +199,28 @@ impl Opened<'_, '_, '_> {
         &mut self,
         write: impl FnOnce(&mut Records) -> Result<(), tagvouch_card::Error>,
     ) -> Result<(), Error> {
-        let Some(track) = self.track else { return Ok(write(&mut self.records)?) };
-        let (highest, last) = (track.highest_counter()?, track.last()?);
+        let Some(store) = self.store else { return Ok(write(&mut self.records)?) };
+        let (highest, last) = (store.highest_counter()?, store.last()?);
         let Some(last) = last.filter(|_| self.is_new) else {
             self.records.count_from(highest);
             return Ok(write(&mut self.records)?);
         };
         // Even the empty root that comes first must be later than all that went before.
         self.records.count_from(highest.saturating_add(1));
-        track.set_rewriting(last, true)?;
+        store.set_rewriting(last, true)?;
         let written = write(&mut self.records);
         if !self.records.has_written() {
-            track.set_rewriting(last, last.is_rewriting)?;
+            store.set_rewriting(last, last.is_rewriting)?;
         }
         Ok(written?)
     }
 
     /// Tells the site of the state that was written and read back, or is being enrolled.
     pub(super) fn confirm(&self) -> Result<Stored, Error> {
-        if let Some(track) = self.track {
-            track.confirm(Mark::of(&self.records, self.kind))?;
+        if let Some(store) = self.store {
+            store.confirm(Mark::of(&self.records, self.kind))?;
         }
-        let (free, is_enrolled) = (self.records.free(), self.track.is_some());
+        let (free, is_enrolled) = (self.records.free(), self.store.is_some());
         Ok(Stored { free, sealed_with: self.kind, is_new: self.is_new, is_enrolled })
     }
 }

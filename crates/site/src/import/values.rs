@@ -3,6 +3,7 @@
 use tagvouch_auth::{Carriers, Scheme, cards};
 use tagvouch_crypto::Key;
 use tagvouch_gen2::{Epc, EpcError, gs1};
+use tagvouch_model::TagId;
 use tagvouch_registry::{Column, Flaw, KeyOrigin, NewTag};
 use tagvouch_text::hex::{self, HexError};
 use tagvouch_text::padding::trim;
@@ -79,7 +80,10 @@ fn epc(cell: Cell) -> Result<Epc, RowError> {
 }
 
 fn uid(cell: Cell) -> Result<Epc, RowError> {
-    Epc::new(&cards::identity(&bytes(cell, "UID")?)).map_err(RowError::malformed)
+    let bytes = bytes(cell, "UID")?;
+    // An export has the name under which the card is stored.
+    let card = TagId::of_card(&bytes).map(|card| *card.epc()).or_else(|| Epc::new(&bytes).ok());
+    card.ok_or_else(|| RowError::malformed("a card's UID has 8, 14 or 20 hex digits"))
 }
 
 fn key(cell: Cell) -> Result<Key, RowError> {

@@ -98,7 +98,7 @@ pub(crate) fn study(context: &Context) -> Result<Study, Failure> {
 }
 
 fn on_virtual(dialect: Dialect) -> Result<impl FnMut(Job) -> Result<Usage, Failure>, Error> {
-    let mut dump = Dump::blank(Kind::Classic1k, None)?;
+    let mut dump = Dump::blank(Kind::CLASSIC_1K, None)?;
     Ok(move |job: Job| {
         let mut reader = VirtualCard::on_reader(dump.clone(), dialect);
         let usage = Card::open(&mut reader, Options::default()).and_then(|mut card| {

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
+use tagvouch_card::classic::KeyList;
 use tagvouch_card::{Contents, Dump, Format, Kind, Restore};
 use tagvouch_text::file::extension;
 use tagvouch_text::hex;
@@ -31,18 +32,17 @@ struct Output {
 pub(super) struct New {
     /// Its extension chooses the format; any other gives a raw dump
     file: PathBuf,
-    /// classic-mini, classic-1k, classic-2k, classic-4k, ntag213, ntag215 or ntag216
-    #[arg(long = "type", value_name = "TYPE", default_value = "classic-1k")]
+    #[arg(long = "type", value_name = "TYPE", default_value = "classic-1k", help = kinds())]
     kind: Kind,
     /// Its UID [default: a random one]
-    #[arg(long, value_name = "HEX")]
-    uid: Option<String>,
+    #[arg(long, value_name = "HEX", value_parser = |text: &str| hex::decode(text).map(Box::<[u8]>::from))]
+    uid: Option<Box<[u8]>>,
 }
 
 /// Save all that the known keys can read from the card
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tagvouch card dump backup.nfc --sector-keys mine.keys")]
-pub(super) struct Save {
+pub(super) struct DumpArgs {
     #[command(flatten)]
     output: Output,
 }
@@ -50,7 +50,7 @@ pub(super) struct Save {
 /// Write a dump's data back to the card
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tagvouch card restore backup.nfc")]
-pub(super) struct PutBack {
+pub(super) struct RestoreArgs {
     /// The dump, in any format
     file: PathBuf,
     /// Restore sector keys and access bits too
@@ -89,6 +89,10 @@ impl Output {
     }
 }
 
+fn kinds() -> String {
+    Vec::from_iter(Kind::all().into_iter().map(Kind::name)).join(", ")
+}
+
 /// The kind of card and its UID.
 pub(super) fn title(dump: &Dump) -> String {
     format!(
@@ -100,15 +104,14 @@ pub(super) fn title(dump: &Dump) -> String {
 
 impl New {
     pub(super) fn run(self) -> anyhow::Result<()> {
-        let uid = self.uid.as_deref().map(hex::decode).transpose().context("--uid")?;
-        let dump = Dump::blank(self.kind, uid.as_deref())?;
+        let dump = Dump::blank(self.kind, self.uid.as_deref())?;
         dump.save_new(&self.file)?;
         note(format_args!("wrote {} to {}", title(&dump), self.file.display()));
         Ok(())
     }
 }
 
-impl Save {
+impl DumpArgs {
     pub(super) fn run(self, target: &Target, site: &SiteArg) -> anyhow::Result<()> {
         let format = Format::for_path(&self.output.path)?;
         let dump = target.with(site, |card| Ok(card.dump()?))?;
@@ -122,7 +125,7 @@ impl Save {
     }
 }
 
-impl PutBack {
+impl RestoreArgs {
     pub(super) fn run(self, target: &Target, site: &SiteArg) -> anyhow::Result<()> {
         let (wanted, _) = Dump::load(&self.file)?;
         let plan = target.with(site, |card| {
@@ -131,7 +134,7 @@ impl PutBack {
             }
             Ok(Restore::plan(card, &wanted, self.trailers)?)
         })?;
-        let unit = if wanted.kind().is_classic() { "block" } else { "page" };
+        let unit = wanted.kind().unit_name();
         let mut acts = Vec::new();
         if plan.overwrites() > 0 {
             acts.push(format!("replace the data in {}", counted(plan.overwrites() as u64, unit)));
@@ -150,7 +153,9 @@ impl Convert {
     pub(super) fn run(self) -> anyhow::Result<()> {
         let Output { path, replace, .. } = &self.output;
         let keys = match Contents::load(&self.input)? {
-            Contents::Dump(dump, _) if matches!(&*extension(path), "keys" | "dic") => dump.keys(),
+            Contents::Dump(dump, _) if matches!(&*extension(path), "keys" | "dic") => {
+                KeyList::of(&dump)
+            }
             Contents::Dump(dump, _) => return self.output.save(dump, Format::for_path(path)?),
             Contents::Keys(keys) => keys,
         };

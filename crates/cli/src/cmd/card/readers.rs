@@ -13,8 +13,8 @@ use tagvouch_text::safe::for_terminal;
 use tagvouch_text::{duration, hex};
 
 use super::Target;
-use crate::BadUsage;
 use crate::terminal::{clock, json_line, note, or_dash, out, table};
+use crate::{BadUsage, advice};
 
 /// List the PC/SC readers
 #[derive(clap::Args)]
@@ -64,7 +64,7 @@ impl Readers {
     pub(super) fn run(self) -> anyhow::Result<()> {
         let (readers, mut rows) = (Pcsc::new()?.readers()?, Vec::new());
         if readers.is_empty() {
-            note(PcscError::NoReader);
+            note(advice::explain(&PcscError::NoReader));
         }
         for Reader { name, atr, .. } in readers {
             let (dialect, atr) =
@@ -83,7 +83,7 @@ impl Readers {
 impl Watch {
     pub(super) fn run(self, target: &Target) -> anyhow::Result<()> {
         ensure!(
-            target.virtual_file().is_none(),
+            !target.is_virtual(),
             BadUsage::new("a virtual card never comes or goes; try `card info`")
         );
         let (pcsc, start) = (Pcsc::new()?, Instant::now());

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, bail, ensure};
 use serde_json::json;
 use tagvouch_card::Card;
+use tagvouch_card::Error::NoRecords;
 use tagvouch_card::records::SecretKind;
 use tagvouch_gateway::cards::{Cards, Error, Listing, Stored};
 use tagvouch_text::safe::for_terminal;
@@ -105,8 +106,9 @@ impl Sealing {
         let registry = registry_if_any(site)?;
         let mut passphrase = if self.ask { None } else { self.file.read()? };
         loop {
-            let cards = Cards::new(registry.as_ref(), passphrase.as_deref().map(String::as_str));
-            match target.run(|card| Ok(job(cards.insisting_on_a_passphrase(self.ask), card)))?.0 {
+            let cards = Cards::new(registry.as_ref(), passphrase.as_deref().map(String::as_str))
+                .insisting_on_a_passphrase(self.ask);
+            match target.run(cards, |card| Ok(job(cards, card)))?.0 {
                 Err(Error::NeedsPassphrase { is_new }) => {
                     passphrase = Some(self.ask_passphrase(is_new)?)
                 }
@@ -128,13 +130,15 @@ impl Sealing {
     }
 
     fn ask_passphrase(&self, is_new: bool) -> anyhow::Result<Zeroizing<String>> {
-        let otherwise = match self.ask {
-            true => "use --passphrase-file in place of --ask",
-            false => "set TAGVOUCH_PASSPHRASE or add --passphrase-file",
+        let otherwise = if self.ask {
+            "use --passphrase-file in place of --ask"
+        } else {
+            "set TAGVOUCH_PASSPHRASE or add --passphrase-file"
         };
-        match is_new {
-            true => secret::ask_for_new("New passphrase", otherwise),
-            false => secret::ask("Passphrase", otherwise),
+        if is_new {
+            secret::ask_for_new("New passphrase", otherwise)
+        } else {
+            secret::ask("Passphrase", otherwise)
         }
     }
 
@@ -212,28 +216,22 @@ pub(super) fn print_value(value: &[u8]) -> io::Result<()> {
 
 impl List {
     pub(super) fn run(self, target: &Target, site: &SiteArg) -> anyhow::Result<()> {
-        let Listing { sizes, free, .. } =
-            match self.sealing.with(target, site, |cards, card| cards.list(card)) {
-                Err(error)
-                    if matches!(
-                        error.downcast_ref(),
-                        Some(Error::Card(tagvouch_card::Error::NoRecords))
-                    ) =>
-                {
-                    note(error);
-                    return Ok(());
-                }
-                listed => listed?,
-            };
+        let listed = self.sealing.with(target, site, |cards, card| match cards.list(card) {
+            Err(Error::Card(NoRecords)) => Ok(None),
+            listed => listed.map(Some),
+        })?;
+        let Some(Listing { sizes, free, .. }) = listed else {
+            note(NoRecords);
+            return Ok(());
+        };
         let row = |(name, size): (&String, &usize)| {
             [for_terminal(name).into(), counted(*size as u64, "byte")]
         };
-        let lines = match self.json {
-            true => sizes
-                .iter()
-                .map(|(name, size)| json_line(&json!({ "name": name, "bytes": size })))
-                .collect(),
-            false => table(&sizes.iter().map(row).collect::<Vec<_>>()),
+        let object = |(name, size)| json_line(&json!({ "name": name, "bytes": size }));
+        let lines = if self.json {
+            sizes.iter().map(object).collect()
+        } else {
+            table(&Vec::from_iter(sizes.iter().map(row)))
         };
         lines.iter().try_for_each(|line| out!("{line}"))?;
         note(format_args!("{}; {free} bytes are free", counted(sizes.len() as u64, "value")));

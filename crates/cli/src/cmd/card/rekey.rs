@@ -1,7 +1,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use tagvouch_card::{Card, KeyList, Rekey, SectorKey};
+use tagvouch_card::Card;
+use tagvouch_card::classic::{KeyList, Rekey, SectorKey};
 use tagvouch_gateway::cards::Cards;
 use tagvouch_text::hex;
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use serde_json::json;
+use tagvouch_card::classic::KeyList;
 use tagvouch_card::records::{Records, SecretKind};
 use tagvouch_card::{Contents, Dump, Error, MapRow};
 use tagvouch_text::hex;
@@ -94,7 +95,7 @@ impl Info {
             [format!("{} to {last}", kind.place(first)), access.clone()]
         }));
         table(&rows).iter().try_for_each(|line| out!("{line}"))?;
-        if kind.is_classic() && units.iter().any(|row| dump.unit(row.unit).contains(&None)) {
+        if units.iter().any(|row| row.sector.is_some() && dump.unit(row.unit).contains(&None)) {
             note("the known keys do not read every block; name a file of keys with --sector-keys");
         }
         Ok(())
@@ -105,41 +106,39 @@ impl Show {
     pub(super) fn run(self) -> anyhow::Result<()> {
         let dump = match Contents::load(&self.file)? {
             Contents::Dump(dump, _) => dump,
-            Contents::Keys(keys) => {
-                for (slot, key) in keys.iter() {
-                    let key = if self.style.show_keys {
-                        hex::encode(key.expose())
-                    } else {
-                        "*".repeat(12)
-                    };
-                    let (sector, which) =
-                        slot.map(|(sector, which)| (sector, format!("{which:?}"))).unzip();
-                    match (self.style.json, sector.zip(which.as_ref())) {
-                        (true, _) => {
-                            out!("{}", json!({ "sector": sector, "type": which, "key": key }))
-                        }
-                        (false, Some((sector, which))) => {
-                            out!("{key}  key {which} of sector {sector}")
-                        }
-                        (false, None) => out!("{key}  any sector"),
-                    }?;
-                }
-                return Ok(());
-            }
+            Contents::Keys(keys) => return self.show_keys(&keys),
         };
-        let kind = dump.kind();
         if !self.style.json {
             out!("{}, {} unknown", title(&dump), counted(dump.unknown_bytes() as u64, "byte"))?;
         }
+        let mut last_sector = None;
         for MapRow { unit, sector, hex, text, access, .. } in dump.map(self.style.show_keys) {
             if self.style.json {
                 out!("{}", json!({ "block": unit, "hex": hex, "access": access }))?;
                 continue;
             }
-            if let Some(sector) = sector.filter(|sector| kind.blocks_of(*sector).start == unit) {
+            if let Some(sector) =
+                sector.filter(|sector| last_sector.replace(*sector) != Some(*sector))
+            {
                 out!("Sector {sector}")?;
             }
             out!("{unit:>4}  {hex}  {text}  {access}")?;
+        }
+        Ok(())
+    }
+
+    fn show_keys(&self, keys: &KeyList) -> anyhow::Result<()> {
+        for (slot, key) in keys.iter() {
+            let key = if self.style.show_keys { hex::encode(key.expose()) } else { "*".repeat(12) };
+            let slot = slot.map(|(sector, which)| (sector, format!("{which:?}")));
+            if self.style.json {
+                let (sector, which) = slot.unzip();
+                out!("{}", json!({ "sector": sector, "type": which, "key": key }))?;
+            } else if let Some((sector, which)) = slot {
+                out!("{key}  key {which} of sector {sector}")?;
+            } else {
+                out!("{key}  any sector")?;
+            }
         }
         Ok(())
     }
@@ -159,13 +158,13 @@ impl Diff {
         let maps = [first, second].map(|dump| dump.map(self.style.show_keys));
         for &unit in &units {
             let [first, second] = maps.each_ref().map(|map| &map[unit].hex);
-            match self.style.json {
-                true => out!("{}", json!({ "block": unit, "first": first, "second": second })),
-                false if first == second => {
-                    out!("{}: only keys differ; --show-keys prints them", kind.place(unit))
-                }
-                false => out!("{}\n  - {first}\n  + {second}", kind.place(unit)),
-            }?;
+            if self.style.json {
+                out!("{}", json!({ "block": unit, "first": first, "second": second }))?;
+            } else if first == second {
+                out!("{}: only keys differ; --show-keys prints them", kind.place(unit))?;
+            } else {
+                out!("{}\n  - {first}\n  + {second}", kind.place(unit))?;
+            }
         }
         note(counted(units.len() as u64, "difference"));
         Ok(())

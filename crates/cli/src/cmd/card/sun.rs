@@ -54,7 +54,8 @@ impl Args {
     pub(super) fn run(self, site: &SiteArg) -> anyhow::Result<ExitCode> {
         let registry = if self.enroll { Some(site.registry()?) } else { registry_if_any(site)? };
         let mut taps = Taps::default();
-        (taps.registry, taps.after) = (registry.as_ref(), self.after);
+        taps.registry = registry.as_ref();
+        taps.after = self.after;
         taps.meta_key =
             key("--meta-key-file", self.meta_key_file.as_deref(), "TAGVOUCH_SUN_META_KEY")?;
         taps.file_key =

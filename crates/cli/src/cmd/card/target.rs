@@ -1,10 +1,11 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
-use anyhow::ensure;
-use tagvouch_card::{Card, Dialect, Exchange, KeyList, Tear, Usage, VirtualCard};
+use anyhow::{Context, ensure};
+use tagvouch_card::classic::KeyList;
+use tagvouch_card::{Card, Dialect, Exchange, Tear, Usage, VirtualCard};
 use tagvouch_gateway::cards::Cards;
 use tagvouch_registry::Registry;
 use tagvouch_text::duration;
@@ -44,10 +45,10 @@ pub(crate) struct Target {
 static BUSY: AtomicBool = AtomicBool::new(false);
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
-fn pull(text: &str) -> Result<(u32, Tear), String> {
+fn pull(text: &str) -> anyhow::Result<(u32, Tear)> {
     let (number, tear) = text.split_once(':').unwrap_or((text, "damaged"));
-    let number = number.parse().ok().filter(|number| *number > 0).ok_or("APDUs count from 1")?;
-    Ok((number, tear.parse().map_err(|error| format!("{error}"))?))
+    let number = number.parse().ok().filter(|number| *number > 0).context("APDUs count from 1")?;
+    Ok((number, tear.parse()?))
 }
 
 impl Target {
@@ -68,24 +69,24 @@ impl Target {
     ) -> anyhow::Result<(T, Usage)> {
         // A site that cannot be opened matters only to a card that has its keys.
         let registry = registry_if_any(site).ok().flatten();
-        self.run(|card| {
-            Cards::new(registry.as_ref(), None).add_sector_keys(card)?;
-            job(card)
-        })
+        self.run(Cards::new(registry.as_ref(), None), job)
     }
 
-    /// The same without the site's sector keys.
+    /// The same with a site that is open already, or with none.
     pub(super) fn run<T>(
         &self,
+        cards: Cards,
         job: impl FnOnce(&mut Card) -> anyhow::Result<T>,
     ) -> anyhow::Result<(T, Usage)> {
         let mut target = tagvouch_card::Target::default();
         for path in &self.sector_keys {
             crate::secret::check_file("--sector-keys", Some(path))?;
-            target.keys.extend(KeyList::load(path)?);
+            target.credentials.sector_keys.extend(KeyList::load(path)?);
         }
-        (target.reader, target.wait) = (self.reader.clone(), self.wait);
-        (target.dialect, target.pull_at) = (self.dialect, self.pull_at);
+        target.reader = self.reader.clone();
+        target.wait = self.wait;
+        target.dialect = self.dialect;
+        target.pull_at = self.pull_at;
         target.uid = self.uid.get().cloned();
         let mut apdus = 0;
         let log = |exchange: &Exchange| {
@@ -94,7 +95,7 @@ impl Target {
                 note(format_args!("{apdus:>3} {}", exchange.to_string().replace('\n', "\n    ")));
             }
         };
-        let done = target.run(log, |card| {
+        let done = cards.run(&target, log, |card| {
             self.uid.get_or_init(|| card.uid().into());
             hold_off_ctrl_c().and_then(|()| job(card))
         });
@@ -109,8 +110,10 @@ impl Target {
         Ok((done.value?, done.usage.unwrap_or_default()))
     }
 
-    pub(super) fn virtual_file(&self) -> Option<&Path> {
-        self.reader.as_ref()?.strip_prefix("virtual:").map(Path::new)
+    pub(super) fn is_virtual(&self) -> bool {
+        self.reader
+            .as_deref()
+            .is_some_and(|it| tagvouch_card::Target::new(it).virtual_file().is_some())
     }
 
     pub(super) fn virtual_dialect(&self) -> Dialect {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tagvouch_auth::Verdict;
 use tagvouch_gateway::Lines;
 use tagvouch_gateway::Verification;
-use tagvouch_gateway::cards::{Cards, Mismatch, identity};
+use tagvouch_gateway::cards::{Cards, Mismatch, id_of};
 use tagvouch_text::safe::for_terminal;
 
 use super::Target;
@@ -74,13 +74,13 @@ impl Enroll {
     pub(super) fn run(self, target: &Target, site: &SiteArg) -> anyhow::Result<()> {
         site.open()?;
         let mismatch = Mismatch::chosen(self.replace, self.overwrite);
-        let (stored, epc) = self.sealing.with(target, site, |cards, card| {
-            Ok((cards.enrol(card, self.label.as_deref(), mismatch)?, identity(card.uid())?))
+        let (stored, id) = self.sealing.with(target, site, |cards, card| {
+            Ok((cards.enrol(card, self.label.as_deref(), mismatch)?, id_of(card)))
         })?;
         self.sealing.name_new_seal(stored);
-        note(format_args!("enrolled the card as {epc}; {} bytes are free", stored.free));
+        note(format_args!("enrolled the card {id}; {} bytes are free", stored.free));
         if self.json {
-            out!("{}", json!({"epc": epc.to_string(), "free_bytes": stored.free}))?;
+            out!("{}", json!({"epc": id.epc().to_string(), "free_bytes": stored.free}))?;
         }
         Ok(())
     }
@@ -90,7 +90,7 @@ impl Verify {
     pub(super) fn run(self, target: &Target, site: &SiteArg) -> anyhow::Result<ExitCode> {
         let (registry, passphrase) = (site.registry()?, self.passphrase.read()?);
         let cards = Cards::new(Some(&registry), passphrase.as_deref().map(String::as_str));
-        let (verification, _) = target.run(|card| Ok(cards.verify(card, self.advance)?))?;
+        let (verification, _) = target.run(cards, |card| Ok(cards.verify(card, self.advance)?))?;
         self.report.show(&verification, Vec::new())
     }
 }

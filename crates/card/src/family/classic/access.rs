@@ -1,19 +1,20 @@
 //! A Classic sector's access conditions, from the MF1S50 data sheet.
 
-use crate::KeyType;
-use crate::kind::{sector_of, trailer_of};
+use super::keys::KeyType;
+use super::{ACCESS, is_trailer, trailer_of};
+use crate::Dump;
 
 /// Which keys may do something.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Who(u8);
+pub(super) struct Holders(u8);
 
-const NO: Who = Who(0);
-const A: Who = Who(1);
-const B: Who = Who(2);
-const AB: Who = Who(3);
+const NO: Holders = Holders(0);
+const A: Holders = Holders(1);
+const B: Holders = Holders(2);
+const AB: Holders = Holders(3);
 
 /// By C1 C2 C3: read, write, increment, decrement.
-const DATA: [[Who; 4]; 8] = [
+const DATA: [[Holders; 4]; 8] = [
     [AB, AB, AB, AB],
     [AB, NO, NO, AB],
     [AB, NO, NO, NO],
@@ -25,7 +26,7 @@ const DATA: [[Who; 4]; 8] = [
 ];
 
 /// By C1 C2 C3: write the keys, write the access bits, read key B.
-const TRAILER: [[Who; 3]; 8] = [
+const TRAILER: [[Holders; 3]; 8] = [
     [A, NO, A],
     [A, A, A],
     [NO, NO, A],
@@ -38,31 +39,35 @@ const TRAILER: [[Who; 3]; 8] = [
 
 /// Bytes 6 to 8 of a trailer, known to be consistent. Inconsistent ones block a sector for good.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct AccessBits {
+pub(super) struct AccessBits {
     /// C1 C2 C3 for three groups of data blocks and the trailer.
     codes: [usize; 4],
 }
 
 impl AccessBits {
     /// `None` if the bits and their inverted copies disagree.
-    pub fn new([first, second, third]: [u8; 3]) -> Option<Self> {
+    pub(super) fn new([first, second, third]: [u8; 3]) -> Option<Self> {
         let (c1, c2, c3) = (second >> 4, third & 0xF, third >> 4);
         let code = |group: u8| [c1, c2, c3].iter().fold(0, |code, c| code << 1 | c >> group & 1);
         (!first == c2 << 4 | c1 && !second & 0xF == c3)
             .then(|| Self { codes: [0, 1, 2, 3].map(|group| code(group).into()) })
     }
 
-    pub(crate) fn of_trailer(trailer: &[u8]) -> Option<Self> {
-        Self::new(*trailer.get(6..)?.first_chunk()?)
+    pub(super) fn of(dump: &Dump, sector: usize) -> Option<Self> {
+        Self::new(bytes(dump, sector)?)
+    }
+
+    pub(super) fn of_trailer(trailer: &[u8]) -> Option<Self> {
+        Self::new(*trailer.get(ACCESS.start..)?.first_chunk()?)
     }
 
     /// Whether no key can ever change these bits again.
-    pub fn is_permanent(self) -> bool {
+    pub(super) fn is_permanent(self) -> bool {
         self.write_access() == NO
     }
 
     /// What the keys may do to this block of the sector, in words.
-    pub fn describe(self, block: usize) -> String {
+    pub(super) fn describe(self, block: usize) -> String {
         let rights = match group_of(block) {
             3 => vec![
                 ("change keys", self.write_keys()),
@@ -83,42 +88,56 @@ impl AccessBits {
         clauses.collect::<Vec<_>>().join("; ")
     }
 
+    pub(super) fn shows_key_b(self) -> bool {
+        self.read_key_b() != NO
+    }
+
     /// A key B that can be read opens nothing.
-    pub(crate) fn usable(self) -> Who {
-        if self.read_key_b() == NO { AB } else { A }
+    pub(super) fn usable(self) -> Holders {
+        if self.shows_key_b() { A } else { AB }
     }
 
-    /// Who may read, write, increment and decrement a data block.
-    pub(crate) fn data(self, block: usize) -> [Who; 4] {
-        DATA[self.codes[group_of(block)]].map(|who| Who(who.0 & self.usable().0))
+    /// Holders may read, write, increment and decrement a data block.
+    fn data(self, block: usize) -> [Holders; 4] {
+        DATA[self.codes[group_of(block)]].map(|who| Holders(who.0 & self.usable().0))
     }
 
-    pub(crate) fn write_keys(self) -> Who {
+    pub(super) fn read(self, block: usize) -> Holders {
+        self.data(block)[0]
+    }
+
+    pub(super) fn write(self, block: usize) -> Holders {
+        self.data(block)[1]
+    }
+
+    pub(super) fn write_keys(self) -> Holders {
         TRAILER[self.codes[3]][0]
     }
 
-    pub(crate) fn write_access(self) -> Who {
+    pub(super) fn write_access(self) -> Holders {
         TRAILER[self.codes[3]][1]
     }
 
-    pub(crate) fn read_key_b(self) -> Who {
+    pub(super) fn read_key_b(self) -> Holders {
         TRAILER[self.codes[3]][2]
     }
 }
 
-impl Who {
-    pub(crate) fn includes(self, key: KeyType) -> bool {
+impl Holders {
+    pub(super) fn includes(self, key: KeyType) -> bool {
         self.0 & if key == KeyType::A { A.0 } else { B.0 } != 0
     }
+}
 
-    pub(crate) fn any(self) -> Option<KeyType> {
-        KeyType::BOTH.into_iter().find(|key| self.includes(*key))
-    }
+/// A sector's access bits as they are stored, if they are known.
+pub(super) fn bytes(dump: &Dump, sector: usize) -> Option<[u8; 3]> {
+    let [first, second, third] = *dump.unit(trailer_of(sector)).get(ACCESS)?.first_chunk()?;
+    Some([first?, second?, third?])
 }
 
 fn group_of(block: usize) -> usize {
     match block {
-        _ if block == trailer_of(sector_of(block)) => 3,
+        _ if is_trailer(block) => 3,
         0..128 => block % 4,
         _ => block % 16 / 5,
     }

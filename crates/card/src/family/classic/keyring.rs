@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use zeroize::Zeroizing;
 
-use super::wire::{DONE, Wire};
-use crate::keys::Slot;
-use crate::{Dialect, Error, KeyList, KeyType, SectorKey};
+use super::keys::{KeyList, KeyType, SectorKey, Slot};
+use super::sector_of;
+use crate::Error;
+use crate::wire::{DONE, Wire};
 
 pub(super) struct Keyring {
-    pub(super) dialect: Dialect,
     candidates: KeyList,
     /// The outcome of each search so far.
     found: HashMap<Slot, Option<SectorKey>>,
@@ -23,9 +23,9 @@ pub(super) struct Keyring {
 }
 
 impl Keyring {
-    pub(super) fn new(candidates: KeyList, dialect: Dialect) -> Self {
+    pub(super) fn new(candidates: KeyList) -> Self {
         let (found, loaded) = Default::default();
-        Self { dialect, candidates, found, last: None, loaded, open: None, preferred: KeyType::A }
+        Self { candidates, found, last: None, loaded, open: None, preferred: KeyType::A }
     }
 
     pub(super) fn add(&mut self, keys: KeyList) {
@@ -51,7 +51,7 @@ impl Keyring {
                 }
             }
         }
-        if opened { Ok(None) } else { Err(Error::NoKey(crate::kind::sector_of(block))) }
+        if opened { Ok(None) } else { Err(Error::NoKey(sector_of(block))) }
     }
 
     /// Opens the block's sector with this type of key, and returns the key.
@@ -61,7 +61,7 @@ impl Keyring {
         block: usize,
         which: KeyType,
     ) -> Result<Option<SectorKey>, Error> {
-        let slot = (crate::kind::sector_of(block), which);
+        let slot = (sector_of(block), which);
         if let Some(known) = self.found.get(&slot).cloned() {
             let Some(key) = known else { return Ok(None) };
             let is_open = self.open == Some(slot) && !wire.halted;
@@ -108,7 +108,7 @@ impl Keyring {
             self.loaded.values_mut().for_each(|(_, is_sure)| *is_sure = false);
             wire.wake()?;
         }
-        let (place, wanted) = (self.dialect.key_slot(which), (key.clone(), true));
+        let (place, wanted) = (wire.dialect.key_slot(which.code()), (key.clone(), true));
         if self.loaded.get(&place) != Some(&wanted) {
             self.loaded.insert(place, wanted);
             load(wire, place, key, "load a key").inspect_err(|error| {
@@ -117,9 +117,9 @@ impl Keyring {
                 }
             })?;
         }
-        let sector = crate::kind::sector_of(block);
+        let sector = sector_of(block);
         let apdu =
-            [0xFF, 0x86, 0, 0, 5, 1, 0, block as u8, which.code(), self.dialect.key_number()];
+            [0xFF, 0x86, 0, 0, 5, 1, 0, block as u8, which.code(), wire.dialect.key_number()];
         let meaning = format!("open sector {sector} with key {which:?}");
         self.open = wire.ask_card(&apdu, meaning, 0)?.map(|_| (sector, which));
         Ok(self.open.is_some())

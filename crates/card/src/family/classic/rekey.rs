@@ -1,10 +1,11 @@
 use std::path::{Path, PathBuf};
 
-use zeroize::Zeroizing;
-
-use crate::kind::trailer_of;
-use crate::restore::{check_same, trailer_key};
-use crate::{Card, Dump, Error, Format, KeyList, KeyType, Kind, SectorKey, file};
+use super::keys::{KeyList, KeyType, SectorKey};
+use super::session::ClassicSession;
+use super::trailers::Trailers;
+use super::{ACCESS, sectors, trailer_of};
+use crate::dump::write_file;
+use crate::{Card, Dump, Error, Format, Kind, RekeyError};
 
 const BEFORE: &str = "before.mct";
 const AFTER: &str = "after.keys";
@@ -34,26 +35,22 @@ impl Rekey {
         let rekey = Self::resume_or_plan(folder, keys.clone())?;
         let planned = |slot: Option<_>| slot.and_then(|(sector, key)| rekey.keys.get(sector, key));
         if rekey.is_resumed() && !keys.iter().all(|(slot, key)| planned(slot) == Some(key)) {
-            let cause = "this folder holds a change to other keys; choose a new one";
-            return Err(Error::file(folder, cause));
+            return Err(taken(folder, "a change to other keys"));
         }
         Ok(rekey)
     }
 
     /// The new keys that a user's list stands for: its own for each sector, or else one key or a
     /// pair of keys A and B for them all.
-    pub fn keys_from(list: KeyList, kind: Kind) -> Result<KeyList, Error> {
+    pub fn keys_from(list: KeyList, kind: Kind) -> Result<KeyList, RekeyError> {
         let general = list.iter().filter(|(slot, _)| slot.is_none()).map(|(_, key)| key);
         let has_both = |sector| KeyType::BOTH.iter().all(|&key| list.get(sector, key).is_some());
         let (a, b) = match Vec::from_iter(general)[..] {
-            [] if (0..kind.sectors()).any(has_both) => return Ok(list),
-            [] => return Err(Error::Invalid("it has both keys for no sector".into())),
+            [] if sectors(kind).any(has_both) => return Ok(list),
+            [] => return Err(RekeyError::NoPair),
             [both] => (both, both),
             [a, b] => (a, b),
-            ref more => {
-                let cause = format!("it needs one key, or keys A and B, not {}", more.len());
-                return Err(Error::Invalid(cause));
-            }
+            ref more => return Err(RekeyError::TooManyKeys(more.len())),
         };
         Ok(KeyList::for_each_sector(kind, |_, key| if key == KeyType::A { a } else { b }.clone()))
     }
@@ -74,12 +71,11 @@ impl Rekey {
             folder,
             KeyList::for_each_sector(kind, |_, _| SectorKey::random()),
         )?;
+        if rekey.is_resumed() && Self::is_finished(folder) {
+            return Err(taken(folder, "a finished change"));
+        }
         if rekey.is_resumed() && !has_state(folder, TO_RANDOM) {
-            let held = match has_state(folder, FINISHED) {
-                true => "a finished change",
-                false => "an unfinished change to other keys",
-            };
-            return Err(Error::file(folder, format!("this folder holds {held}; choose a new one")));
+            return Err(taken(folder, "an unfinished change to other keys"));
         }
         Ok(Self { is_random: true, ..rekey })
     }
@@ -94,80 +90,63 @@ impl Rekey {
         self.before.is_some()
     }
 
-    /// The new keys.
-    pub fn keys(&self) -> &KeyList {
-        &self.keys
-    }
-
-    /// The file that holds them.
+    /// The file that holds the new keys.
     pub fn key_file(&self) -> PathBuf {
         self.folder.join(AFTER)
     }
 
     /// Checks every sector, saves the folder, and then writes. Returns how many sectors changed.
     pub fn run(&self, card: &mut Card) -> Result<usize, Error> {
-        let kind = card.kind();
-        if !kind.is_classic() {
-            return Err(Error::Unsupported(format!("an {kind} has no sector keys")));
-        }
         if let Some(before) = &self.before {
-            if before.known(0).is_some() && check_same(card, before).is_err() {
-                return Err(Error::file(
-                    &self.folder,
-                    "this folder is another card's; choose a new one",
-                ));
+            if before.known(0).is_some() && !card.is_card_of(before) {
+                return Err(taken(&self.folder, "another card's change"));
             }
-            card.add_keys(before.keys());
+            card.add_keys_of(before);
         }
-        card.add_keys(self.keys.clone());
+        ClassicSession::of(card)?.0.keyring.add(self.keys.clone());
         let now = card.dump()?;
-        let (mut writes, mut lost) = (Vec::new(), None);
-        for sector in 0..kind.sectors() {
+        let (mut trailers, mut lost) = (Trailers::default(), None);
+        for sector in sectors(now.kind()) {
             let [Some(a), Some(b)] = KeyType::BOTH.map(|key| self.keys.get(sector, key)) else {
                 continue;
             };
             let access: Option<Vec<u8>> =
-                now.unit(trailer_of(sector))[6..10].iter().copied().collect();
+                now.unit(trailer_of(sector))[ACCESS].iter().copied().collect();
             let Some(access) = access else {
                 lost = Some(sector);
                 if self.is_resumed() { continue } else { return Err(Error::NoKey(sector)) }
             };
-            let trailer = Zeroizing::new([&a.0[..], &access, &b.0].concat());
-            if now.known(trailer_of(sector)).as_ref() != Some(&trailer) {
-                writes.push((sector, trailer_key(&now, sector, &trailer)?, trailer));
-            }
+            trailers.add(&now, sector, [&a.0[..], &access, &b.0].concat().into())?;
         }
         if !self.is_resumed() {
             self.save(&now)?;
         }
-        for (sector, key, trailer) in &writes {
-            card.write_trailer(*sector, *key, trailer)?;
-        }
+        trailers.write(card)?;
         if let Some(sector) = lost {
-            let problem = format!(
-                "sector {sector} opens with neither its old keys nor its new ones, so its trailer \
-                 was damaged; this file has its data, and the other sectors are done"
-            );
-            return Err(Error::file(self.folder.join(BEFORE), problem));
+            return Err(RekeyError::SectorLost { backup: self.folder.join(BEFORE), sector }.into());
         }
         self.set_state(FINISHED)?;
-        Ok(writes.len())
+        Ok(trailers.count())
     }
 
     /// The keys go last, since their file marks the folder as complete.
     fn save(&self, now: &Dump) -> Result<(), Error> {
-        std::fs::create_dir_all(&self.folder).map_err(|cause| {
-            Error::file(&self.folder, format!("cannot make this folder: {cause}"))
-        })?;
-        now.check_replaces(&self.folder.join(BEFORE))?;
+        std::fs::create_dir_all(&self.folder)
+            .map_err(|cause| RekeyError::NoFolder { folder: self.folder.clone(), cause })?;
+        now.check_replaces(&self.folder.join(BEFORE))
+            .map_err(|_| taken(&self.folder, "a before.mct that would be lost"))?;
         now.save(&self.folder.join(BEFORE), Format::Mct)?;
         self.set_state(if self.is_random { TO_RANDOM } else { TO_GIVEN })?;
-        file::replace(&self.key_file(), self.keys.to_table().as_bytes())
+        write_file(&self.key_file(), self.keys.to_table().as_bytes())
     }
 
     fn set_state(&self, state: &str) -> Result<(), Error> {
-        file::replace(&self.folder.join(STATE), state.as_bytes())
+        write_file(&self.folder.join(STATE), state.as_bytes())
     }
+}
+
+fn taken(folder: &Path, holds: &'static str) -> Error {
+    RekeyError::FolderTaken { folder: folder.into(), holds }.into()
 }
 
 fn has_state(folder: &Path, state: &str) -> bool {

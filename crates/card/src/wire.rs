@@ -1,13 +1,33 @@
-//! The storage-card commands of PC/SC part 3, counted, timed and logged.
+//! APDUs, counted, timed and logged, and the storage-card commands of PC/SC part 3.
 
 use std::fmt;
 use std::time::{Duration, Instant};
 
 use zeroize::Zeroizing;
 
-use crate::{Error, Kind, Transport};
+use crate::{Dialect, Error, Kind};
 
-pub(super) const DONE: u16 = 0x9000;
+pub(crate) const DONE: u16 = 0x9000;
+
+/// A reader with a card on it, held for our use alone.
+pub trait Transport {
+    /// The reader's name.
+    fn name(&self) -> &str;
+
+    /// The card's answer to reset.
+    fn atr(&self) -> Vec<u8>;
+
+    /// Sends an APDU, and returns the reply with its status word.
+    fn transmit(&mut self, apdu: &[u8]) -> Result<Vec<u8>, Error>;
+
+    /// Selects the card again, which it needs after it has refused anything.
+    fn reselect(&mut self) -> Result<(), Error>;
+
+    /// The time that a simulated card has spent so far.
+    fn modelled_time(&self) -> Option<Duration> {
+        None
+    }
+}
 
 /// What an operation took.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -44,27 +64,30 @@ pub struct Exchange {
     pub time: Duration,
 }
 
-pub(super) struct Wire<'a> {
-    pub(super) transport: &'a mut dyn Transport,
-    pub(super) kind: Kind,
-    pub(super) uid: Vec<u8>,
-    pub(super) usage: Usage,
+pub(crate) struct Wire<'a> {
+    pub(crate) transport: &'a mut dyn Transport,
+    pub(crate) dialect: Dialect,
+    pub(crate) kind: Kind,
+    pub(crate) uid: Vec<u8>,
+    pub(crate) usage: Usage,
     /// The card has refused something, and is deaf until it is selected again.
-    pub(super) halted: bool,
+    pub(crate) halted: bool,
     log: Option<&'a mut dyn FnMut(&Exchange)>,
 }
 
 type Bytes = Zeroizing<Vec<u8>>;
 
 impl<'a> Wire<'a> {
-    pub(super) fn open(
+    pub(crate) fn open(
         transport: &'a mut dyn Transport,
-        kind: Kind,
+        dialect: Option<Dialect>,
         log: Option<&'a mut dyn FnMut(&Exchange)>,
     ) -> Result<Self, Error> {
-        let time = transport.modelled_time();
+        let dialect = dialect.unwrap_or_else(|| Dialect::of_reader(transport.name()));
+        let (kind, time) = (Kind::from_atr(&transport.atr())?, transport.modelled_time());
         let usage = Usage { apdus: 0, time: time.unwrap_or_default(), modelled: time.is_some() };
-        let mut wire = Self { transport, kind, uid: Vec::new(), usage, halted: false, log };
+        let mut wire =
+            Self { transport, dialect, kind, uid: Vec::new(), usage, halted: false, log };
         wire.uid = wire.get_uid()?;
         Ok(wire)
     }
@@ -77,7 +100,7 @@ impl<'a> Wire<'a> {
     }
 
     /// Selects a halted card again, and makes sure that it is the same one.
-    pub(super) fn wake(&mut self) -> Result<(), Error> {
+    pub(crate) fn wake(&mut self) -> Result<(), Error> {
         if self.halted {
             self.timed(|transport| transport.reselect()).0?;
             if self.get_uid()? != self.uid {
@@ -89,18 +112,38 @@ impl<'a> Wire<'a> {
     }
 
     /// `None` if the card refuses, or the reply has the wrong length.
-    pub(super) fn read(&mut self, unit: usize, length: usize) -> Result<Option<Bytes>, Error> {
+    pub(crate) fn read(&mut self, unit: usize, length: usize) -> Result<Option<Bytes>, Error> {
         let meaning = format!("read {length} bytes at {}", self.kind.place(unit));
         self.ask_card(&[0xFF, 0xB0, 0, unit as u8, length as u8], meaning, length)
     }
 
-    pub(super) fn write(&mut self, unit: usize, data: &[u8]) -> Result<Option<Bytes>, Error> {
+    pub(crate) fn write(&mut self, unit: usize, data: &[u8]) -> Result<Option<Bytes>, Error> {
         let meaning = format!("write {} bytes at {}", data.len(), self.kind.place(unit));
         let apdu = Zeroizing::new([&[0xFF, 0xD6, 0, unit as u8, data.len() as u8], data].concat());
         self.ask_card(&apdu, meaning, 0)
     }
 
-    pub(super) fn ask_card(
+    /// Why a command was refused: readers give the same status for a card that has gone.
+    pub(crate) fn denied(&mut self, act: &str, unit: usize) -> Error {
+        let gone = self.wake().err();
+        // Selecting it again has ended any authentication.
+        self.halted = true;
+        gone.unwrap_or_else(|| Error::Denied(format!("{act} {}", self.kind.place(unit))))
+    }
+
+    pub(crate) fn check_read_back(
+        &self,
+        run: &[usize],
+        seen: &[u8],
+        sent: &[u8],
+    ) -> Result<(), Error> {
+        match seen.iter().zip(sent).position(|(seen, sent)| seen != sent) {
+            Some(at) => Err(Error::ReadBack(self.kind.place(run[at / self.kind.unit_len()]))),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn ask_card(
         &mut self,
         apdu: &[u8],
         meaning: String,
@@ -112,7 +155,7 @@ impl<'a> Wire<'a> {
         Ok((!self.halted).then_some(data))
     }
 
-    pub(super) fn send(&mut self, apdu: &[u8], meaning: String) -> Result<(Bytes, u16), Error> {
+    pub(crate) fn send(&mut self, apdu: &[u8], meaning: String) -> Result<(Bytes, u16), Error> {
         self.usage.apdus += 1;
         let (reply, time) = self.timed(|transport| transport.transmit(apdu));
         let reply = reply.map(Zeroizing::new);
@@ -123,9 +166,7 @@ impl<'a> Wire<'a> {
             let (kind, data_len) = (self.kind, bytes.len().saturating_sub(2));
             let is_secret = |at: usize| {
                 let unit = usize::from(apdu[3]) + at / kind.unit_len();
-                unit < kind.units()
-                    && kind.is_secret(unit)
-                    && !(6..10).contains(&(at % kind.unit_len()))
+                unit < kind.units() && kind.family.is_secret(kind, unit, at % kind.unit_len())
             };
             log(&Exchange {
                 command: masked(apdu, |at| {

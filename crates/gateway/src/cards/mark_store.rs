@@ -8,20 +8,20 @@ use tagvouch_card::Card;
 use tagvouch_gen2::Epc;
 use tagvouch_registry::Registry;
 
-use super::Error;
 use super::mark::{Mark, Marks};
+use super::{Error, id_of};
 
 /// The place of one card's mark.
 #[derive(Clone, Copy)]
-pub(super) struct Track<'a> {
+pub(super) struct MarkStore<'a> {
     registry: &'a Registry,
     epc: Epc,
     is_simulated: bool,
 }
 
-impl<'a> Track<'a> {
-    pub(super) fn of(card: &Card, registry: &'a Registry, epc: Epc) -> Self {
-        Self { registry, epc, is_simulated: card.is_simulated() }
+impl<'a> MarkStore<'a> {
+    pub(super) fn of(card: &Card, registry: &'a Registry) -> Self {
+        Self { registry, epc: *id_of(card).epc(), is_simulated: card.is_simulated() }
     }
 
     pub(super) fn real(registry: &'a Registry, epc: Epc) -> Self {
