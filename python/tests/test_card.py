@@ -97,3 +97,23 @@ def test_an_empty_value_wipes_nothing(tagvouch_site, tmp_path):
     with pytest.raises(CardError, match="an empty value would wipe"):
         card.put("pin", "")
     assert (card.get("flag"), card.get("pin")) == (b"", b"4711")
+
+
+def test_advice_names_what_python_has_and_a_card_goes_by_its_uid(tagvouch_site, tmp_path):
+    file, uid = tmp_path / "card.bin", "04010203040506"
+    command("card", "new", file, "--uid", uid)
+    command("card", "write", "--cipher", "none", "--text", "mine", "--reader", f"virtual:{file}")
+    card = Card(f"virtual:{file}", site=tagvouch_site)
+    with pytest.raises(CardError, match=r"other data in block 4; pass overwrite=True if it may"):
+        card.put("pin", "4711")
+    card.enroll(overwrite=True)
+    earlier = file.read_bytes()
+    card.put("pin", "4711")
+    with pytest.raises(CardError, match=r'named "puk"; sizes\(\) gives the names$'):
+        card.remove("puk")
+    file.write_bytes(earlier)
+    with pytest.raises(CardError, match=r"enroll\(replace=True\) accepts it$"):
+        card.get("pin")
+    assert tagvouch_site.revoke(uid) == 1 and card.verify().epc == f"00{uid}"
+    with pytest.raises(CardError, match=rf"^the card {uid} is revoked; Site.reinstate\(\) makes"):
+        card.get("pin")

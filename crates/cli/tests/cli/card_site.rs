@@ -6,6 +6,8 @@ use std::fs::{copy, read};
 use crate::card::{FACTORY_TAP, card, card_with_variable, with_card};
 use crate::support::{Home, PUMP};
 
+const UID: &str = "04010203040506";
+/// Its `epc` in JSON and in exports.
 const CARD: &str = "0004010203040506";
 
 fn verdict(home: &Home, arguments: &str) -> String {
@@ -33,9 +35,13 @@ fn an_enrolled_card_is_listed_verified_and_revoked_like_a_tag() {
         home.run("registry export").ok().stdout.contains(&format!("{CARD},card-record,,Locker"))
     );
 
-    home.run(&format!("registry revoke {CARD}")).ok();
+    assert!(home.run("registry list").ok().stdout.starts_with(&format!("{UID} ")));
+    assert!(card(&home, "verify", b"").ok().stdout.contains(&format!(" {UID} ")));
+    assert!(home.run(&format!("history {UID}")).ok().stderr.contains(&format!("on {UID};")));
+
+    home.run(&format!("registry revoke {UID}")).ok();
     assert_eq!(verdict(&home, ""), "revoked");
-    card(&home, "get locker", b"").fails_with("revoked");
+    card(&home, "get locker", b"").fails_with(&format!("`tagvouch registry reinstate {UID}`"));
     card(&home, "enroll", b"").fails_with("revoked");
 }
 
@@ -137,7 +143,7 @@ fn a_new_seal_is_named_and_asking_passes_over_the_variable() {
 #[test]
 fn a_card_from_a_file_gets_its_own_key_and_outdates_its_copies() {
     let home = with_card(Home::with_site(), "classic-mini");
-    home.write("cards.csv", format!("epc,scheme,key\n{CARD},card-record,{}\n", "A5".repeat(16)));
+    home.write("cards.csv", format!("epc,scheme,key\n{UID},card-record,{}\n", "A5".repeat(16)));
     home.run("enroll cards.csv").ok();
     assert_eq!(verdict(&home, ""), "inconclusive");
     card(&home, "put locker", b"4711").ok();

@@ -177,7 +177,7 @@ def cards(api, home):
     for reader in ["virtual:mine.bin", f"virtual:{home.folder}/mine.bin", "all", ""]:
         api("post", "/cards/connect", {"reader": reader}, expect=404)
     refused = api("post", "/cards/authenticate", {"reader": mine, "block": 4}, expect=422)
-    assert "sector 1" in refused["error"] and refused["apdus"]
+    assert refused["error"].endswith("sector 1; give its sector key") and refused["apdus"]
     card = {"reader": mine, "sector_key": SECTOR_KEY}
     api("post", "/cards/authenticate", {**card, "block": 4})
     assert api("post", "/cards/connect", card)["map"][7]["hex"].startswith("*" * 12)
@@ -193,6 +193,8 @@ def cards(api, home):
     read = api("post", "/cards/read", {**card, "block": 4, "length": 7, "key": key})
     assert (read["text"], read["time"]["source"]) == ("Sixteen", "modelled")
     api("post", "/cards/read", {**card, "block": 4, "length": 7, "key": "wrong"}, expect=422)
+    taken = api("post", "/cards/records/put", {**card, "name": "a", "value": "1"}, expect=422)
+    assert taken["error"].endswith("block 4; choose to overwrite it if it may be lost")
 
     record = {"reader": scratch, "name": "locker"}
     uid = api("post", "/cards/records/put", {**record, "value": "4711"})["uid"]
@@ -206,7 +208,8 @@ def cards(api, home):
     assert listing["records"] == [{"name": "locker", "bytes": 4}]
     assert api("post", "/cards/records/get", record)["value"] == "4711"
     api("post", "/cards/records/remove", {**record, "uid": uid.lower()})
-    api("post", "/cards/records/get", record, expect=422)
+    gone = api("post", "/cards/records/get", record, expect=422)
+    assert gone["error"] == 'the card has no value named "locker"'
 
 
 def test_a_client_is_told_exactly_what_it_missed(home):
