@@ -1,7 +1,5 @@
 //! Messages give the cause and the place. Advice that names a flag or a control is the front's.
 
-#![allow(missing_docs, reason = "a variant without a comment is described by its message")]
-
 use std::io;
 use std::path::{Path, PathBuf};
 

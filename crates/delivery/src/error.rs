@@ -44,7 +44,6 @@ impl Error {
 /// What is wrong with a sink's configuration. No message shows a URL or a secret.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "each message describes its variant")]
 pub enum ConfigError {
     #[error("no such kind of sink; write {forms}")]
     UnknownScheme { forms: String },

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tagvouch_delivery::{Delivery, SinkConfig};
+use tagvouch_delivery::{Delivery, Sink, SinkConfig};
 use tagvouch_link::{Address, Role};
 use tagvouch_llrp::Message;
 use tagvouch_llrp::types::Body;
@@ -143,8 +143,8 @@ impl Builder {
 
     /// Also delivers the verdicts to the program's own sink. What it has not taken when the gateway
     /// ends goes to the next gateway that has sinks of the same names.
-    pub fn custom_sink(mut self, sink: SinkConfig) -> Self {
-        self.sinks.push(SinkEntry::Custom(sink));
+    pub fn custom_sink(mut self, name: &str, sink: impl Sink) -> Self {
+        self.sinks.push(SinkEntry::Custom(SinkConfig::custom(name, sink)));
         self
     }
 

@@ -19,6 +19,8 @@
 //! `docs/guide-rust.md` is the guide, and lists the names that later releases will keep. The other
 //! public items are for those front ends, and may change.
 
+#![warn(missing_docs)]
+
 mod builder;
 pub mod cards;
 mod error;
@@ -33,6 +35,7 @@ pub use error::{Error, ReaderFailure};
 pub use options::{Group, Kind, OPTIONS, OptionError, Problem, ReaderOption, ReaderOptions};
 pub use reader_spec::{Opened, ReaderSpec, Simulation, Simulator, Starting, virtual_scenario};
 pub use stream::{Event, Gateway};
+pub use tagvouch_delivery::{Batch, Limits, Sink, SinkError};
 pub use tagvouch_model::{Lines, TagId, Uuid, Verdict, Verification, format_time};
 pub use tagvouch_reader::{
     AirLoad, AirTiming, Alarm, Carrier, Change, Connection, Counters, Gpio, Notice, Passes,

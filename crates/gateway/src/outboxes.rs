@@ -8,7 +8,6 @@ use sha2::{Digest, Sha256};
 use tagvouch_delivery::history::{Found, look_up};
 use tagvouch_delivery::{Delivery, HistoryConfig, OutboxConfig, SinkConfig};
 use tagvouch_gen2::Epc;
-use tagvouch_model::Verification;
 use tagvouch_site::Site;
 
 use crate::Error;

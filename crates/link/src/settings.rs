@@ -92,7 +92,6 @@ pub(crate) fn choose<T: Copy + fmt::Display>(
 pub enum InvalidSetting {
     /// The text names none of the choices.
     #[error("{text:?} is not {what}; choose {choices}")]
-    #[allow(missing_docs, reason = "the message shows them")]
     Choice { text: String, what: &'static str, choices: String },
     /// The text is no fingerprint, for this reason.
     #[error("{0:?} is not a SHA-256 fingerprint: {1}")]

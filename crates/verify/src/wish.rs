@@ -54,7 +54,6 @@ pub enum Tags {
 
 /// One thing to do to a tag. Addresses and lengths are in words.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[expect(missing_docs, reason = "the fields are those of Gen2's commands")]
 pub enum Operation {
     Read { bank: Bank, start: u16, words: u16 },
     Write { bank: Bank, start: u16, data: Vec<u16> },

@@ -20,7 +20,7 @@ pub(crate) type AllFlags = Flags<{ u8::MAX }>;
 
 /// The options of some groups, checked. The others have their defaults.
 #[derive(Clone)]
-pub(crate) struct Flags<const GROUPS: u8>(pub(crate) ReaderOptions);
+pub(crate) struct Flags<const GROUPS: u8>(pub(crate) Box<ReaderOptions>);
 
 impl<const GROUPS: u8> Flags<GROUPS> {
     fn offered() -> impl Iterator<Item = &'static ReaderOption> {
@@ -40,7 +40,7 @@ impl<const GROUPS: u8> clap::Args for Flags<GROUPS> {
 
 impl<const GROUPS: u8> clap::FromArgMatches for Flags<GROUPS> {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let mut flags = Self(ReaderOptions::default());
+        let mut flags = Self(Box::default());
         flags.update_from_arg_matches(matches).map(|()| flags)
     }
 

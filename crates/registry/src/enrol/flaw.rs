@@ -6,7 +6,6 @@ use tagvouch_text::safe;
 
 /// A value of a tag, as enrolment files head it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[allow(missing_docs, reason = "they are the fields of `NewTag`, and `KeyOrigin`")]
 pub enum Column {
     Epc,
     Scheme,

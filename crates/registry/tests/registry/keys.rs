@@ -96,7 +96,7 @@ fn a_plain_export_has_no_keys_and_no_formulas() {
     assert_eq!(exported(&site).lines().collect::<Vec<_>>(), rows);
     assert_eq!(counts(site.import(exported(&site))), [0, 0, 3]);
     assert!(matches!(
-        tagvouch_site::export(&site.registry, &mut [0; 9].as_mut_slice()),
+        tagvouch_site::export(&site.registry, [0; 9].as_mut_slice()),
         Err(ExportError::Write(_))
     ));
 }

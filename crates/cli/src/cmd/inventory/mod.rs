@@ -41,7 +41,7 @@ impl Args {
         let mut builder = self
             .run
             .builder()
-            .options(self.options.0)
+            .options(*self.options.0)
             .measurements(self.measurements)
             .script(script);
         if builder.uses_site_certificates() {

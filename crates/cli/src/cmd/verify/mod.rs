@@ -50,7 +50,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn run(self, site: &SiteArg) -> anyhow::Result<ExitCode> {
-        let builder = self.run.builder().options(self.options.0).site(site.open()?);
+        let builder = self.run.builder().options(*self.options.0).site(site.open()?);
         let builder = self.sink.iter().map(String::as_str).fold(builder, Builder::sink);
         let pricer = self.cost.then(|| Profile::load(&self.profile)).transpose()?.map(Pricer::new);
         let mut gateway = builder.trace(self.trace || self.cost).verify().await?;
