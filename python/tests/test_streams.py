@@ -1,4 +1,5 @@
 import itertools
+import json
 import logging
 import pickle
 import threading
@@ -212,3 +213,9 @@ def test_errors_have_the_commands_words(tmp_path):
         list(tagvouch.inventory(dead, wait=0))
     assert str(raised.value) == words
     assert type(pickle.loads(pickle.dumps(raised.value))) is tagvouch.ReaderError
+
+
+def test_a_sink_gets_the_verdicts_that_the_loop_gets(site, tmp_path):
+    file = tmp_path / "verdicts.jsonl"
+    given = [tag.to_dict() for tag in tagvouch.verify("virtual:", site=site, duration=1, sink=file)]
+    assert given and [json.loads(line) for line in file.read_text().splitlines()] == given

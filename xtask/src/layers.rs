@@ -7,8 +7,12 @@ use anyhow::{Context, Result, ensure};
 
 const PAGE: &str = "docs/architecture.md";
 
-/// Fails if a crate is missing from the page, or depends on one in its own row or a later one, or if
-/// anything but the command line depends on the studies.
+/// What a deployment or an embedding program links, and what they must build without.
+const EMBEDDED: [&str; 2] = ["gateway", "service"];
+const SIMULATORS: [&str; 4] = ["sim", "avr", "marc4", "studies"];
+
+/// Fails if a crate is missing from the page, or depends on one in its own row or a later one, or
+/// on the studies or a simulator that it must do without.
 pub(crate) fn check() -> Result<()> {
     let page = fs::read_to_string(PAGE)?;
     let rows = rows(&page);
@@ -19,12 +23,26 @@ pub(crate) fn check() -> Result<()> {
             continue;
         }
         let own_row = row(&name)?;
-        for other in dependencies(&fs::read_to_string(format!("crates/{name}/Cargo.toml"))?) {
+        for other in dependencies(&manifest(&name)?) {
             ensure!(row(other)? < own_row, "{name} may not depend on {other}; see {PAGE}");
             ensure!(other != "studies" || name == "cli", "only cli may depend on studies");
         }
     }
-    Ok(())
+    EMBEDDED.into_iter().try_for_each(|name| check_no_simulator(name, name))
+}
+
+fn check_no_simulator(root: &str, name: &str) -> Result<()> {
+    dependencies(&manifest(name)?).try_for_each(|other| {
+        ensure!(
+            !SIMULATORS.contains(&other),
+            "{root} must build without {other}, but {name} has it"
+        );
+        check_no_simulator(root, other)
+    })
+}
+
+fn manifest(name: &str) -> Result<String> {
+    Ok(fs::read_to_string(format!("crates/{name}/Cargo.toml"))?)
 }
 
 fn rows(page: &str) -> HashMap<&str, u32> {

@@ -68,7 +68,6 @@ impl Demo {
         Ok(Self { scenario, site, reader, _folder: folder })
     }
 
-    /// Where the reader listens.
     pub fn address(&self) -> &Address {
         self.reader.address()
     }
@@ -78,7 +77,6 @@ impl Demo {
         format!("dock-1={}", self.address()).parse().expect("an address parses as it is shown")
     }
 
-    /// How many tags are in the field.
     pub fn tags(&self) -> usize {
         self.scenario.tags().len()
     }

@@ -11,9 +11,7 @@ use crate::{Error, load_scenario};
 pub struct Emulation {
     /// How many ordinary tags to add.
     pub tags: Option<usize>,
-    /// The kind of reader to behave as.
     pub personality: Option<Personality>,
-    /// The seed of the simulation's randomness.
     pub seed: Option<u64>,
     /// Whether the air takes no time.
     pub full_speed: bool,
@@ -29,7 +27,6 @@ impl Emulation {
         })
     }
 
-    /// Makes the changes.
     pub fn apply(&self, mut scenario: Scenario) -> Result<Scenario, Error> {
         self.seed.into_iter().for_each(|seed| scenario.set_seed(seed));
         self.personality.into_iter().for_each(|personality| scenario.set_personality(personality));

@@ -42,3 +42,7 @@ pub use tagvouch_reader::{
     PortLevel, Present, Reader, ReaderInfo, Reads, Source, Stopper, Summary, TagRead, doctor, tag,
 };
 pub use tagvouch_site::Site;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/guide-rust.md")]
+struct Guide;

@@ -10,7 +10,6 @@ use crate::time;
 
 /// An event with a fixed list of fields.
 pub trait Row {
-    /// Gives each field in turn.
     fn fields(&self, fields: &mut impl Fields);
 }
 
@@ -38,7 +37,6 @@ pub trait Fields {
     }
 }
 
-/// One field's value.
 #[derive(Debug, Clone, Copy)]
 pub enum Value<'a> {
     /// Anybody's text.
@@ -47,11 +45,9 @@ pub enum Value<'a> {
     Hex(&'a [u8]),
     /// The URI of this EPC, if it has one.
     UriOf(&'a [u8]),
-    /// A whole number.
     Count(u64),
     /// A flag that is set.
     True,
-    /// A number with a fraction.
     Measure(f64),
     /// Microseconds since 1970.
     Time(u64),

@@ -82,7 +82,6 @@ impl Connection {
         self.link.info()
     }
 
-    /// The version of LLRP in use.
     pub fn version(&self) -> Version {
         self.client.version()
     }

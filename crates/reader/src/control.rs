@@ -12,7 +12,6 @@ use crate::{Connection, Error};
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct ReaderInfo {
-    /// What it can do.
     pub capabilities: Capabilities,
     /// Its MAC address or EPC.
     pub id: Option<Vec<u8>>,
@@ -20,9 +19,7 @@ pub struct ReaderInfo {
     pub clock: Option<SystemTime>,
     /// Each antenna port that it describes, and whether something is plugged in.
     pub antennas: Vec<(u16, bool)>,
-    /// The IDs of the ROSpecs on it.
     pub ro_specs: Vec<u32>,
-    /// The IDs of the AccessSpecs on it.
     pub access_specs: Vec<u32>,
 }
 
@@ -51,7 +48,6 @@ pub struct Gpio {
 }
 
 impl Connection {
-    /// What the reader can do.
     pub async fn capabilities(&mut self) -> Result<Capabilities, Error> {
         Ok((&self.request(GetReaderCapabilities::default()).await?).into())
     }
@@ -98,7 +94,6 @@ impl Connection {
         }))
     }
 
-    /// The levels of the inputs and outputs.
     pub async fn gpio(&mut self) -> Result<Gpio, Error> {
         let config = self.request(GetReaderConfig::default()).await?;
         let input = |input: &GpiPortCurrentState| {
@@ -112,7 +107,6 @@ impl Connection {
         })
     }
 
-    /// Drives outputs high or low.
     pub async fn set_outputs(&mut self, levels: &[(u16, bool)]) -> Result<(), Error> {
         self.request(output_levels(levels)).await.map(drop)
     }
@@ -195,11 +189,9 @@ impl Connection {
 pub struct PortLevel {
     /// The port, from 1.
     pub port: u16,
-    /// The level.
     pub high: bool,
 }
 
-/// Text that is no [`PortLevel`].
 #[derive(Debug, thiserror::Error)]
 #[error("write a port from 1 and a level, as in 1=high or 2=low")]
 pub struct BadPortLevel;

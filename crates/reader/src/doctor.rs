@@ -26,7 +26,6 @@ const UNSET_CLOCK: Duration = Duration::from_secs(35 * 365 * 86_400);
 pub struct Finding {
     /// What was checked: `connection`, `clock`, `antennas`, `specs`, `tags` or `session`.
     pub check: &'static str,
-    /// How it went.
     pub level: Level,
     /// What was found and, unless all is well, what to do.
     pub text: String,
@@ -34,27 +33,14 @@ pub struct Finding {
     pub remedies: Vec<Remedy>,
 }
 
-/// How a check went.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Level {
-    /// All is well.
     Ok,
     /// Tags can be read, but something will surprise.
     Warning,
     /// This keeps tags from being read.
     Problem,
-}
-
-impl Level {
-    /// The name in JSON.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Ok => "ok",
-            Self::Warning => "warning",
-            Self::Problem => "problem",
-        }
-    }
 }
 
 fn finding(check: &'static str, level: Level, text: impl Into<String>) -> Finding {

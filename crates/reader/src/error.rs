@@ -7,7 +7,6 @@ use tagvouch_llrp::types::LlrpStatus;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// TCP or TLS failed.
     #[error(transparent)]
     Link(#[from] LinkError),
     /// The reader broke the protocol, turned the link down or fell silent.
@@ -16,24 +15,15 @@ pub enum Error {
     /// A plain link opened but no greeting came, as happens on a TLS port.
     #[error("no LLRP greeting came; if this port speaks TLS, use llrps://")]
     NoPlainGreeting,
-    /// The reader sends but does not read.
     #[error("the reader has stopped reading what we send")]
     Unread,
     /// The reader opened a second link, so it has given the first one up.
     #[error("the reader has dialled in again")]
     Superseded,
-    /// The reader answered a request with an error.
     #[error("the reader refused {request}: {status}")]
-    Refused {
-        /// The request's name.
-        request: &'static str,
-        /// The reader's answer.
-        status: Box<LlrpStatus>,
-    },
-    /// The answer to a request could not be decoded.
+    Refused { request: &'static str, status: Box<LlrpStatus> },
     #[error("the reader's reply is malformed: {0}")]
     BadReply(DecodeError),
-    /// A radio setting is beyond this reader.
     #[error(transparent)]
     Radio(#[from] RadioError),
     /// Something else that was asked for is beyond this reader.
@@ -42,15 +32,8 @@ pub enum Error {
     /// The run ended before any inventory had started. The text is the last obstacle.
     #[error("{0}")]
     NeverStarted(String),
-    /// Other software's specs cannot be kept safe, so they stay on the reader.
     #[error("the reader's own specs cannot be kept in {}: {cause}", path.display())]
-    SpecFile {
-        /// Where they are kept.
-        path: std::path::PathBuf,
-        /// What went wrong there.
-        cause: String,
-    },
-    /// The registry could not be read or written.
+    SpecFile { path: std::path::PathBuf, cause: String },
     #[error(transparent)]
     Registry(#[from] tagvouch_registry::Error),
 }

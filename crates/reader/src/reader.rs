@@ -17,7 +17,6 @@ const REDIAL_PAUSE: Duration = Duration::from_millis(100);
 pub struct Reader {
     /// What events call it.
     pub name: Arc<str>,
-    /// Where it listens.
     pub address: Address,
     /// Whom to trust there, and what to present.
     pub dialer: Dialer,

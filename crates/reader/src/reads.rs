@@ -27,9 +27,7 @@ struct Stored {
 pub struct TagRead<'a> {
     /// When the report arrived, by the host's clock; readers' clocks are often unset.
     pub time: SystemTime,
-    /// The reader's name.
     pub reader: &'a str,
-    /// The EPC.
     pub epc: &'a [u8],
     /// The TID, if measurements were asked for and the reader gives it.
     pub tid: Option<&'a [u8]>,
@@ -55,7 +53,6 @@ pub struct Measured {
     pub reader_uptime: Option<u64>,
     /// The phase of the tag's reply, from 0 to 360 degrees.
     pub phase_deg: Option<f64>,
-    /// The Doppler shift in hertz.
     pub doppler_hz: Option<f64>,
 }
 
@@ -96,7 +93,6 @@ impl Reads {
         size_of_val(&self.reads[..]) + self.bytes.len()
     }
 
-    /// The reader's name.
     pub fn reader(&self) -> &str {
         &self.reader
     }

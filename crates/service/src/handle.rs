@@ -1,8 +1,9 @@
 //! What a service's tasks share, and the view of it that front ends get.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, MutexGuard};
 
+use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use tagvouch_delivery::Delivery;
 use tagvouch_delivery::history::Found;
@@ -13,8 +14,8 @@ use tagvouch_registry::Registry;
 use tagvouch_site::Site;
 use tokio::sync::broadcast;
 
-use crate::reader::Slot;
-use crate::{ReaderStatus, lock};
+use crate::ReaderStatus;
+use crate::reader::ManagedReader;
 
 /// How many batches a watcher may fall behind.
 const WATCHED_BATCHES: usize = 4096;
@@ -37,7 +38,8 @@ pub(crate) struct Shared {
     pub(crate) passes: Passes,
     /// Has listened since the start, for a console that would otherwise miss the first verdicts.
     first_watcher: Mutex<Option<Watcher>>,
-    slots: Mutex<Vec<Arc<Slot>>>,
+    /// The readers, in the configuration's order.
+    pub(crate) managed: Mutex<Vec<Arc<ManagedReader>>>,
     monitors: Mutex<Vec<Monitor>>,
 }
 
@@ -66,28 +68,23 @@ impl Shared {
             is_stopping: AtomicBool::new(false),
             tallies: Tallies::default(),
             passes: Passes::default(),
-            slots: Mutex::default(),
+            managed: Mutex::default(),
             monitors: Mutex::default(),
         }
     }
 
-    /// The readers, in the configuration's order.
-    pub(crate) fn slots(&self) -> MutexGuard<'_, Vec<Arc<Slot>>> {
-        lock(&self.slots)
-    }
-
     pub(crate) fn readers(&self) -> Vec<ReaderStatus> {
-        self.slots().iter().map(|slot| slot.status()).collect()
+        self.managed.lock().iter().map(|reader| reader.status()).collect()
     }
 
     pub(crate) fn watch_certificates(&self, monitor: Monitor) {
-        lock(&self.monitors).push(monitor);
+        self.monitors.lock().push(monitor);
     }
 
     /// New warnings about certificates, each once however many ends share the file.
     pub(crate) fn certificate_news(&self) -> Vec<String> {
         let mut all = Vec::new();
-        let mut monitors = lock(&self.monitors);
+        let mut monitors = self.monitors.lock();
         monitors.retain_mut(|monitor| monitor.news().map(|news| all.extend(news)).is_some());
         all.sort();
         all.dedup();
@@ -96,12 +93,10 @@ impl Shared {
 }
 
 impl Handle {
-    /// The site that it serves.
     pub fn site(&self) -> &Site {
         &self.0.site
     }
 
-    /// The registry that it verifies against.
     pub fn registry(&self) -> &Registry {
         &self.0.registry
     }
@@ -109,7 +104,7 @@ impl Handle {
     /// Verdicts from now on or, for a console's first call, from the start. A
     /// receiver that falls behind misses some, and delays nothing.
     pub fn subscribe(&self) -> broadcast::Receiver<Arc<[Verification]>> {
-        lock(&self.0.first_watcher).take().unwrap_or_else(|| self.0.watchers.subscribe())
+        self.0.first_watcher.lock().take().unwrap_or_else(|| self.0.watchers.subscribe())
     }
 
     /// Every reader, in the configuration's order.
@@ -122,20 +117,23 @@ impl Handle {
         self.0.delivery.status()
     }
 
-    /// A tag's last verdicts as JSON, newest first. It blocks.
+    /// A tag's last verdicts, newest first. It blocks.
     pub fn history(&self, epc: &Epc, limit: usize) -> Result<Found, tagvouch_gateway::Error> {
         outboxes::history(&self.0.site, epc, limit, None)
     }
 
-    /// The simulation behind a `virtual:` reader.
     pub fn simulation(&self, name: &str) -> Option<Arc<dyn Simulation>> {
-        self.0.slots().iter().find(|slot| *slot.config.name == *name)?.simulation.clone()
+        self.reader(name)?.simulation.clone()
     }
 
     /// What a reader's tags are verified against. For a `virtual:` reader that is a
     /// [sandbox](Registry::sandbox), so what is enrolled there never reaches the site.
     pub fn registry_of(&self, reader: &str) -> Option<Registry> {
-        Some(self.0.slots().iter().find(|slot| *slot.config.name == *reader)?.registry.clone())
+        Some(self.reader(reader)?.registry.clone())
+    }
+
+    fn reader(&self, name: &str) -> Option<Arc<ManagedReader>> {
+        self.0.managed.lock().iter().find(|reader| *reader.config.name == *name).cloned()
     }
 }
 

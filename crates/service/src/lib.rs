@@ -9,23 +9,18 @@
 
 mod advice;
 mod config;
-mod door;
 mod error;
+mod events_log;
 mod handle;
+mod inbound;
 mod log_limit;
 mod monitoring;
 mod reader;
 mod service;
 mod status;
-mod watchman;
 
 pub use config::{Config, ConsoleConfig};
 pub use error::Error;
 pub use handle::Handle;
 pub use service::Service;
 pub use status::{ReaderState, ReaderStatus};
-
-/// Every lock here guards state that is whole between statements, so a panic elsewhere spoils none.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

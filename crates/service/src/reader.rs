@@ -1,9 +1,10 @@
 //! One reader's task: it keeps a run going, and passes the verdicts on.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use parking_lot::Mutex;
 use tagvouch_gateway::{
     Builder, Counters, Event, Gateway, Member, Notice, Reader, Simulation, Source, Verification,
 };
@@ -14,16 +15,16 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tracing::{error, info, warn};
 
+use crate::ReaderStatus;
 use crate::config::ReaderConfig;
 use crate::handle::Shared;
 use crate::log_limit::LogLimit;
-use crate::{ReaderStatus, lock};
 
 /// The rest after a run has ended by itself, which only a bug makes it do.
 const RESTART_PAUSE: Duration = Duration::from_secs(1);
 
 /// A configured reader, as its task and its watchers share it.
-pub(crate) struct Slot {
+pub(crate) struct ManagedReader {
     pub(crate) config: ReaderConfig,
     pub(crate) simulation: Option<Arc<dyn Simulation>>,
     /// What its tags are verified against: a sandbox, if it is simulated.
@@ -39,7 +40,7 @@ struct Live {
     calls: Option<mpsc::Sender<Link>>,
 }
 
-impl Slot {
+impl ManagedReader {
     pub(crate) fn new(
         config: ReaderConfig,
         dialled: Option<Reader>,
@@ -53,7 +54,7 @@ impl Slot {
     }
 
     pub(crate) fn status(&self) -> ReaderStatus {
-        let Live { status, counters, .. } = &*self.live();
+        let Live { status, counters, .. } = &*self.live.lock();
         ReaderStatus {
             reads: counters.reads(),
             malformed: counters.malformed(),
@@ -65,18 +66,14 @@ impl Slot {
 
     /// Hands over a link that this reader dialled, unless its last one is still being taken up.
     pub(crate) fn take_call(&self, link: Link) -> bool {
-        self.live().calls.as_ref().is_some_and(|calls| calls.try_send(link).is_ok())
-    }
-
-    fn live(&self) -> MutexGuard<'_, Live> {
-        lock(&self.live)
+        self.live.lock().calls.as_ref().is_some_and(|calls| calls.try_send(link).is_ok())
     }
 
     fn builder(&self, shared: &Shared, stop: &CancellationToken) -> Builder {
         let ReaderConfig { name, options, alarms, .. } = self.config.clone();
         let source = self.dialled.clone().map(Source::Dial).unwrap_or_else(|| {
             let (sender, calls) = mpsc::channel(1);
-            self.live().calls = Some(sender);
+            self.live.lock().calls = Some(sender);
             Source::Called(name, calls)
         });
         let member = Member {
@@ -92,8 +89,8 @@ impl Slot {
     }
 }
 
-pub(crate) struct Follower {
-    slot: Arc<Slot>,
+pub(crate) struct ReaderTask {
+    reader: Arc<ManagedReader>,
     shared: Arc<Shared>,
     stop: CancellationToken,
     rate: DefaultDirectRateLimiter,
@@ -103,18 +100,18 @@ pub(crate) struct Follower {
     throttle_warned: Option<Instant>,
 }
 
-impl Follower {
+impl ReaderTask {
     /// Starts the reader's run. The future ends once it has cleaned up after `stop`, and its last
     /// verdicts are in the outbox.
     pub(crate) fn start(
-        slot: Arc<Slot>,
+        reader: Arc<ManagedReader>,
         shared: Arc<Shared>,
         stop: CancellationToken,
     ) -> impl Future<Output = ()> {
-        let quota = Quota::per_second(slot.config.max_rate);
-        let mut builder = slot.builder(&shared, &stop);
-        let mut follower = Self {
-            slot,
+        let quota = Quota::per_second(reader.config.max_rate);
+        let mut builder = reader.builder(&shared, &stop);
+        let mut task = Self {
+            reader,
             shared,
             stop,
             rate: RateLimiter::direct(quota),
@@ -124,22 +121,22 @@ impl Follower {
         };
         async move {
             loop {
-                let ended = follower.follow(builder).await;
+                let ended = task.follow(builder).await;
                 let cause =
                     ended.map_or_else(|error| error.to_string(), |()| "its run ended".into());
-                if timeout(RESTART_PAUSE, follower.stop.cancelled()).await.is_ok() {
+                if timeout(RESTART_PAUSE, task.stop.cancelled()).await.is_ok() {
                     return;
                 }
-                error!(reader = &*follower.slot.config.name, "{cause}; starting it again");
-                follower.slot.live().status.fail(cause);
-                builder = follower.slot.builder(&follower.shared, &follower.stop);
+                error!(reader = &*task.reader.config.name, "{cause}; starting it again");
+                task.reader.live.lock().status.fail(cause);
+                builder = task.reader.builder(&task.shared, &task.stop);
             }
         }
     }
 
     async fn follow(&mut self, builder: Builder) -> Result<(), tagvouch_gateway::Error> {
         let mut gateway = builder.verify().await?;
-        self.slot.live().counters = gateway.counters();
+        self.reader.live.lock().counters = gateway.counters();
         while let Some(event) = gateway.next().await? {
             match event {
                 Event::Verifications(batch) => self.pass_on(batch.into()).await,
@@ -153,7 +150,7 @@ impl Follower {
     async fn pass_on(&mut self, batch: Arc<[Verification]>) {
         let count = batch.len();
         {
-            let verdicts = &mut self.slot.live().status.verdicts;
+            let verdicts = &mut self.reader.live.lock().status.verdicts;
             batch.iter().for_each(|one| *verdicts.entry(one.verdict).or_default() += 1);
         }
         // It fails only if nobody is watching.
@@ -169,7 +166,7 @@ impl Follower {
         let now = Instant::now();
         if self.throttle_warned.is_none_or(|warned| now - warned > Duration::from_secs(60)) {
             self.throttle_warned = Some(now);
-            let ReaderConfig { name, max_rate, .. } = &self.slot.config;
+            let ReaderConfig { name, max_rate, .. } = &self.reader.config;
             warn!(
                 reader = &**name,
                 max_rate = max_rate.get(),
@@ -184,14 +181,14 @@ impl Follower {
             }
         };
         self.stop.run_until_cancelled(wait).await;
-        self.slot.live().status.throttled_seconds += now.elapsed().as_secs_f64();
+        self.reader.live.lock().status.throttled_seconds += now.elapsed().as_secs_f64();
     }
 
     fn tell(&mut self, notice: &Notice) {
-        self.slot.live().status.handle_notice(notice);
+        self.reader.live.lock().status.handle_notice(notice);
         let is_warning = matches!(notice, Notice::Warning(_));
         let log = if is_warning { &mut self.warning_log } else { &mut self.link_log };
-        let reader = &*self.slot.config.name;
+        let reader = &*self.reader.config.name;
         let text = crate::advice::with_remedies(notice, notice.remedies());
         match (notice, log.admit()) {
             (Notice::Started { link, .. }, _) => info!(reader, peer = %link.peer, "{notice}"),

@@ -13,10 +13,10 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::{error, info, warn};
 
 use crate::config::{Direction, ReaderConfig};
-use crate::door::Door;
 use crate::handle::Shared;
-use crate::reader::{Follower, Slot};
-use crate::{Config, Error, Handle, monitoring, watchman};
+use crate::inbound::InboundPort;
+use crate::reader::{ManagedReader, ReaderTask};
+use crate::{Config, Error, Handle, events_log, monitoring};
 
 /// A site's readers, verifying into its outbox. Dropping it stops them without draining.
 pub struct Service {
@@ -24,13 +24,13 @@ pub struct Service {
     config: Config,
     simulator: &'static dyn Simulator,
     readers: HashMap<Arc<str>, Running>,
-    doors: Vec<Door>,
+    ports: Vec<InboundPort>,
     /// Each ends only with a failure that the service cannot outlive.
     background: JoinSet<Error>,
 }
 
 struct Running {
-    slot: Arc<Slot>,
+    reader: Arc<ManagedReader>,
     stop: DropGuard,
     task: JoinHandle<()>,
 }
@@ -63,22 +63,22 @@ impl Service {
         let is_watched = config.console.is_some() || !config.is_configured;
         let shared = Arc::new(Shared::new(site, registry, delivery, is_watched));
         let mut background = JoinSet::new();
-        background.spawn(watchman::watch(shared.clone()));
+        background.spawn(events_log::watch(shared.clone()));
         let mut service = Self {
             shared,
             config: config.clone(),
             simulator,
             readers: HashMap::new(),
-            doors: Vec::new(),
+            ports: Vec::new(),
             background,
         };
-        let slots = service.prepare(&config).await?;
-        service.set_doors(&config).await?;
+        let managed = service.prepare(&config).await?;
+        service.set_ports(&config).await?;
         let listener = match config.monitoring {
             Some(address) => Some(monitoring::bind(address).await?),
             None => None,
         };
-        service.set_readers(slots).await;
+        service.set_readers(managed).await;
         // Any sooner, and a probe could find the service ready with no readers.
         if let Some(listener) = listener {
             service.background.spawn(monitoring::serve(listener, service.shared.clone()));
@@ -121,81 +121,83 @@ impl Service {
     pub async fn shut_down(mut self) -> Status {
         info!("stopping");
         self.shared.is_stopping.store(true, Relaxed);
-        self.doors.clear();
+        self.ports.clear();
         stop_all(std::mem::take(&mut self.readers).into_values()).await;
         let status = self.shared.delivery.drain(self.config.drain).await;
-        watchman::sum_up(&status);
+        events_log::sum_up(&status);
         status
     }
 
     /// Everything that can fail comes before the first reader is stopped.
-    async fn change_to(&mut self, mut config: Config) -> Result<(), Error> {
-        let slots = self.prepare(&config).await?;
+    async fn change_to(&mut self, config: Config) -> Result<(), Error> {
+        let managed = self.prepare(&config).await?;
         let Config { outbox, history, sinks, .. } = config.clone();
-        let changed = match self.set_doors(&config).await {
+        let changed = match self.set_ports(&config).await {
             Ok(()) => {
                 self.shared.delivery.reconfigure(outbox, history, sinks).await.map_err(Error::from)
             }
             failed => failed,
         };
         if changed.is_err() {
-            return self.set_doors(&self.config.clone()).await.and(changed);
+            return self.set_ports(&self.config.clone()).await.and(changed);
         }
-        let (kept, stopped, started) = self.set_readers(slots).await;
-        let old = &self.config;
-        let fixed = (old.monitoring, old.console.clone(), old.registry_max_age);
-        if fixed != (config.monitoring, config.console, config.registry_max_age) {
+        let (kept, stopped, started) = self.set_readers(managed).await;
+        let Config { monitoring, console, registry_max_age, .. } = self.config.clone();
+        let in_force = Config { monitoring, console, registry_max_age, ..config.clone() };
+        if in_force != config {
             warn!("[monitoring], [console] and registry_max_age change only at a restart");
         }
-        (config.monitoring, config.console, config.registry_max_age) = fixed;
         info!(kept, stopped, started, sinks = config.sinks.len(), "reloaded");
-        self.config = config;
+        self.config = in_force;
         Ok(())
     }
 
-    /// A slot for each reader: the running one, if its settings are unchanged.
-    async fn prepare(&self, config: &Config) -> Result<Vec<Arc<Slot>>, Error> {
+    /// Each configured reader: the running one, if its settings are unchanged.
+    async fn prepare(&self, config: &Config) -> Result<Vec<Arc<ManagedReader>>, Error> {
         let Shared { site, registry, .. } = &*self.shared;
-        let (mut slots, mut dialers) = (Vec::new(), Dialers::default());
+        let (mut managed, mut dialers) = (Vec::new(), Dialers::default());
         for reader in &config.readers {
-            let running = self.readers.get(&reader.name).map(|running| &running.slot);
-            if let Some(slot) = running.filter(|slot| slot.config == *reader) {
-                slots.push(slot.clone());
+            let running = self.readers.get(&reader.name).map(|running| &running.reader);
+            if let Some(unchanged) = running.filter(|running| running.config == *reader) {
+                managed.push(unchanged.clone());
                 continue;
             }
             let dialer = dialers.get(site, reader)?;
-            slots.push(Arc::new(match &reader.direction {
-                Direction::Inbound { .. } => Slot::new(reader.clone(), None, None, registry),
+            managed.push(Arc::new(match &reader.direction {
+                Direction::Inbound { .. } => {
+                    ManagedReader::new(reader.clone(), None, None, registry)
+                }
                 Direction::Outbound(spec) => {
                     let opened = spec.open(&dialer, Some(self.simulator), Some(registry)).await;
                     let Opened { reader: mut dialled, simulation } =
                         opened.map_err(Error::of_reader(&reader.name))?;
                     dialled.name = reader.name.clone();
-                    Slot::new(reader.clone(), Some(dialled), simulation, registry)
+                    ManagedReader::new(reader.clone(), Some(dialled), simulation, registry)
                 }
             }));
         }
         dialers.0.iter().for_each(|(_, dialer)| self.shared.watch_certificates(dialer.monitor()));
-        Ok(slots)
+        Ok(managed)
     }
 
-    /// Old doors close first, since a new one may want the same port.
-    async fn set_doors(&mut self, config: &Config) -> Result<(), Error> {
+    /// Old listeners close first, since a new one may want the same port.
+    async fn set_ports(&mut self, config: &Config) -> Result<(), Error> {
         let callers =
             || config.readers.iter().filter_map(|reader| Some((listen_of(reader)?, reader)));
-        let is_wanted = |door: &Door| {
+        let is_wanted = |port: &InboundPort| {
             callers().any(|(address, reader)| {
-                door.address == *address && door.link == reader.options.tls()
+                port.address == *address && port.link == reader.options.tls()
             })
         };
-        let outdated: Vec<Door> = self.doors.extract_if(.., |door| !is_wanted(door)).collect();
-        for door in outdated {
-            door.close().await;
+        let outdated: Vec<InboundPort> =
+            self.ports.extract_if(.., |port| !is_wanted(port)).collect();
+        for port in outdated {
+            port.close().await;
         }
         for (address, reader) in callers() {
-            if !self.doors.iter().any(|door| door.address == *address) {
-                let door = Door::open(address, &reader.options.tls(), &self.shared).await;
-                self.doors.push(door.map_err(Error::of_reader(&reader.name))?);
+            if !self.ports.iter().any(|port| port.address == *address) {
+                let port = InboundPort::open(address, &reader.options.tls(), &self.shared).await;
+                self.ports.push(port.map_err(Error::of_reader(&reader.name))?);
             }
         }
         Ok(())
@@ -203,36 +205,27 @@ impl Service {
 
     /// Returns how many were kept, stopped and started. A reader takes one client, so an old link
     /// is closed before a new one is dialled.
-    async fn set_readers(&mut self, slots: Vec<Arc<Slot>>) -> (usize, usize, usize) {
+    async fn set_readers(&mut self, managed: Vec<Arc<ManagedReader>>) -> (usize, usize, usize) {
         let is_wanted =
-            |running: &Running| slots.iter().any(|slot| Arc::ptr_eq(slot, &running.slot));
+            |running: &Running| managed.iter().any(|reader| Arc::ptr_eq(reader, &running.reader));
         let outdated = self.readers.extract_if(|_, running| !is_wanted(running));
         let outdated: Vec<Running> = outdated.map(|(_, running)| running).collect();
         let (kept, stopped) = (self.readers.len(), outdated.len());
         stop_all(outdated).await;
-        for slot in &slots {
-            self.readers.entry(slot.config.name.clone()).or_insert_with(|| {
+        for reader in &managed {
+            self.readers.entry(reader.config.name.clone()).or_insert_with(|| {
                 let stop = CancellationToken::new();
-                let follower = Follower::start(slot.clone(), self.shared.clone(), stop.clone());
-                Running {
-                    slot: slot.clone(),
-                    stop: stop.drop_guard(),
-                    task: tokio::spawn(follower),
-                }
+                let work = ReaderTask::start(reader.clone(), self.shared.clone(), stop.clone());
+                let task = tokio::spawn(work);
+                Running { reader: reader.clone(), stop: stop.drop_guard(), task }
             });
         }
-        *self.shared.slots() = slots;
+        *self.shared.managed.lock() = managed;
         (kept, stopped, self.readers.len() - kept)
     }
 }
 
-impl std::fmt::Debug for Service {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Service").field(&self.shared.site).finish()
-    }
-}
-
-/// They clean up side by side. Each slot lives until then, with its virtual reader if it has one.
+/// They clean up side by side. Each reader lives until then, with its virtual reader if it has one.
 async fn stop_all(readers: impl IntoIterator<Item = Running>) {
     let stop = |Running { stop, task, .. }| {
         drop(stop);

@@ -15,15 +15,11 @@ use crate::config::{Direction, ReaderConfig};
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct ReaderStatus {
-    /// What events call it.
     pub name: Arc<str>,
     /// The address that we dial or that it dials, or `virtual:`.
     pub address: String,
-    /// Whether the service itself simulates it.
     pub is_virtual: bool,
-    /// What it is doing.
     pub state: ReaderState,
-    /// Since when.
     pub since: SystemTime,
     /// Why it is down.
     pub error: Option<String>,
@@ -39,38 +35,22 @@ pub struct ReaderStatus {
     pub malformed: u64,
     /// Messages that were dropped because it flooded the link instead of answering.
     pub dropped: u64,
-    /// How busy its air is.
     pub air: AirLoad,
     /// Seconds for which it was held to its `max_rate`.
     pub throttled_seconds: f64,
-    /// How many verdicts it has had of each kind.
     pub verdicts: BTreeMap<Verdict, u64>,
 }
 
-/// What a reader is doing.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum ReaderState {
     /// We are dialling it for the first time.
     Connecting,
     /// It has not dialled in yet.
     Waiting,
-    /// Its tags are being verified.
     Reading,
     /// Its last link failed or was lost.
     Down,
-}
-
-impl ReaderState {
-    /// The name in JSON.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Connecting => "connecting",
-            Self::Waiting => "waiting",
-            Self::Reading => "reading",
-            Self::Down => "down",
-        }
-    }
 }
 
 impl ReaderStatus {
@@ -102,8 +82,10 @@ impl ReaderStatus {
     pub(crate) fn handle_notice(&mut self, notice: &Notice) {
         match notice {
             Notice::Started { link, version, .. } => {
-                (self.state, self.since) = (ReaderState::Reading, SystemTime::now());
-                (self.link, self.version, self.error) = (Some(*link.clone()), Some(*version), None);
+                self.enter(ReaderState::Reading);
+                self.link = Some(*link.clone());
+                self.version = Some(*version);
+                self.error = None;
                 self.connections += 1;
             }
             Notice::Retrying { error, .. } | Notice::Lost(error) => self.fail(error.to_string()),
@@ -113,8 +95,15 @@ impl ReaderStatus {
 
     pub(crate) fn fail(&mut self, error: String) {
         if self.state != ReaderState::Down {
-            (self.state, self.since) = (ReaderState::Down, SystemTime::now());
+            self.enter(ReaderState::Down);
         }
-        (self.link, self.version, self.error) = (None, None, Some(error));
+        self.link = None;
+        self.version = None;
+        self.error = Some(error);
+    }
+
+    fn enter(&mut self, state: ReaderState) {
+        self.state = state;
+        self.since = SystemTime::now();
     }
 }

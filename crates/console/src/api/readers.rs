@@ -29,7 +29,7 @@ pub(super) fn to_json(app: &App) -> Value {
             "name": *status.name,
             "address": status.address,
             "virtual": app.virtual_reader(&status.name).is_some(),
-            "state": status.state.name(),
+            "state": status.state.to_string(),
             "since": format_time(status.since),
             "error": status.error,
             "tls": status.link.as_ref().and_then(|link| link.tls.as_ref()).map(tls),

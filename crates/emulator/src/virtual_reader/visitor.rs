@@ -1,7 +1,5 @@
 //! Tags that are put into the field of a running reader, to see what a verifier makes of them.
 
-use std::str::FromStr;
-
 use tagvouch_gen2::Epc;
 use tagvouch_registry::{Existing, Registry};
 use tagvouch_sim::Scenario;
@@ -13,8 +11,8 @@ const FIRST_EPC: u128 = 0x3034_257B_F719_4E80_0000_0000;
 const SERIALS: u64 = 1 << 38;
 
 /// What [`VirtualReader::present`] puts into the field.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString)]
+#[strum(ascii_case_insensitive, parse_err_ty = Error, parse_err_fn = unknown)]
 pub enum Visitor {
     /// The enrolled tag itself.
     Genuine,
@@ -24,17 +22,8 @@ pub enum Visitor {
     Replayer,
 }
 
-impl FromStr for Visitor {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        match text.trim().to_ascii_lowercase().as_str() {
-            "genuine" => Ok(Self::Genuine),
-            "clone" => Ok(Self::Clone),
-            "replayer" => Ok(Self::Replayer),
-            _ => Err(Error::UnknownVisitor(text.into())),
-        }
-    }
+fn unknown(text: &str) -> Error {
+    Error::UnknownVisitor(text.into())
 }
 
 impl VirtualReader {

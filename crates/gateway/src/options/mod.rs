@@ -12,6 +12,7 @@ use tagvouch_llrp::Version;
 use tagvouch_llrp::client::{EpcFilter, GpiTrigger, Radio};
 use tagvouch_reader::{Carrier, PortLevel, RunOptions, VerifyOptions};
 use tagvouch_site::LinkOptions;
+use tagvouch_text::duration;
 
 use value::Field;
 pub use value::{Kind, Problem};
@@ -173,11 +174,8 @@ impl ReaderOptions {
     /// Checks each value, and that none lacks another that it needs. A gateway does so at its start.
     pub fn check(&self) -> Result<(), OptionError> {
         self.check_ranges()?;
-        require(
-            "channel",
-            self.channel.is_none() || self.power.is_some(),
-            Problem::Needs("power"),
-        )?;
+        let has_power = self.channel.is_none() || self.power.is_some();
+        require("channel", has_power, Problem::Needs("power"))?;
         let has_gpi = self.gpi_length.is_none() || self.gpi.is_some();
         require("gpi_length", has_gpi, Problem::Needs("gpi"))?;
         require("key", self.key.is_none() || self.cert.is_some(), Problem::Needs("cert"))?;
@@ -190,11 +188,8 @@ impl ReaderOptions {
     fn check_ranges(&self) -> Result<(), OptionError> {
         use Problem::OutOfRange;
         require("session", self.session <= 3, OutOfRange("it is 0, 1, 2 or 3"))?;
-        require(
-            "power",
-            self.power.is_none_or(f64::is_finite),
-            OutOfRange("it is a number of dBm"),
-        )?;
+        let is_finite = self.power.is_none_or(f64::is_finite);
+        require("power", is_finite, OutOfRange("it is a number of dBm"))?;
         let gpi_length = self.gpi_length.unwrap_or_default();
         let times = [
             ("visit_gap", self.visit_gap),
@@ -202,11 +197,7 @@ impl ReaderOptions {
             ("keepalive", self.keepalive),
         ];
         for (name, time) in times {
-            require(
-                name,
-                time <= tagvouch_text::duration::LIMIT,
-                OutOfRange("it is at most 10 years"),
-            )?;
+            require(name, time <= duration::LIMIT, OutOfRange("it is at most 10 years"))?;
         }
         let keepalive = self.keepalive.is_zero() || self.keepalive >= SHORTEST_KEEPALIVE;
         require("keepalive", keepalive, OutOfRange("the shortest is 10ms, and 0 means none"))?;

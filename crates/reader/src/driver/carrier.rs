@@ -1,7 +1,5 @@
 //! How challenges travel through a reader.
 
-use std::str::FromStr;
-
 use tagvouch_auth::{Carriers, Via};
 use tagvouch_llrp::Version;
 use tagvouch_llrp::client::{AuthenticateForm, Capabilities};
@@ -13,7 +11,8 @@ use crate::Error;
 pub(super) const NO_CARRIER: &str = "without Gen2v2's Authenticate, tags that have no mailbox and need a challenge will be inconclusive";
 
 /// How a challenge travels through the reader.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::EnumString)]
+#[strum(ascii_case_insensitive, parse_err_ty = UnknownCarrier, parse_err_fn = unknown_carrier)]
 #[non_exhaustive]
 pub enum Carrier {
     /// The Authenticate that the reader announces, or else the mailbox of tags that have one.
@@ -93,22 +92,10 @@ pub(super) fn warning(
     })
 }
 
-/// Text that names no carrier.
 #[derive(Debug, thiserror::Error)]
 #[error("the carriers are auto, authenticate, zebra, llrp2 and mailbox")]
 pub struct UnknownCarrier;
 
-impl FromStr for Carrier {
-    type Err = UnknownCarrier;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.to_ascii_lowercase().as_str() {
-            "auto" => Ok(Self::Auto),
-            "authenticate" => Ok(Self::Authenticate),
-            "zebra" => Ok(Self::Zebra),
-            "llrp2" => Ok(Self::Llrp2),
-            "mailbox" => Ok(Self::Mailbox),
-            _ => Err(UnknownCarrier),
-        }
-    }
+fn unknown_carrier(_: &str) -> UnknownCarrier {
+    UnknownCarrier
 }

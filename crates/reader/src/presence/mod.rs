@@ -29,9 +29,7 @@ struct Field {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Present {
-    /// The reader's name.
     pub reader: String,
-    /// The EPC.
     pub epc: Box<[u8]>,
     /// The antenna that saw it last.
     pub antenna: Option<u16>,
@@ -41,7 +39,6 @@ pub struct Present {
     pub reads: u64,
     /// When the visit began.
     pub first_seen: SystemTime,
-    /// When it was last read.
     pub last_seen: SystemTime,
 }
 
@@ -103,7 +100,9 @@ impl Presence {
             known.filter(|(tag, mark)| !tag.is_gone(*mark, rounds, read.time, self.gap))
         {
             rounds.handle_read(mark, antenna);
-            (tag.antenna, tag.rssi_dbm, tag.last_seen) = (antenna, rssi_dbm, read.time);
+            tag.antenna = antenna;
+            tag.rssi_dbm = rssi_dbm;
+            tag.last_seen = read.time;
             tag.reads += reads;
             return;
         }

@@ -7,21 +7,12 @@ use tagvouch_model::{Verdict, Verification};
 
 /// Holds one of a reader's outputs high after a verdict at that reader.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Alarm {
-    /// The verdicts that raise it.
     pub verdicts: Vec<Verdict>,
     /// The output, from 1.
     pub port: u16,
     /// How long it stays high after the last such verdict.
     pub duration: Duration,
-}
-
-impl Alarm {
-    /// Raises `port` for `duration` on any of these verdicts.
-    pub fn new(verdicts: Vec<Verdict>, port: u16, duration: Duration) -> Self {
-        Self { verdicts, port, duration }
-    }
 }
 
 pub(super) struct Alarms {
@@ -92,7 +83,8 @@ mod tests {
     }
 
     fn started() -> (Alarms, Instant) {
-        let mut alarms = Alarms::new(&[Alarm::new(vec![Verdict::Counterfeit], 2, 3 * SECOND)]);
+        let alarm = Alarm { verdicts: vec![Verdict::Counterfeit], port: 2, duration: 3 * SECOND };
+        let mut alarms = Alarms::new(&[alarm]);
         let now = Instant::now();
         assert_eq!(alarms.poll_change(now), Some((2, false)));
         (alarms, now)

@@ -1,8 +1,8 @@
 //! What one reader's run does with what the reader says.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use tagvouch_gen2::Epc;
@@ -87,7 +87,7 @@ impl Job {
         let load = driver.load();
         self.collect_warnings();
         if std::mem::replace(&mut self.load, load) != load {
-            *self.counters.air.lock().unwrap_or_else(PoisonError::into_inner) = load;
+            *self.counters.air.lock() = load;
         }
         if load.is_overloaded
             && self.overload_told.is_none_or(|told| now - told > OVERLOAD_REMINDER)

@@ -7,12 +7,12 @@ mod setup;
 mod sources;
 mod supervisor;
 
-use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tagvouch_link::{Link, LinkError, LinkInfo, Listener, Remedy};
 use tagvouch_llrp::Version;
 use tagvouch_llrp::client::{Capabilities, Radio};
@@ -56,7 +56,6 @@ pub enum Source {
 /// How to run each reader.
 #[derive(Debug, Clone, PartialEq)]
 pub struct RunOptions {
-    /// Antennas, power, filters and the like.
     pub radio: Radio,
     /// The user's own messages, with at least one `ADD_ROSPEC`, to use in place of `radio`'s spec.
     pub script: Vec<Body>,
@@ -66,7 +65,6 @@ pub struct RunOptions {
     pub patience: Duration,
     /// Whether to keep trying whatever goes wrong, as a service must. It overrides `patience`.
     pub persistent: bool,
-    /// The outputs to raise on verdicts.
     pub alarms: Vec<Alarm>,
     /// The time between the reader's keepalives; `None` for none.
     pub keepalive: Option<Duration>,
@@ -95,7 +93,6 @@ impl Default for RunOptions {
     }
 }
 
-/// What a [`Run`] yields.
 #[derive(Debug)]
 pub enum Event {
     /// Tag reports, from an inventory.
@@ -109,28 +106,24 @@ pub enum Event {
 }
 
 /// News of a reader.
-#[derive(Debug)]
+#[derive(Debug, derive_more::Display)]
 #[non_exhaustive]
 pub enum Notice {
     /// Its inventory is set up.
+    #[display("reading, with LLRP {version} over {}", link.security())]
     Started {
-        /// How its link is secured.
         link: Box<LinkInfo>,
-        /// The version of LLRP in use.
         version: Version,
-        /// What it is.
         capabilities: Box<Capabilities>,
     },
     /// A link failed or was lost.
+    #[display("{error}; trying again in {:.1} s", pause.as_secs_f64())]
     Retrying {
-        /// Why.
         error: Error,
-        /// The pause before the next attempt.
         pause: Duration,
     },
     /// A link that the reader had dialled failed or was lost. Dialling again is its business.
     Lost(Error),
-    /// A caller was refused.
     Refused(LinkError),
     /// Something that an operator should know, in their words.
     Warning(String),
@@ -147,27 +140,10 @@ impl Notice {
     }
 }
 
-impl fmt::Display for Notice {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Started { link, version, .. } => {
-                write!(f, "reading, with LLRP {version} over {}", link.security())
-            }
-            Self::Retrying { error, pause } => {
-                write!(f, "{error}; trying again in {:.1} s", pause.as_secs_f64())
-            }
-            Self::Lost(error) => error.fmt(f),
-            Self::Refused(error) => error.fmt(f),
-            Self::Warning(warning) => f.write_str(warning),
-        }
-    }
-}
-
 /// How one reader's run went.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Summary {
-    /// The reader's name.
     pub reader: Arc<str>,
     /// How many times its inventory was set up.
     pub connections: u64,
@@ -208,7 +184,7 @@ impl Counters {
 
     /// How busy the air is, in a verification on one reader.
     pub fn air(&self) -> AirLoad {
-        *self.air.lock().unwrap_or_else(PoisonError::into_inner)
+        *self.air.lock()
     }
 }
 
@@ -282,7 +258,6 @@ impl Run {
         Self { events, stop, counters }
     }
 
-    /// Counts that grow while the run goes on.
     pub fn counters(&self) -> Arc<Counters> {
         self.counters.clone()
     }
@@ -292,7 +267,6 @@ impl Run {
         self.events.recv().await
     }
 
-    /// A handle that stops this run.
     pub fn stopper(&self) -> Stopper {
         self.stop.clone()
     }

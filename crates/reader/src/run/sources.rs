@@ -96,13 +96,13 @@ async fn answer(link: Link, shared: Shared, end: Option<Instant>) -> bool {
     let outcome = supervisor.take_call(link).await;
     let started = supervisor.job.summary.connections > 0;
     // Dialling again is the reader's business, so a lost link is not the run's failure.
-    let outcome = outcome.or_else(|error| match error.ends_link() {
-        true => {
+    let outcome = match outcome {
+        Err(error) if error.ends_link() => {
             supervisor.job.notify(Notice::Lost(error));
             Ok(())
         }
-        false => Err(error),
-    });
+        other => other,
+    };
     supervisor.finish(outcome).await;
     started
 }

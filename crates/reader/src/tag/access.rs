@@ -100,7 +100,8 @@ impl Tag<'_> {
     ) -> Result<Option<Result<Vec<u8>, Failure>>, Error> {
         let count = operations.len();
         let mut access = Access::new(self.target(), operations);
-        (access.password, access.once) = (self.selection.password, true);
+        access.password = self.selection.password;
+        access.once = true;
         let mut outcome = None;
         self.inventory(access, |_, tag| {
             let (data, failure) = gather(tag);

@@ -34,12 +34,10 @@ impl Detached {
         Tag { connection, reader, selection, chip, last_spec_id, timing: Timing::default() }
     }
 
-    /// As [`Tag::epc`].
     pub fn epc(&self) -> Epc {
         self.chip.epc
     }
 
-    /// As [`Tag::tid`].
     pub fn tid(&self) -> &[u8] {
         &self.chip.tid
     }

@@ -36,7 +36,6 @@ const PASSWORD_WORDS: std::ops::Range<u16> = 2..4;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Selection {
-    /// The tag's EPC.
     pub epc: Epc,
     /// Its TID, or the start of it, to choose among tags that share the EPC.
     pub tid: Option<Vec<u8>>,
@@ -105,7 +104,6 @@ impl<'a> Tag<'a> {
         Ok(tag)
     }
 
-    /// The tag's EPC.
     pub fn epc(&self) -> Epc {
         self.chip.epc
     }
@@ -115,7 +113,6 @@ impl<'a> Tag<'a> {
         &self.chip.tid
     }
 
-    /// Whether it is being opened with an access password.
     pub fn has_password(&self) -> bool {
         self.selection.password != 0
     }
@@ -232,9 +229,10 @@ impl<'a> Tag<'a> {
 
     /// The tag's EPC after a write that may or may not have made it `hoped`.
     async fn relocate(&mut self, hoped: Epc) -> Result<Option<Epc>, TagError> {
-        let places = match self.chip.has_serial() {
-            true => vec![Target::Tid(self.chip.tid.clone())],
-            false => vec![Target::Epc(self.chip.epc), Target::Epc(hoped)],
+        let places = if self.chip.has_serial() {
+            vec![Target::Tid(self.chip.tid.clone())]
+        } else {
+            vec![Target::Epc(self.chip.epc), Target::Epc(hoped)]
         };
         for place in places {
             match &self.survey(place).await?[..] {

@@ -14,7 +14,6 @@ use crate::Error;
 pub struct Provisioning {
     /// The EPC to give it. `None` keeps the one that it has.
     pub epc: Option<Epc>,
-    /// Its label in the registry.
     pub label: Option<String>,
     /// How to leave its EPC and user memory. Unless `None`, it also gets the site's passwords.
     pub lock: Option<LockState>,
@@ -32,11 +31,8 @@ impl Default for Provisioning {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Provisioned {
-    /// Its EPC.
     pub epc: Epc,
-    /// Its TID.
     pub tid: Vec<u8>,
-    /// Its scheme.
     pub scheme: &'static dyn Scheme,
 }
 
@@ -66,7 +62,8 @@ impl Tag<'_> {
             }
         }
         let mut tag = NewTag::new(epc);
-        (tag.scheme, tag.tid) = (scheme, Some(tid.clone()));
+        tag.scheme = scheme;
+        tag.tid = Some(tid.clone());
         tag.label = wanted.label.clone().or(enrolled.and_then(|record| record.label));
         tag.flaw().map_or(Ok(()), |flaw| Err(Refusal::Unenrollable(flaw)))?;
         let key = registry.derived_key(&epc, scheme);

@@ -46,9 +46,7 @@ pub struct Config {
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct ConsoleConfig {
-    /// Where it listens.
     pub listen: SocketAddr,
-    /// The file that holds its token.
     pub token_file: Option<PathBuf>,
     /// Its TLS certificate, which it needs off loopback.
     pub cert: Option<PathBuf>,
@@ -154,7 +152,6 @@ impl Config {
         Self { readers, is_configured: false, ..Self::settings(&File::default()) }
     }
 
-    /// The `[console]` table, if there is one.
     pub fn console(&self) -> Option<&ConsoleConfig> {
         self.console.as_ref()
     }
@@ -251,7 +248,7 @@ impl Config {
         for reader in &mut self.readers {
             if readers.as_ref().is_none_or(|names| names.iter().any(|name| **name == *reader.name))
             {
-                reader.alarms.push(Alarm::new(verdicts.clone(), gpo.get(), duration));
+                reader.alarms.push(Alarm { verdicts: verdicts.clone(), port: gpo.get(), duration });
             }
         }
         Ok(())

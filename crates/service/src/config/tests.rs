@@ -17,7 +17,10 @@ fn the_sample_of_version_1_opens_whole() {
     let [dialled, calling, plain] = &config.readers[..] else { panic!("{config:?}") };
     assert_eq!((&*dialled.name, dialled.options.power), ("dock-1", Some(30.0)));
     assert_eq!((&dialled.options.antennas, dialled.max_rate.get()), (&vec![1, 2], 2000));
-    assert_eq!(dialled.alarms, [Alarm::new(vec![Verdict::Revoked], 2, Duration::from_secs(5))]);
+    assert_eq!(
+        dialled.alarms,
+        [Alarm { verdicts: vec![Verdict::Revoked], port: 2, duration: Duration::from_secs(5) }]
+    );
     assert_eq!((calling.options.power, calling.alarms.len()), (Some(27.0), 0));
     assert!(matches!(&calling.direction, Direction::Inbound { peer, .. } if peer == "gate"));
     assert_eq!((calling.options.allow.len(), plain.options.allow.len()), (2, 0));

@@ -23,13 +23,10 @@ impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Parsed<T> {
 
 impl<'de> Deserialize<'de> for Period {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        tagvouch_text::duration::parse(&as_text(input)?).map(Self).map_err(D::Error::custom)
+        let text = match toml::Value::deserialize(input)? {
+            toml::Value::String(text) => text,
+            number => number.to_string(),
+        };
+        tagvouch_text::duration::parse(&text).map(Self).map_err(D::Error::custom)
     }
-}
-
-fn as_text<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
-    Ok(match toml::Value::deserialize(input)? {
-        toml::Value::String(text) => text,
-        other => other.to_string(),
-    })
 }

@@ -129,9 +129,11 @@ impl Out<'_> {
                 Counter => sample.encode_counter::<NoLabelSet, _, f64>(&value, None),
                 _ => sample.encode_gauge(&value),
             };
-        samples.into_iter().try_for_each(|(labels, value)| match labels.is_empty() {
-            true => encode(&mut family, value),
-            false => encode(&mut family.encode_family(&labels)?, value),
+        samples.into_iter().try_for_each(|(labels, value)| {
+            if labels.is_empty() {
+                return encode(&mut family, value);
+            }
+            encode(&mut family.encode_family(&labels)?, value)
         })
     }
 }

@@ -167,7 +167,7 @@ async fn examine(
     let show = |Finding { check, level, text, remedies, .. }| {
         let text = with_remedies(text, &remedies);
         problems += u64::from(level == Level::Problem);
-        let word = style(format!("{:<7}", level.name()));
+        let word = style(format!("{:<7}", level));
         let word = match level {
             Level::Ok => word.green(),
             Level::Warning => word.yellow(),
@@ -175,7 +175,10 @@ async fn examine(
         };
         written = match json {
             true => {
-                out!("{}", json_line(&json!({"check": check, "level": level.name(), "text": text})))
+                out!(
+                    "{}",
+                    json_line(&json!({"check": check, "level": level.to_string(), "text": text}))
+                )
             }
             false => out!("{word}  {check:<10}  {text}"),
         };

@@ -12,13 +12,13 @@ use crate::config::Direction;
 use crate::handle::Shared;
 use crate::log_limit::LogLimit;
 
-pub(crate) struct Door {
+pub(crate) struct InboundPort {
     pub(crate) address: Address,
     pub(crate) link: LinkOptions,
     task: JoinSet<()>,
 }
 
-impl Door {
+impl InboundPort {
     pub(crate) async fn open(
         address: &Address,
         link: &LinkOptions,
@@ -41,11 +41,11 @@ impl Door {
 async fn answer(mut listener: Listener, address: Address, shared: Arc<Shared>) {
     let mut log: LogLimit = LogLimit::new();
     loop {
-        let accepted =
-            listener.accept().await.map_err(|error| with_remedies(&error, error.remedies()));
-        let Err(refusal) = accepted.and_then(|link| route(link, &address, &shared)) else {
-            continue;
+        let refusal = match listener.accept().await {
+            Ok(link) => hand_over(link, &address, &shared),
+            Err(error) => Some(with_remedies(&error, error.remedies())),
         };
+        let Some(refusal) = refusal else { continue };
         shared.tallies.refused_callers.inc();
         if let Some(left_out) = log.admit() {
             warn!(left_out = (left_out > 0).then_some(left_out), "{refusal}");
@@ -53,15 +53,17 @@ async fn answer(mut listener: Listener, address: Address, shared: Arc<Shared>) {
     }
 }
 
-fn route(link: Link, address: &Address, shared: &Shared) -> Result<(), String> {
+/// Gives the line for the log, if no reader takes the link.
+fn hand_over(link: Link, address: &Address, shared: &Shared) -> Option<String> {
     let (from, tls) = (link.info().peer, link.info().tls.as_ref());
     let caller = tls.map_or_else(|| from.ip().to_string(), |tls| tls.peer_name.to_lowercase());
     let direction = Direction::Inbound { listen: address.clone(), peer: caller.clone() };
-    let slot = shared.slots().iter().find(|slot| slot.config.direction == direction).cloned();
-    let problem = match slot.map(|slot| slot.take_call(link)) {
-        Some(true) => return Ok(()),
+    let reader =
+        shared.managed.lock().iter().find(|reader| reader.config.direction == direction).cloned();
+    let problem = match reader.map(|reader| reader.take_call(link)) {
+        Some(true) => return None,
         Some(false) => "its last call is still being set up".into(),
         None => format!("no reader on {address} has that peer"),
     };
-    Err(format!("turned away {caller:?} from {from}: {problem}"))
+    Some(format!("turned away {caller:?} from {from}: {problem}"))
 }
