@@ -9,7 +9,7 @@ use anyhow::ensure;
 use console::{Alignment, measure_text_width, pad_str, style};
 use tagvouch_auth::Verdict;
 use tagvouch_gateway::Verification;
-use tagvouch_gateway::format_time;
+use tagvouch_model::format_time;
 use tagvouch_report::{Report, Study};
 pub(crate) use tagvouch_text::counted;
 use tagvouch_text::safe::for_terminal;

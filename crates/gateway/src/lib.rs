@@ -36,10 +36,10 @@ pub use options::{Group, Kind, OPTIONS, OptionError, Problem, ReaderOption, Read
 pub use reader_spec::{Opened, ReaderSpec, Simulation, Simulator, Starting, virtual_scenario};
 pub use stream::{Event, Gateway};
 pub use tagvouch_delivery::{Batch, Limits, Sink, SinkError};
-pub use tagvouch_model::{Lines, TagId, Uuid, Verdict, Verification, format_time};
+pub use tagvouch_model::{TagId, Uuid, Verdict, Verification};
 pub use tagvouch_reader::{
-    AirLoad, AirTiming, Alarm, Carrier, Change, Connection, Counters, Gpio, Notice, Passes,
-    PortLevel, Present, Reader, ReaderInfo, Reads, Source, Stopper, Summary, TagRead, doctor, tag,
+    AirLoad, Alarm, Carrier, Change, Counters, Notice, Passes, PortLevel, Present, Reader,
+    ReaderInfo, Reads, Source, Stopper, Summary, TagRead,
 };
 pub use tagvouch_site::Site;
 

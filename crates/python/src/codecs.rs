@@ -7,10 +7,10 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use serde_json::json;
-use tagvouch_gateway::format_time;
 use tagvouch_gen2::gs1::{self, EncodeOptions};
 use tagvouch_llrp::capture::{self, Captured};
 use tagvouch_llrp::{Message, text};
+use tagvouch_model::format_time;
 use tagvouch_text::safe::for_terminal;
 
 use crate::error::{Error, Result};

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use pyo3::prelude::*;
-use tagvouch_gateway::tag;
+use tagvouch_reader::tag;
 
 use crate::advice::with_remedies;
 

@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex};
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use tagvouch_gateway::tag::{self, Detached, Provisioning, Selection};
 use tagvouch_gen2::{Bank, LockField, LockState};
+use tagvouch_reader::tag::{self, Detached, Provisioning, Selection};
 use tagvouch_text::hex;
 
 use crate::connection::Connection;

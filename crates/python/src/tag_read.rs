@@ -6,8 +6,8 @@ use std::time::{Duration, SystemTime};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use smallvec::SmallVec;
-use tagvouch_gateway::format_time;
 use tagvouch_gen2::{Epc, gs1};
+use tagvouch_model::format_time;
 use tagvouch_text::hex;
 
 use crate::error::Result;

@@ -1,8 +1,9 @@
 use anyhow::Context;
 use tagvouch_emulator::Emulator;
-use tagvouch_gateway::{Connection, Opened, ReaderSpec};
+use tagvouch_gateway::{Opened, ReaderSpec};
 use tagvouch_link::Role;
 use tagvouch_llrp::Version;
+use tagvouch_reader::Connection;
 
 use super::{LinkArgs, SiteArg};
 use crate::terminal::warn;

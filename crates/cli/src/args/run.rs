@@ -1,8 +1,9 @@
 use std::time::Duration;
 
 use tagvouch_emulator::Emulator;
-use tagvouch_gateway::{Builder, Gateway, Lines, ReaderSpec};
+use tagvouch_gateway::{Builder, Gateway, ReaderSpec};
 use tagvouch_link::Address;
+use tagvouch_model::Lines;
 use tagvouch_text::duration;
 
 /// What `inventory` and `verify` have in common.

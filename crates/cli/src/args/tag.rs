@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use tagvouch_gateway::tag::Selection;
 use tagvouch_gen2::Epc;
+use tagvouch_reader::tag::Selection;
 use tagvouch_text::duration;
 
 use super::RadioFlags;

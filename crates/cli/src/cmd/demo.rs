@@ -7,8 +7,8 @@ use tagvouch_console::Console;
 use tagvouch_cost::Breakdown;
 use tagvouch_emulator::Emulator;
 use tagvouch_emulator::demo::{Demo, Outcome};
-use tagvouch_gateway::Lines;
 use tagvouch_gateway::{ReaderOptions, Verification};
+use tagvouch_model::Lines;
 use tagvouch_service::{Config, ConsoleConfig, Service};
 
 use crate::interrupt;

@@ -1,7 +1,8 @@
 use std::io;
 use std::time::{Duration, SystemTime};
 
-use tagvouch_gateway::{Lines, TagId, Verification, format_time, outboxes};
+use tagvouch_gateway::{TagId, Verification, outboxes};
+use tagvouch_model::{Lines, format_time};
 use tagvouch_text::duration;
 use tagvouch_text::safe::for_terminal;
 

@@ -4,10 +4,10 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use tagvouch_gateway::format_time;
 use tagvouch_llrp::Message;
 use tagvouch_llrp::capture::{self, Captured, Packet};
 use tagvouch_llrp::text::{XML_SEQUENCE, to_json, to_xml};
+use tagvouch_model::format_time;
 use tagvouch_text::hex;
 
 use crate::args::read_messages;

@@ -8,8 +8,8 @@ use axum::extract::State;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tagvouch_auth::Verdict;
-use tagvouch_gateway::format_time;
 use tagvouch_link::TlsInfo;
+use tagvouch_model::format_time;
 use tagvouch_service::ReaderStatus;
 
 use super::input::{JsonBody, parse};

@@ -5,10 +5,10 @@ mod results;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use tagvouch_gateway::Reader;
-use tagvouch_gateway::tag::{Refusal, Selection, Tag, TagError};
 use tagvouch_gen2::Bank;
 use tagvouch_llrp::Version;
 use tagvouch_llrp::report::Failure;
+use tagvouch_reader::tag::{Refusal, Selection, Tag, TagError};
 use tagvouch_text::hex;
 
 pub use results::Measurements;

@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use tagvouch_cost::Profile;
-use tagvouch_gateway::AirTiming;
-use tagvouch_gateway::tag::Timing;
+use tagvouch_reader::AirTiming;
+use tagvouch_reader::tag::Timing;
 use tagvouch_report::stats::{Sample, median};
 use tagvouch_report::{Column, Plot, Series, Source, Study, Table, row};
 use tagvouch_text::safe::for_terminal;

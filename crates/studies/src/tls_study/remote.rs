@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 
 use cpu_time::ProcessTime;
-use tagvouch_gateway::Connection;
 use tagvouch_link::{Address, Dialer, TlsSettings};
 use tagvouch_llrp::Version;
 use tagvouch_llrp::types::{Body, GetReaderCapabilities, SetReaderConfig};
+use tagvouch_reader::Connection;
 use tagvouch_report::stats::{Sample, median};
 use tagvouch_report::{Column, Plot, Series, Source::Measured, Study, Table, row};
 

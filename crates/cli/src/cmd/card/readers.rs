@@ -8,7 +8,7 @@ use anyhow::{Context, bail, ensure};
 use serde_json::json;
 use tagvouch_card::pcsc::{self, Pcsc, PcscError, Reader};
 use tagvouch_card::{Card, Dialect, Dump, Options, VirtualCard};
-use tagvouch_gateway::format_time;
+use tagvouch_model::format_time;
 use tagvouch_text::safe::for_terminal;
 use tagvouch_text::{duration, hex};
 

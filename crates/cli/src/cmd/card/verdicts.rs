@@ -4,9 +4,9 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 use tagvouch_auth::Verdict;
-use tagvouch_gateway::Lines;
 use tagvouch_gateway::Verification;
 use tagvouch_gateway::cards::{Cards, Mismatch, id_of};
+use tagvouch_model::Lines;
 use tagvouch_text::safe::for_terminal;
 
 use super::Target;

@@ -2,8 +2,8 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use serde_json::{Value, json};
-use tagvouch_gateway::format_time;
 use tagvouch_link::CertificateInfo;
+use tagvouch_model::format_time;
 use tagvouch_site::{Record, Status};
 use tagvouch_text::safe::for_terminal;
 

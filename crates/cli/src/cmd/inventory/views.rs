@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use console::{Term, style, truncate_str};
-use tagvouch_gateway::Lines;
 use tagvouch_gateway::{Event, Gateway, Present, TagRead};
 use tagvouch_gen2::{Epc, gs1};
+use tagvouch_model::Lines;
 use tagvouch_text::hex;
 use tagvouch_text::safe::for_terminal;
 

@@ -1,7 +1,8 @@
 use serde_json::json;
-use tagvouch_gateway::format_time;
-use tagvouch_gateway::{Connection, ReaderInfo};
+use tagvouch_gateway::ReaderInfo;
 use tagvouch_llrp::types::C1G2UhfRfModeTableEntry;
+use tagvouch_model::format_time;
+use tagvouch_reader::Connection;
 use tagvouch_text::hex;
 use tagvouch_text::safe::for_terminal;
 

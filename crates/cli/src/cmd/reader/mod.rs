@@ -7,9 +7,9 @@ use std::time::Duration;
 use anyhow::ensure;
 use console::style;
 use serde_json::json;
-use tagvouch_gateway::PortLevel;
-use tagvouch_gateway::doctor::{self, Finding, Level};
-use tagvouch_gateway::{Connection, Gpio};
+use tagvouch_reader::PortLevel;
+use tagvouch_reader::doctor::{self, Finding, Level};
+use tagvouch_reader::{Connection, Gpio};
 use tagvouch_text::duration;
 
 use super::llrp::Format;

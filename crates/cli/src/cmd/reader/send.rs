@@ -1,10 +1,10 @@
 use std::time::Duration;
 
 use anyhow::bail;
-use tagvouch_gateway::Connection;
 use tagvouch_llrp::Message;
 use tagvouch_llrp::client::Event;
 use tagvouch_llrp::types::{Body, ReaderEventNotification};
+use tagvouch_reader::Connection;
 use tokio::time::{Instant, timeout_at};
 
 use crate::cmd::llrp::{Format, Printer};

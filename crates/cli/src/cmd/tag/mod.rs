@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
-use tagvouch_gateway::tag::{Provisioned, Provisioning};
 use tagvouch_gen2::{Bank, Epc, LockField, LockState};
+use tagvouch_reader::tag::{Provisioned, Provisioning};
 use tagvouch_text::hex;
 
 use crate::BadUsage;

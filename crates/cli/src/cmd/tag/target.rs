@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use tagvouch_gateway::tag::{Tag, TagError};
+use tagvouch_reader::tag::{Tag, TagError};
 use tagvouch_text::hex;
 
 use crate::args::{OneReader, OneTag, RadioFlags, SiteArg, read_text};

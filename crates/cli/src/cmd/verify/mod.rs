@@ -7,7 +7,8 @@ use std::process::ExitCode;
 
 use tagvouch_cost::{Pricer, Profile};
 use tagvouch_emulator::VirtualReader;
-use tagvouch_gateway::{Builder, Event, Lines, ReaderSpec};
+use tagvouch_gateway::{Builder, Event, ReaderSpec};
+use tagvouch_model::Lines;
 use tagvouch_text::safe::for_terminal;
 
 use crate::args::{AllFlags, RunArgs, SiteArg};
