@@ -1,18 +1,12 @@
-use std::fmt;
-
 use crate::stats::Estimate;
 
 /// One value of a table or a series. Strings, numbers, [`Estimate`]s and options convert to it.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub enum Cell {
-    /// Nothing to show.
     Empty,
     /// Words. In a column of figures, the reason why there is none.
     Text(String),
-    /// A figure.
     Number(f64),
-    /// A figure with its interval.
     Estimate(Estimate),
 }
 
@@ -43,9 +37,10 @@ impl Cell {
         let decimals = decimals.or(Some(significant(value)));
         let [value, below, above, low, high] =
             [value, value - low, high - value, low, high].map(|part| number(part, decimals));
-        match below == above {
-            true => format!("{value} ± {above}"),
-            false => format!("{value} ({low} to {high})"),
+        if below == above {
+            format!("{value} ± {above}")
+        } else {
+            format!("{value} ({low} to {high})")
         }
     }
 }
@@ -105,16 +100,12 @@ macro_rules! row {
 }
 
 /// Where a figure came from.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Source {
-    /// Printed in a paper or a data sheet.
     Published,
-    /// Computed from a formula.
     Modelled,
-    /// Counted in a simulation.
     Simulated,
-    /// Measured on this machine.
     Measured,
 }
 
@@ -125,17 +116,6 @@ impl Source {
         (Self::Simulated, "counted in a simulation"),
         (Self::Measured, "measured on the machine that made this report"),
     ];
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Published => "published",
-            Self::Modelled => "modelled",
-            Self::Simulated => "simulated",
-            Self::Measured => "measured",
-        })
-    }
 }
 
 #[cfg(test)]

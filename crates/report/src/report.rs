@@ -19,7 +19,6 @@ pub struct Report {
     studies: Vec<Study>,
 }
 
-/// A report's file could not be written.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot write {}: {cause}", path.display())]
 pub struct WriteError {
@@ -28,7 +27,6 @@ pub struct WriteError {
 }
 
 impl Report {
-    /// A report of these studies, in this order.
     pub fn new(title: impl Into<String>, studies: Vec<Study>) -> Self {
         Self { title: title.into(), studies }
     }
@@ -70,10 +68,8 @@ impl Report {
             let link = |study: &Study| {
                 format!("<li><a href=\"#{}\">{}</a></li>\n", study.name, escape(&study.title))
             };
-            html += &format!(
-                "<nav><ol>\n{}</ol></nav>\n",
-                String::from_iter(self.studies.iter().map(link))
-            );
+            let links: String = self.studies.iter().map(link).collect();
+            html += &format!("<nav><ol>\n{links}</ol></nav>\n");
         }
         let key = Source::MEANINGS.map(|(source, text)| format!("<li>{} {text}</li>", tag(source)));
         html += &format!("<ul class=\"key\">{}</ul>\n<main>\n", key.concat());

@@ -4,13 +4,9 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// A figure and the interval that probably holds its true value.
 #[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
 pub struct Estimate {
-    /// The best guess.
     pub value: f64,
-    /// The interval's lower end.
     pub low: f64,
-    /// The interval's upper end.
     pub high: f64,
 }
 
@@ -39,7 +35,6 @@ impl Sample {
         Self { count, mean, variance: squares / (count - 1.0) / count }
     }
 
-    /// The arithmetic mean.
     pub fn mean(&self) -> f64 {
         self.mean
     }

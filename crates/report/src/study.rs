@@ -1,10 +1,8 @@
+use itertools::{Itertools, chain};
 use tagvouch_text::safe::for_terminal;
 
-use crate::table::slug;
+use crate::table::{slug, wrap};
 use crate::{Plot, Table};
-
-/// Where prose is wrapped on a terminal.
-const LINE: usize = 100;
 
 /// One paper's or one benchmark's results, in reading order.
 ///
@@ -31,23 +29,18 @@ impl Study {
         Self { name: slug(name, "-"), title: title.into(), blocks: Vec::new() }
     }
 
-    /// Starts a section.
     pub fn heading(&mut self, heading: impl Into<String>) -> &mut Self {
         self.add(Block::Heading(heading.into()))
     }
 
-    /// Adds a paragraph.
     pub fn prose(&mut self, paragraph: impl Into<String>) -> &mut Self {
         self.add(Block::Prose(paragraph.into()))
     }
 
-    /// Adds a bulleted list.
     pub fn list(&mut self, items: impl IntoIterator<Item = impl Into<String>>) -> &mut Self {
         self.add(Block::List(items.into_iter().map(Into::into).collect()))
     }
 
-    /// Adds a table.
-    ///
     /// # Panics
     /// If a table or plot here has its name, since one's file would replace the other's.
     pub fn table(&mut self, table: Table) -> &mut Self {
@@ -55,8 +48,6 @@ impl Study {
         self.add(Block::Table(table))
     }
 
-    /// Adds a plot.
-    ///
     /// # Panics
     /// As [`Study::table`].
     pub fn plot(&mut self, plot: Plot) -> &mut Self {
@@ -64,12 +55,10 @@ impl Study {
         self.add(Block::Plot(plot))
     }
 
-    /// The name that it was given.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// Its tables, in order.
     pub fn tables(&self) -> impl Iterator<Item = &Table> {
         self.blocks.iter().filter_map(|block| match block {
             Block::Table(table) => Some(table),
@@ -77,7 +66,6 @@ impl Study {
         })
     }
 
-    /// Its plots, in order.
     pub fn plots(&self) -> impl Iterator<Item = &Plot> {
         self.blocks.iter().filter_map(|block| match block {
             Block::Plot(plot) => Some(plot),
@@ -98,7 +86,7 @@ impl Study {
             Block::Table(table) => Some(table.to_text()),
             Block::Plot(_) => None,
         });
-        [underlined(&self.title, "=")].into_iter().chain(blocks).collect::<Vec<_>>().join("\n")
+        chain!([underlined(&self.title, "=")], blocks).join("\n")
     }
 
     fn add(&mut self, block: Block) -> &mut Self {
@@ -110,18 +98,4 @@ impl Study {
         let mut names = self.tables().map(Table::name).chain(self.plots().map(Plot::name));
         assert!(names.all(|taken| taken != name), "two figures are named {name}");
     }
-}
-
-/// A paragraph in lines that are safe for a terminal.
-pub(crate) fn wrap(prose: &str) -> String {
-    let mut lines: Vec<String> = Vec::new();
-    for word in prose.split_whitespace().map(for_terminal) {
-        match lines.last_mut() {
-            Some(line) if line.chars().count() + word.chars().count() < LINE - 2 => {
-                *line += &format!(" {word}");
-            }
-            _ => lines.push(word.into()),
-        }
-    }
-    lines.join("\n")
 }

@@ -5,6 +5,9 @@ use tagvouch_text::safe::{for_spreadsheet, for_terminal, json_for_terminal};
 use crate::html::{escape, inline, tag};
 use crate::{Cell, Source};
 
+/// Where prose is wrapped on a terminal.
+const LINE: usize = 100;
+
 /// Rows under named columns.
 #[derive(Debug, Clone)]
 pub struct Table {
@@ -78,12 +81,10 @@ impl Table {
         self.rows.push(row);
     }
 
-    /// The name that it was given.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// The rows so far.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = &[Cell]> {
         self.rows.iter().map(Vec::as_slice)
     }
@@ -110,7 +111,7 @@ impl Table {
             }
         }
         lines.insert(0, for_terminal(&self.title).into());
-        lines.extend(self.note.as_deref().map(crate::study::wrap));
+        lines.extend(self.note.as_deref().map(wrap));
         lines.iter().map(|line| format!("{}\n", line.trim_end())).collect()
     }
 
@@ -200,4 +201,18 @@ impl Table {
 pub(crate) fn slug(text: &str, joint: &str) -> String {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join(joint).to_ascii_lowercase()
+}
+
+/// A paragraph in lines that are safe for a terminal.
+pub(crate) fn wrap(prose: &str) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for word in prose.split_whitespace().map(for_terminal) {
+        match lines.last_mut() {
+            Some(line) if line.chars().count() + word.chars().count() < LINE - 2 => {
+                *line += &format!(" {word}");
+            }
+            _ => lines.push(word.into()),
+        }
+    }
+    lines.join("\n")
 }

@@ -1,6 +1,10 @@
+//! Drawn here, because plotters 0.3 has no tooltip for a mark and no `aria-label`, and its legend
+//! covers data. The `svg` crate saves nothing: with it, `svg.rs` measured 228 lines against 221.
+
 mod scale;
 mod svg;
 
+use itertools::chain;
 use tagvouch_text::safe::for_terminal;
 
 use crate::table::slug;
@@ -131,7 +135,6 @@ impl Plot {
         Self { kind: Kind::Scatter, ..Self::lines(name, title, x_axis, y_axis) }
     }
 
-    /// Adds a series.
     #[must_use]
     pub fn series(mut self, series: Series) -> Self {
         self.series.push(series);
@@ -158,7 +161,6 @@ impl Plot {
         Self { note: Some(note.into()), ..self }
     }
 
-    /// The name that it was given.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -171,20 +173,17 @@ impl Plot {
     /// The figures behind the plot, for CSV or JSON.
     pub fn to_table(&self) -> Table {
         let first = Column::text(if self.is_xy() { &self.position.label } else { "Category" });
-        let figures = self
-            .series
-            .iter()
-            .map(|series| Column::figure(&series.name, &self.value.label, series.source));
-        let mut table = Table::new(&self.name, &self.title, [first].into_iter().chain(figures));
+        let figure = |it: &Series| Column::figure(&it.name, &self.value.label, it.source);
+        let figures = self.series.iter().map(figure);
+        let mut table = Table::new(&self.name, &self.title, chain!([first], figures));
         for (index, category) in self.categories.iter().enumerate() {
             let cells = self.series.iter().map(|series| series.at(index).clone());
             table.push(row![category].into_iter().chain(cells));
         }
         for (index, series) in self.series.iter().enumerate().filter(|_| self.is_xy()) {
             for (x, y) in &series.points {
-                table.push(
-                    [vec![Cell::from(*x)], vec![Cell::Empty; index], vec![y.clone()]].concat(),
-                );
+                let gap = vec![Cell::Empty; index];
+                table.push(chain!(row![*x], gap, [y.clone()]));
             }
         }
         table
@@ -198,9 +197,8 @@ impl Plot {
         let scale = self.value_scale([0.0, TEXT_BAR]);
         let mut table = Table::new("", &self.title, ["", "", &self.value.label].map(Column::text));
         for (index, category) in self.categories.iter().enumerate() {
-            for (series, name) in
-                self.series.iter().zip([category.as_str()].into_iter().chain(std::iter::repeat("")))
-            {
+            for (place, series) in self.series.iter().enumerate() {
+                let name = if place == 0 { category.as_str() } else { "" };
                 let cell = series.at(index);
                 let length = cell.value().and_then(|value| scale.place(value)).unwrap_or(0.0);
                 let bar = "█".repeat(length.clamp(0.0, TEXT_BAR).round() as usize);

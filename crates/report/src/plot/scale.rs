@@ -1,3 +1,5 @@
+use itertools::Itertools;
+
 use crate::cell::number;
 
 /// About how many steps an axis is divided into.
@@ -16,13 +18,9 @@ pub(super) struct Scale {
 impl Scale {
     pub(super) fn new(values: impl IntoIterator<Item = f64>, log: bool, ends: [f64; 2]) -> Self {
         let values = values.into_iter().filter_map(|value| transform(value, log));
-        let range = values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-        let (low, high) = range.unwrap_or((0.0, 1.0));
-        let span = if high - low > 1e-9 * high.abs().max(1e-290) {
-            high - low
-        } else {
-            high.abs().max(1.0)
-        };
+        let (low, high) = values.minmax().into_option().unwrap_or((0.0, 1.0));
+        let is_spread = high - low > 1e-9 * high.abs().max(1e-290);
+        let span = if is_spread { high - low } else { high.abs().max(1.0) };
         let rough = if log { (span / STEPS).max(1.0) } else { span / STEPS };
         let power = 10f64.powf(rough.log10().floor());
         let step =
@@ -49,10 +47,12 @@ impl Scale {
             let value = if self.log { 10f64.powf(steps * self.step) } else { steps * self.step };
             let finest = if self.log { value } else { self.step };
             let decimals = (-finest.log10() - 1e-9).ceil().max(0.0) as usize;
-            let label = match value != 0.0 && (decimals > 4 || value.abs() >= 1e9) {
-                true if self.log => format!("{value:.0e}"),
-                true => format!("{value:.1e}"),
-                false => number(value, Some(if value == 0.0 { 0 } else { decimals })),
+            let label = if value == 0.0 {
+                "0".into()
+            } else if decimals <= 4 && value.abs() < 1e9 {
+                number(value, Some(decimals))
+            } else {
+                format!("{value:.*e}", if self.log { 0 } else { 1 })
             };
             (self.at(steps), label)
         })

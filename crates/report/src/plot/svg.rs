@@ -39,7 +39,8 @@ impl Canvas {
             let label = series.label();
             let width = 30.0 + text_width(&label);
             if x > 0.0 && x + width > WIDTH {
-                (x, y) = (0.0, y + 18.0);
+                x = 0.0;
+                y += 18.0;
             }
             match plot.kind {
                 Kind::Bars | Kind::Stacked => self.bar([x + 1.0, x + 12.0], y, 11.0, index, &label),
