@@ -44,7 +44,6 @@ const LIBRARY_PREFIX: &str = "tv_";
 const COMMON_FLAGS: [&str; 3] = ["-mmcu=atmega128", "-ffunction-sections", "-fdata-sections"];
 
 /// What avr-gcc made.
-#[non_exhaustive]
 pub struct Compiled {
     /// The linked program, for [`Image::parse`](crate::Image::parse).
     pub elf: Vec<u8>,
@@ -52,14 +51,11 @@ pub struct Compiled {
     pub warnings: String,
 }
 
-/// Why sources did not give a program.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum CompileError {
-    /// A source could not be read.
     #[error(transparent)]
-    Read(ReadError),
-    /// There is no avr-gcc on the `PATH`.
+    Read(#[from] ReadError),
     #[error(
         "building for the ATmega128 needs avr-gcc on the PATH; install gcc-avr and avr-libc \
          (Debian, Ubuntu), or Microchip's AVR 8-bit toolchain (Windows, macOS)"
@@ -80,8 +76,7 @@ pub enum CompileError {
 pub fn compile(sources: &[PathBuf], flags: &[OsString]) -> Result<Compiled, CompileError> {
     let mut uses_library = false;
     for source in sources {
-        let text = file::read_source(source).map_err(CompileError::Read)?;
-        uses_library |= text.contains(LIBRARY_PREFIX);
+        uses_library |= file::read_source(source)?.contains(LIBRARY_PREFIX);
     }
     let temporary = tempfile::tempdir().map_err(CompileError::Io)?;
     let folder = temporary.path();

@@ -1,15 +1,13 @@
 use std::fmt;
 
+use crate::Image;
 use crate::instruction::{Encoding, Form, Instruction, Op, Y};
-use crate::{Image, Symbol};
 
 /// One instruction, or one word of data. It displays as a line of a listing.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Line<'a> {
     /// The byte address in flash.
     pub address: u32,
-    /// What flash holds there.
     pub bytes: &'a [u8],
     /// The name of the symbol that starts here.
     pub label: Option<&'a str>,
@@ -27,12 +25,12 @@ pub fn disassemble(image: &Image) -> impl Iterator<Item = Line<'_>> {
     let label = |address| image.symbol_from(address).map(|symbol| symbol.name.as_str());
     let mut at = 0;
     std::iter::from_fn(move || {
-        let instruction = *image.code().get(at)?;
+        let instruction = *image.code.get(at)?;
         let address = 2 * at as u32;
         let word = image.word(at);
         let mut words = usize::from(instruction.words());
-        let is_code = at + words <= image.code().len()
-            && !image.symbol_at(address).is_some_and(Symbol::is_data);
+        let is_code = at + words <= image.code.len()
+            && !image.symbol_at(address).is_some_and(|symbol| symbol.is_data);
         let (text, target) = match Encoding::of(word).filter(|_| is_code) {
             Some(encoding) => (text(encoding, instruction), target(encoding.form, instruction, at)),
             None => {

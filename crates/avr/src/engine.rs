@@ -3,7 +3,7 @@ use std::sync::LazyLock;
 
 use tagvouch_crypto::{Algorithm, Computed, Engine, EngineError, Task};
 
-use crate::machine::RAM_START;
+use crate::image::RAM_START;
 use crate::{FaultKind, Image, Machine, Stop, Symbol};
 
 /// The engine that computes in the tag library, on a simulated ATmega128.
@@ -14,13 +14,12 @@ use crate::{FaultKind, Image, Machine, Stop, Symbol};
 /// use tagvouch_avr::Avr;
 /// use tagvouch_crypto::{Algorithm, Engine, Task};
 ///
-/// let computed = Avr::new().run(&Task::new(Algorithm::Md5, b"abc"))?;
+/// let computed = Avr.run(&Task::new(Algorithm::Md5, b"abc"))?;
 /// assert_eq!(computed.output[..4], [0x90, 0x01, 0x50, 0x98]);
 /// assert!(computed.cycles.is_some());
 /// # Ok::<(), tagvouch_crypto::EngineError>(())
 /// ```
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Avr;
 
 impl Avr {
@@ -28,11 +27,6 @@ impl Avr {
     pub const MAX_INPUT: usize = 1 << 20;
     /// The most bytes of plaintext for Ascon-AEAD128, which must be in the chip's RAM all at once.
     pub const MAX_AEAD_MESSAGE: usize = BUFFER_LEN;
-
-    /// The engine. It keeps nothing between tasks, and costs nothing to make.
-    pub fn new() -> Self {
-        Self
-    }
 
     /// The library as it is built from `firmware/avr`: functions and tables, and no `main`.
     pub fn image() -> &'static Image {
@@ -189,10 +183,10 @@ impl Job {
                 Err(fault) => return Err(failed(fault.to_string())),
             }
         }
-        match callers == self.callers_registers() {
-            true => Ok(self.machine.registers()[24]),
-            false => Err(failed(format!("{} changed its caller's registers", function.name))),
+        if callers != self.callers_registers() {
+            return Err(failed(format!("{} changed its caller's registers", function.name)));
         }
+        Ok(self.machine.registers()[24])
     }
 
     /// What avr-gcc expects a function to leave as it was: r1 to r17, and Y.
@@ -207,12 +201,11 @@ fn direction(task: &Task<'_>) -> &'static str {
 }
 
 fn check_limit(what: &str, bytes: &[u8], limit: usize) -> Result<(), EngineError> {
-    match bytes.len() {
-        found if found > limit => Err(failed(format!(
-            "{what} has {found} bytes and the limit is {limit}; use the native engine"
-        ))),
-        _ => Ok(()),
+    let found = bytes.len();
+    if found <= limit {
+        return Ok(());
     }
+    Err(failed(format!("{what} has {found} bytes and the limit is {limit}; use the native engine")))
 }
 
 fn failed(reason: String) -> EngineError {

@@ -7,11 +7,8 @@ use crate::engine::{Job, symbol};
 
 /// What a task costs on the ATmega128, found by running it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Measurement {
-    /// What was computed.
     pub algorithm: Algorithm,
-    /// Whether a cipher ran backwards.
     pub decrypt: bool,
     /// The bytes of plaintext, or of a hash's message.
     pub message_bytes: usize,
@@ -60,8 +57,9 @@ impl Avr {
             task.nonce = &bytes[..algorithm.nonce_len()];
             measurements.push(self.measure(&task)?);
             if !algorithm.is_hash() {
-                let ciphertext = Self::new().run(&task)?.output;
-                (task.input, task.decrypt) = (&ciphertext, true);
+                let ciphertext = Self.run(&task)?.output;
+                task.input = &ciphertext;
+                task.decrypt = true;
                 measurements.push(self.measure(&task)?);
             }
         }

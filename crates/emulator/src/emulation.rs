@@ -28,10 +28,10 @@ impl Emulation {
     }
 
     pub fn apply(&self, mut scenario: Scenario) -> Result<Scenario, Error> {
-        self.seed.into_iter().for_each(|seed| scenario.set_seed(seed));
+        scenario.seed = self.seed.unwrap_or(scenario.seed);
         self.personality.into_iter().for_each(|personality| scenario.set_personality(personality));
         if self.full_speed {
-            scenario.set_real_time(false);
+            scenario.real_time = false;
         }
         scenario.fill(self.tags.unwrap_or(0))?;
         Ok(scenario)

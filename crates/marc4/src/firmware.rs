@@ -1,4 +1,3 @@
-use std::fmt;
 use std::sync::OnceLock;
 
 use tagvouch_crypto::Algorithm;
@@ -23,8 +22,8 @@ const SOURCES: &[(&str, &str)] = embed![
 ];
 
 /// A built-in cipher in qForth. It is embedded as source, and compiled on first use.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::Display, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Firmware {
     /// Compact Hummingbird, tuned. Constant time.
     HummingbirdCompact,
@@ -37,9 +36,8 @@ pub enum Firmware {
     Present80,
 }
 
-/// An entry point of a [`Firmware`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
+/// An entry point of a [`Firmware`]. `Encrypt` and `Decrypt` take one block.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::Display, strum::IntoStaticStr)]
 pub enum Routine {
     /// Derives subkeys, once for each key.
     ExpandKey,
@@ -47,14 +45,11 @@ pub enum Routine {
     PrepareDecrypt,
     /// Mixes in the nonce, once for each message.
     Initialise,
-    /// Encrypts one block.
     Encrypt,
-    /// Decrypts one block.
     Decrypt,
 }
 
 impl Firmware {
-    /// Every firmware.
     pub const ALL: &'static [Self] =
         &[Self::HummingbirdCompact, Self::Hummingbird, Self::HummingbirdPlain, Self::Present80];
 
@@ -65,13 +60,9 @@ impl Firmware {
 
     /// Its name, which with `.scr` after it is the name of its source for `$INCLUDE`.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::HummingbirdPlain => "hummingbird-plain",
-            tuned => tuned.algorithm().name(),
-        }
+        self.into()
     }
 
-    /// What it computes.
     pub fn algorithm(self) -> Algorithm {
         match self {
             Self::HummingbirdCompact | Self::HummingbirdPlain => Algorithm::HummingbirdCompact,
@@ -105,25 +96,7 @@ impl Firmware {
 impl Routine {
     /// The qForth word to call.
     pub fn word(self) -> &'static str {
-        match self {
-            Self::ExpandKey => "ExpandKey",
-            Self::PrepareDecrypt => "PrepareDecrypt",
-            Self::Initialise => "Initialise",
-            Self::Encrypt => "Encrypt",
-            Self::Decrypt => "Decrypt",
-        }
-    }
-}
-
-impl fmt::Display for Firmware {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl fmt::Display for Routine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.word())
+        self.into()
     }
 }
 

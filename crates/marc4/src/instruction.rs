@@ -4,11 +4,8 @@ use std::fmt;
 
 /// One decoded instruction. It prints as qForth's assembler writes it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Instruction {
-    /// Where it is in ROM.
     pub address: u16,
-    /// Its first byte.
     pub opcode: u8,
     /// Its second byte, if it has one.
     pub operand: Option<u8>,

@@ -41,7 +41,5 @@ pub use program::{Line, Program, Symbol, SymbolKind};
 pub const CLOCKS_PER_CYCLE: u64 = 2;
 /// The most machine cycles that one run may be allowed.
 pub const MAX_CYCLES: u64 = 10_000_000_000;
-/// The size of the ROM.
 pub const ROM_BYTES: usize = 4096;
-/// The size of the RAM.
 pub const RAM_NIBBLES: usize = 256;

@@ -4,37 +4,20 @@ use crate::{Firmware, Routine, Usage};
 
 /// What one call of a firmware's routine took, found by running it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Measurement {
-    /// Whose routine it is.
     pub firmware: Firmware,
-    /// The routine.
     pub routine: Routine,
     /// The bits that it encrypts or decrypts; 0 for a routine that prepares.
     pub bits: usize,
     /// The routine with every word and table that it uses.
     pub rom_bytes: usize,
-    /// Its cycles, clocks, RAM and stack depths.
     pub usage: Usage,
-}
-
-impl Measurement {
-    /// The time at a system clock of `hertz`.
-    pub fn seconds(&self, hertz: f64) -> f64 {
-        self.usage.clocks() as f64 / hertz
-    }
 }
 
 impl Firmware {
     /// Runs each of its [`routines`](Self::routines) once, and gives their figures in that order.
     ///
     /// Key, nonce and block all count up from byte 00h. Only the baseline's cycles depend on them.
-    ///
-    /// ```
-    /// for measured in tagvouch_marc4::Firmware::Present80.measure() {
-    ///     println!("{}: {:.1} ms at 2 MHz", measured.routine, 1e3 * measured.seconds(2e6));
-    /// }
-    /// ```
     pub fn measure(self) -> Vec<Measurement> {
         let algorithm = self.algorithm();
         let counting: [u8; 32] = std::array::from_fn(|index| index as u8);

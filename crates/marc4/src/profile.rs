@@ -1,6 +1,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use crate::{Program, Step};
 
 /// Where a run's cycles went, word by word. A macro's cycles count for the word that uses it.
@@ -17,15 +19,15 @@ use crate::{Program, Step};
 #[derive(Debug, Clone)]
 pub struct Profile<'a> {
     program: &'a Program,
-    /// By the address at which each word starts.
-    tallies: BTreeMap<u16, Tally>,
+    /// By the address at which each word starts, and as yet without names.
+    tallies: BTreeMap<u16, WordProfile>,
     /// The words that have not yet returned, outermost first.
     frames: Vec<Frame>,
     cycles: u64,
 }
 
 /// One word's share of a run.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct WordProfile {
     /// Its name, or in a bare image its address.
@@ -38,13 +40,6 @@ pub struct WordProfile {
     pub total_cycles: u64,
 }
 
-#[derive(Debug, Clone, Default)]
-struct Tally {
-    calls: u64,
-    own_cycles: u64,
-    total_cycles: u64,
-}
-
 #[derive(Debug, Clone)]
 struct Frame {
     word: u16,
@@ -53,7 +48,6 @@ struct Frame {
 }
 
 impl<'a> Profile<'a> {
-    /// An empty profile for runs of a program.
     pub fn new(program: &'a Program) -> Self {
         Self { program, tallies: BTreeMap::new(), frames: Vec::new(), cycles: 0 }
     }
@@ -88,16 +82,12 @@ impl<'a> Profile<'a> {
     pub fn words(&self) -> Vec<WordProfile> {
         let mut finished = self.clone();
         finished.leave(|_| true);
-        let row = |(address, tally): (u16, Tally)| WordProfile {
-            name: (self.program.symbol_at(address))
-                .map_or_else(|| format!("{address:03X}h"), |symbol| symbol.name.clone()),
-            calls: tally.calls,
-            own_cycles: tally.own_cycles,
-            total_cycles: tally.total_cycles,
+        let named = |(address, tally)| {
+            let symbol = self.program.symbol_at(address);
+            let name = symbol.map_or_else(|| format!("{address:03X}h"), |it| it.name.clone());
+            WordProfile { name, ..tally }
         };
-        let mut words: Vec<_> = finished.tallies.into_iter().map(row).collect();
-        words.sort_by_key(|word| Reverse(word.own_cycles));
-        words
+        finished.tallies.into_iter().map(named).sorted_by_key(|it| Reverse(it.own_cycles)).collect()
     }
 
     fn enter(&mut self, address: u16, return_level: u8) {

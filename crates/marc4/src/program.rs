@@ -1,6 +1,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
+use itertools::Itertools;
 use tagvouch_text::{file, safe};
 
 use crate::{BuildError, Instruction, ROM_BYTES, compiler};
@@ -19,13 +20,10 @@ pub struct Program {
 
 /// A named part of ROM or RAM.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Symbol {
     /// As the source spells it. It holds no control characters.
     pub name: String,
-    /// What it is.
     pub kind: SymbolKind,
-    /// Where it starts.
     pub address: u16,
     /// Bytes of ROM, or nibbles of RAM for a variable.
     pub size: u16,
@@ -33,9 +31,7 @@ pub struct Symbol {
     pub total_size: u16,
 }
 
-/// What a [`Symbol`] names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum SymbolKind {
     /// Code in ROM.
     Word,
@@ -47,11 +43,8 @@ pub enum SymbolKind {
 
 /// One line of a listing.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Line<'a> {
-    /// Where it is in ROM.
     pub address: u16,
-    /// What ROM holds there.
     pub bytes: Vec<u8>,
     /// The word or table that starts here.
     pub label: Option<&'a str>,
@@ -106,11 +99,7 @@ impl Program {
     /// The nibbles of RAM that variables and stacks are given; 0 for a bare image.
     pub fn ram_nibbles(&self) -> usize {
         let variables = self.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Variable);
-        let mut addresses: Vec<_> =
-            variables.flat_map(|symbol| symbol.address..symbol.address + symbol.size).collect();
-        addresses.sort_unstable();
-        addresses.dedup();
-        addresses.len()
+        variables.flat_map(|symbol| symbol.address..symbol.address + symbol.size).unique().count()
     }
 
     /// Words and tables in the order of their addresses, then variables in theirs.
@@ -175,7 +164,7 @@ impl Program {
                 let gap = if listing.is_empty() { "" } else { "\n" };
                 let _ = writeln!(listing, "{gap}{}:", safe::for_terminal(label));
             }
-            let bytes = Vec::from_iter(bytes.iter().map(|byte| format!("{byte:02X}"))).join(" ");
+            let bytes = format!("{:02X}", bytes.iter().format(" "));
             let line = match instruction {
                 Some(it) => format!("{bytes:<5}  {}  {it:<12}  {}", it.cycles(), self.remark(it)),
                 None => bytes,

@@ -1,4 +1,3 @@
-use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -8,8 +7,8 @@ use tagvouch_crypto::{Engine, Native};
 use tagvouch_marc4::{CLOCKS_PER_CYCLE, Marc4};
 
 /// What a virtual tag computes on.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum EngineKind {
     /// The host.
     #[default]
@@ -21,14 +20,12 @@ pub enum EngineKind {
 }
 
 impl EngineKind {
-    /// Every kind.
     pub const ALL: &[Self] = &[Self::Native, Self::Avr, Self::Marc4];
 
-    /// A new engine of this kind.
     pub fn engine(self) -> Box<dyn Engine> {
         match self {
             Self::Native => Box::new(Native),
-            Self::Avr => Box::new(Avr::new()),
+            Self::Avr => Box::new(Avr),
             Self::Marc4 => Box::new(Marc4),
         }
     }
@@ -62,13 +59,6 @@ impl EngineKind {
     }
 }
 
-impl fmt::Display for EngineKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.engine().name())
-    }
-}
-
-/// Text that names no [`EngineKind`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("the engines are {}", Vec::from_iter(EngineKind::ALL.iter().map(ToString::to_string)).join(", "))]
 pub struct UnknownEngine;

@@ -1,12 +1,11 @@
-use std::fmt;
 use std::str::FromStr;
 
 use tagvouch_gen2::air::Encoding::{self, Fm0, Miller2, Miller4, Miller8};
 use tagvouch_llrp::{IMPINJ, Version, ZEBRA};
 
 /// The kind of reader to imitate, with its limits and quirks.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Personality {
     /// No maker's: LLRP 1.0.1, 1.1 and 2.0's Authenticate, with generous limits.
     #[default]
@@ -19,13 +18,11 @@ pub enum Personality {
     Sargas,
 }
 
-/// Text that names no personality.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0:?} is not a personality; the personalities are standard, speedway, fx and sargas")]
 pub struct UnknownPersonality(String);
 
 impl Personality {
-    /// Every personality.
     pub const ALL: &[Self] = &[Self::Standard, Self::Speedway, Self::Fx, Self::Sargas];
 
     pub(crate) fn model(self) -> &'static Model {
@@ -38,24 +35,17 @@ impl Personality {
     }
 }
 
-impl fmt::Display for Personality {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.model().name)
-    }
-}
-
 impl FromStr for Personality {
     type Err = UnknownPersonality;
 
     fn from_str(text: &str) -> Result<Self, UnknownPersonality> {
-        let named = |known: &Self| known.model().name.eq_ignore_ascii_case(text.trim());
+        let named = |known: &Self| known.to_string().eq_ignore_ascii_case(text.trim());
         Self::ALL.iter().copied().find(named).ok_or_else(|| UnknownPersonality(text.into()))
     }
 }
 
 /// Everything in which the personalities differ.
 pub(crate) struct Model {
-    pub(crate) name: &'static str,
     pub(crate) manufacturer: u32,
     pub(crate) model_number: u32,
     pub(crate) firmware: &'static str,
@@ -125,7 +115,6 @@ const fn mode(id: u16, encoding: Encoding, blf_hz: u32, tari_ns: u32, data_one: 
 }
 
 const STANDARD: Model = Model {
-    name: "standard",
     manufacturer: 0,
     model_number: 0,
     firmware: concat!("tagvouch ", env!("CARGO_PKG_VERSION")),
@@ -155,7 +144,6 @@ const STANDARD: Model = Model {
 
 /// From the capabilities of an R420 with firmware 5.14. Its automatic modes run as mode 2 here.
 const SPEEDWAY: Model = Model {
-    name: "speedway",
     manufacturer: IMPINJ,
     model_number: 2_001_002,
     firmware: "5.14.0.240",
@@ -188,7 +176,6 @@ const SPEEDWAY: Model = Model {
 
 /// The quirks are from release notes and field reports; the modes and limits are plausible only.
 const FX: Model = Model {
-    name: "fx",
     manufacturer: ZEBRA,
     model_number: 96_004,
     firmware: "3.32.37.0",
@@ -217,7 +204,6 @@ const FX: Model = Model {
 
 /// The quirk is from a field report; the modes and limits are plausible only.
 const SARGAS: Model = Model {
-    name: "sargas",
     manufacturer: 26_554,
     model_number: 48,
     firmware: "5.3.2.97",

@@ -1,6 +1,7 @@
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use foldhash::HashMap;
+use parking_lot::Mutex;
 use tagvouch_auth::{TagWork, Trace};
 use tagvouch_gen2::Epc;
 
@@ -16,7 +17,7 @@ impl WorkLog {
     /// Puts the work of the tag that is enrolled as `epc`, cycles included, into a verifier's trace.
     /// Returns its processor's cycles in a second, if it has one.
     pub fn complete(&self, epc: &Epc, trace: &mut Trace) -> Option<f64> {
-        let (log, mut rate) = (self.lock(), None);
+        let (log, mut rate) = (self.0.lock(), None);
         for (step, exchange) in (0..).zip(&mut trace.exchanges) {
             if let Some((work, cycle_hz)) = log.get(&(*epc, step)) {
                 exchange.work.clone_from(work);
@@ -27,10 +28,6 @@ impl WorkLog {
     }
 
     pub(crate) fn record(&self, epc: Epc, step: u8, work: TagWork, cycle_hz: f64) {
-        self.lock().insert((epc, step), (work, cycle_hz));
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Entries> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock().insert((epc, step), (work, cycle_hz));
     }
 }

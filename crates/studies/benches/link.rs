@@ -90,7 +90,7 @@ async fn compare(
 
 async fn start(tls: Option<&TlsSettings>, tags: usize) -> Result<VirtualReader> {
     let mut scenario = Scenario::default();
-    scenario.set_real_time(false);
+    scenario.real_time = false;
     scenario.fill(tags)?;
     Ok(VirtualReader::start(&scenario, None, Endpoint::loopback(tls).await?)?)
 }

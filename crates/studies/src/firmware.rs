@@ -13,21 +13,16 @@ use crate::mcu_bench::Chip;
 pub enum Firmware {
     /// For the ATmega128, with the ELF file if it has just been compiled.
     Avr(Image, Option<Vec<u8>>),
-    /// For the MARC4.
     Marc4(Program),
 }
 
-/// Why firmware could not be loaded.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// Neither the contents nor the name of this file show its chip.
     #[error("cannot tell what {0} is")]
     UnknownKind(String),
-    /// The chip is the MARC4, and this file is for the AVR.
     #[error("{0} is not for the MARC4, which takes qForth (.scr) or a ROM image (.bin)")]
     NotForMarc4(String),
-    /// This file comes with others, but cannot be linked.
     #[error(
         "{0} must be given alone; only C and assembly files are linked together, and qForth has \
          $INCLUDE"
@@ -36,16 +31,12 @@ pub enum Error {
     /// This file comes with flags for avr-gcc, but is no source.
     #[error("{0} is not built by avr-gcc")]
     NotCompiled(String),
-    /// A file cannot be read.
     #[error(transparent)]
     Read(#[from] file::ReadError),
-    /// avr-gcc is missing, or has refused the sources.
     #[error(transparent)]
     Compile(#[from] CompileError),
-    /// An AVR image is damaged.
     #[error(transparent)]
     Image(#[from] ImageError),
-    /// A MARC4 source or image is faulty.
     #[error(transparent)]
     Build(#[from] BuildError),
 }
@@ -75,10 +66,10 @@ impl Firmware {
         };
         let (path, name) = (&files[other], safe::path(&files[other]));
         if kinds.len() > 1 {
-            return Err(Error::NotAlone(name.to_string()));
+            return Err(Error::NotAlone(name));
         }
         if !gcc_flags.is_empty() {
-            return Err(Error::NotCompiled(name.to_string()));
+            return Err(Error::NotCompiled(name));
         }
         Ok(match kinds[other] {
             Kind::Marc4 => Self::Marc4(Program::load(path)?),
@@ -102,12 +93,12 @@ fn kind(path: &Path, chip: Option<Chip>) -> Result<Kind, Error> {
     let name = safe::path(path);
     match (by_name, chip) {
         (Some(Kind::AvrSource | Kind::AvrImage), Some(Chip::Marc4)) => {
-            Err(Error::NotForMarc4(name.to_string()))
+            Err(Error::NotForMarc4(name))
         }
         (Some(Kind::Marc4) | None, Some(Chip::Avr)) => Ok(Kind::AvrImage),
         (None, Some(Chip::Marc4)) => Ok(Kind::Marc4),
         (Some(kind), _) => Ok(kind),
-        (None, None) => Err(Error::UnknownKind(name.to_string())),
+        (None, None) => Err(Error::UnknownKind(name)),
     }
 }
 

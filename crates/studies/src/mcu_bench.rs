@@ -7,7 +7,6 @@ use tagvouch_report::{Cell, Column, Plot, Series, Source, Study, Table, row};
 
 /// A simulated processor.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Chip {
     /// The 8-bit ATmega128.
     Avr,
@@ -16,8 +15,7 @@ pub enum Chip {
 }
 
 /// Where a chip is run. What is `None` comes from the chip's published figures.
-#[derive(Debug, Clone, Copy, Default)]
-#[non_exhaustive]
+#[derive(Debug, Clone, Copy)]
 pub struct Conditions {
     /// The system clock.
     pub khz: Option<f64>,
@@ -141,11 +139,8 @@ impl Rig {
     fn plot(&self, name: &str, bars: Vec<(String, f64)>) -> Plot {
         let (names, cycles): (Vec<_>, Vec<_>) = bars.into_iter().unzip();
         let title = format!("One block on the {}, without set-up", self.sheet.title);
-        Plot::bars(name, title, "cycles per byte", names).series(Series::new(
-            "Cycles per byte",
-            Source::Simulated,
-            cycles,
-        ))
+        let series = Series::new("Cycles per byte", Source::Simulated, cycles);
+        Plot::bars(name, title, "cycles per byte", names).series(series)
     }
 }
 
@@ -157,7 +152,7 @@ fn add_avr(study: &mut Study, rig: &Rig) -> Result<(), EngineError> {
          and is not in the time or the energy. RAM is the context.",
     );
     let mut bars = Vec::new();
-    for it in Avr::new().measure_all()? {
+    for it in Avr.measure_all()? {
         let routine = match (it.algorithm.is_hash(), it.decrypt) {
             (true, _) => "Hash",
             (false, false) => "Encrypt",

@@ -12,9 +12,10 @@ use tagvouch_text::hex::HexError;
 use tagvouch_text::safe;
 
 use crate::instruction::Instruction;
-use crate::machine::{EEPROM_SIZE, RAM_START};
 
 const FLASH_SIZE: usize = 128 << 10;
+pub(crate) const EEPROM_SIZE: usize = 4 << 10;
+pub(crate) const RAM_START: u16 = 0x100;
 pub(crate) const ERASED: u8 = 0xFF;
 
 // The GNU tools tell the memories apart by these offsets.
@@ -28,16 +29,16 @@ const OFFSETS_END: u64 = 0x86_0000;
 pub struct Image {
     flash: Arc<[u8]>,
     /// The instruction that would start at each word.
-    code: Arc<[Instruction]>,
+    pub(crate) code: Arc<[Instruction]>,
     eeprom: Arc<[u8]>,
-    /// In order of address, and then of size.
+    /// In order of address, and then of size. Intel HEX has none.
     symbols: Arc<[Symbol]>,
-    variables_end: u16,
+    /// The first address in RAM that no static variable takes.
+    pub(crate) variables_end: u16,
 }
 
 /// A named place in an [`Image`].
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Symbol {
     /// The name, with control characters escaped.
     pub name: String,
@@ -45,85 +46,58 @@ pub struct Symbol {
     pub address: u32,
     /// The size in bytes; 0 for a plain label.
     pub size: u32,
-    is_data: bool,
-}
-
-impl Symbol {
-    /// Whether it is a variable or a table, as opposed to code or a plain label.
-    pub fn is_data(&self) -> bool {
-        self.is_data
-    }
+    /// A variable or a table, as opposed to code or a plain label.
+    pub(crate) is_data: bool,
 }
 
 /// Why a file is not firmware for the ATmega128.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ImageError {
-    /// The file could not be read.
     #[error(transparent)]
-    Read(ReadError),
-    /// There are more than [`Image::MAX_FILE_LEN`] bytes.
+    Read(#[from] ReadError),
     #[error("the firmware is over the limit of 16 MiB; strip it with avr-strip")]
     TooLarge,
-    /// It is something else altogether.
     #[error(
         "this is neither ELF nor Intel HEX; give the linker's output, or convert a raw binary \
          with `avr-objcopy -I binary -O ihex`"
     )]
     UnknownFormat,
-    /// The ELF breaks its format.
     #[error("this ELF is damaged or cut short ({0}); build or copy it again")]
     DamagedElf(String),
-    /// The ELF is an object file or a library.
     #[error("this ELF is not a linked program; link it with avr-gcc -mmcu=atmega128")]
     NotLinked,
-    /// The ELF is for no AVR at all.
     #[error("this ELF is for another processor; build it with avr-gcc")]
     NotAvr,
-    /// The ELF is for this chip or family.
     #[error("this ELF is for {0}; build it with -mmcu=atmega128")]
     OtherAvr(String),
-    /// A line of Intel HEX is not hex.
     #[error(transparent)]
     Hex(#[from] HexError),
-    /// A line of Intel HEX is no record.
     #[error("not a record: {0}")]
     Record(ihex::ReaderError),
     /// A record's checksum, and the right one.
     #[error("the checksum is {0:02X} but should be {1:02X}, so the line is damaged")]
     Checksum(u8, u8),
-    /// A record follows the end record, which is on this line.
     #[error("it comes after the end record on line {0}; remove one")]
     AfterEnd(usize),
-    /// The end record is missing.
     #[error("no end record (:00000001FF) follows, so the file seems cut short")]
     NoEnd,
-    /// An address is past the size of a memory.
     #[error(
         "address 0x{0:X} is past the ATmega128's {1} KiB of {2}; check the file, and build with \
          -mmcu=atmega128"
     )]
     PastMemory(u64, usize, &'static str),
-    /// An address in a memory gets two values.
     #[error("{0} address 0x{1:X} is given twice; keep one program in a file")]
     Overlap(&'static str, usize),
     /// One of the others, on a line of Intel HEX, counted from 1.
     #[error("line {0}: {1}")]
     AtLine(usize, Box<Self>),
-    /// One of the others, in a segment of an ELF.
     #[error("segment {0}: {1}")]
     InSegment(usize, Box<Self>),
-    /// There is nothing to load.
     #[error("there is nothing for the flash in it; check what was linked or converted")]
     Empty,
-    /// One of the others, in a named file.
-    #[error("{}: {problem}", safe::path(path))]
-    InFile {
-        /// The file.
-        path: PathBuf,
-        /// What is wrong with it.
-        problem: Box<ImageError>,
-    },
+    #[error("{}: {}", safe::path(.0), .1)]
+    InFile(PathBuf, Box<Self>),
 }
 
 impl Image {
@@ -190,12 +164,6 @@ impl Image {
         (self.variables_end - RAM_START).into()
     }
 
-    /// The symbols in order of address. Intel HEX has none.
-    pub fn symbols(&self) -> &[Symbol] {
-        &self.symbols
-    }
-
-    /// The symbol of that name.
     pub fn symbol(&self, name: &str) -> Option<&Symbol> {
         self.symbols.iter().find(|symbol| symbol.name == name)
     }
@@ -218,17 +186,8 @@ impl Image {
         self.symbols[..end].iter().rev()
     }
 
-    pub(crate) fn code(&self) -> &[Instruction] {
-        &self.code
-    }
-
     pub(crate) fn word(&self, at: usize) -> u16 {
         word(&self.flash, at)
-    }
-
-    /// The first address in RAM that no static variable takes.
-    pub(crate) fn variables_end(&self) -> u16 {
-        self.variables_end
     }
 }
 
@@ -250,9 +209,8 @@ fn from_file<T>(
     path: &Path,
     parse: impl FnOnce(&[u8]) -> Result<T, ImageError>,
 ) -> Result<T, ImageError> {
-    let bytes = file::read(path, Image::MAX_FILE_LEN).map_err(ImageError::Read)?;
-    parse(&bytes)
-        .map_err(|problem| ImageError::InFile { path: path.into(), problem: problem.into() })
+    let bytes = file::read(path, Image::MAX_FILE_LEN)?;
+    parse(&bytes).map_err(|problem| ImageError::InFile(path.into(), problem.into()))
 }
 
 /// What a file has yielded so far.

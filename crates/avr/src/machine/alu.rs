@@ -66,10 +66,8 @@ impl Machine {
         let carries = result ^ (a ^ b) as u32;
         let overflow = (carries ^ carries >> 1) & 0x80 != 0;
         let flags = (carries >> 8) as u8 & CARRY | (carries << 1) as u8 & HALF_CARRY;
-        self.set_flags(
-            RESULT_FLAGS | CARRY | HALF_CARRY,
-            flags | result_flags(result as u8, overflow),
-        );
+        let flags = flags | result_flags(result as u8, overflow);
+        self.set_flags(RESULT_FLAGS | CARRY | HALF_CARRY, flags);
         result as u8
     }
 

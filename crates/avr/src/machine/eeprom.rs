@@ -1,7 +1,5 @@
 use super::{Machine, bit};
-use crate::image::ERASED;
-
-pub(crate) const EEPROM_SIZE: usize = 4 << 10;
+use crate::image::{EEPROM_SIZE, ERASED};
 
 pub(super) const EECR: usize = 0x3C;
 const EEDR: usize = 0x3D;
@@ -21,7 +19,7 @@ const WRITE_STALL_CYCLES: u64 = 2;
 
 #[derive(Clone)]
 pub(super) struct Eeprom {
-    bytes: Box<[u8]>,
+    pub(super) bytes: Box<[u8]>,
     write_cycles: u64,
     unlocked_until: u64,
     busy_until: u64,
@@ -33,10 +31,6 @@ impl Eeprom {
         bytes[..contents.len()].copy_from_slice(contents);
         let write_cycles = (WRITE_MICROSECONDS * u64::from(clock_hz)).div_ceil(1_000_000);
         Self { bytes, write_cycles, unlocked_until: 0, busy_until: 0 }
-    }
-
-    pub(super) fn bytes(&self) -> &[u8] {
-        &self.bytes
     }
 }
 

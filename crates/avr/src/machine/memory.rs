@@ -3,9 +3,9 @@
 use super::alu::INTERRUPTS;
 use super::eeprom::{EEAR, EECR};
 use super::{FaultKind, Machine, Trap, timer, usart};
+use crate::image::RAM_START;
 
 pub(super) const IO_START: usize = 0x20;
-pub(crate) const RAM_START: u16 = 0x100;
 pub(super) const RAM_END: u16 = 0x10FF;
 pub(super) const DATA_SIZE: usize = RAM_END as usize + 1;
 

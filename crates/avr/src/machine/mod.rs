@@ -16,14 +16,12 @@ mod usart;
 use std::collections::VecDeque;
 use std::fmt;
 
-pub(crate) use eeprom::EEPROM_SIZE;
 use eeprom::Eeprom;
-pub(crate) use memory::RAM_START;
 use memory::{DATA_SIZE, RAM_END};
 use stop::Trap;
 pub use stop::{Fault, FaultKind, Stop};
 
-use crate::Image;
+use crate::image::{Image, RAM_START};
 use crate::instruction::{Instruction, Op, Z};
 
 /// An ATmega128 with its firmware, just out of reset until it is [`run`](Self::run).
@@ -75,7 +73,7 @@ impl Machine {
             deadline: 0,
             interrupts_deferred: false,
             asleep: false,
-            stack_floor: image.variables_end(),
+            stack_floor: image.variables_end,
             lowest_sp: RAM_END,
             sp_half_written: None,
             eeprom: Eeprom::new(image.eeprom(), clock_hz),
@@ -101,7 +99,7 @@ impl Machine {
     fn run_until(&mut self, end: u64) -> Trap {
         let image = self.image.clone();
         while self.cycles < end {
-            let ran = self.attend_to_interrupts(end).and_then(|()| self.execute_all(image.code()));
+            let ran = self.attend_to_interrupts(end).and_then(|()| self.execute_all(&image.code));
             if let Err(trap) = ran {
                 return trap;
             }
@@ -146,7 +144,7 @@ impl Machine {
 
     /// The 4 KiB of EEPROM, with any write that is under way already done.
     pub fn eeprom(&self) -> &[u8] {
-        self.eeprom.bytes()
+        &self.eeprom.bytes
     }
 
     /// The most bytes that the stack has held, counted from the end of RAM.
@@ -180,7 +178,7 @@ impl Machine {
 
     /// The byte of flash that the next instruction reads, if it is an LPM.
     pub(crate) fn next_table_read(&self) -> Option<u32> {
-        let Instruction { op, .. } = self.image.code().get(usize::from(self.pc))?;
+        let Instruction { op, .. } = self.image.code.get(usize::from(self.pc))?;
         matches!(op, Op::Lpm | Op::LpmUp).then(|| self.pair(Z).into())
     }
 }

@@ -1,39 +1,30 @@
 use std::fmt;
 
 /// Why a run ended, when the firmware did nothing wrong.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display)]
 #[non_exhaustive]
 pub enum Stop {
     /// It slept or jumped to itself with interrupts off, as it does when `main` returns.
+    #[display("halted")]
     Halted,
     /// It waits for an interrupt that only more input could raise.
+    #[display("waiting for an interrupt")]
     Waiting,
     /// It ran a BREAK instruction. Another run goes on from there.
+    #[display("stopped at a BREAK instruction")]
     Break,
-    /// It used up the cycles that it was given.
+    #[display("still running at the cycle cap")]
     CycleCap,
     /// Its output has reached [`Machine::MAX_OUTPUT`](super::Machine::MAX_OUTPUT). Take that and
     /// run again.
+    #[display("stopped with 16 MiB of output")]
     OutputFull,
-}
-
-impl fmt::Display for Stop {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Halted => "halted",
-            Self::Waiting => "waiting for an interrupt",
-            Self::Break => "stopped at a BREAK instruction",
-            Self::CycleCap => "still running at the cycle cap",
-            Self::OutputFull => "stopped with 16 MiB of output",
-        })
-    }
 }
 
 /// Something wrong that ended a run, and where.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub struct Fault {
-    /// What went wrong.
     pub kind: FaultKind,
     /// The instruction's byte address in flash.
     pub address: u32,
@@ -56,55 +47,36 @@ impl fmt::Display for Fault {
     }
 }
 
-/// What a [`Fault`] was.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum FaultKind {
-    /// The stack grew into the static variables, or out of RAM.
     #[error(
         "stack overflow: the stack would reach 0x{reached:04X}, but free RAM starts at 0x{floor:04X}"
     )]
-    StackOverflow {
-        /// The address that it would have taken.
-        reached: u16,
-        /// The lowest address that it may take.
-        floor: u16,
-    },
+    StackOverflow { reached: u16, floor: u16 },
     /// The stack was used while its pointer was still 0, as it is after a reset.
     #[error("the stack pointer is 0; set SPH and SPL before the first call or push")]
     NoStack,
-    /// More was popped than pushed.
     #[error("stack underflow: a pop or return goes past the end of RAM")]
     StackUnderflow,
-    /// A load or store went past the end of RAM.
     #[error("bad address: 0x{0:04X} is past the end of RAM at 0x10FF")]
     DataAddress(u16),
-    /// Execution left the program for this byte address.
     #[error("bad address: execution goes on at 0x{0:05X}, past the end of the program")]
     ProgramAddress(u32),
     /// The word is no instruction of the ATmega128. Unprogrammed flash reads 0xFFFF.
     #[error("undefined opcode: 0x{0:04X} is no ATmega128 instruction")]
     UndefinedOpcode(u16),
-    /// The firmware tried to write to flash.
     #[error("SPM writes to flash, which is not simulated")]
     SelfProgramming,
-    /// The run was given more than [`Machine::MAX_CYCLES`](super::Machine::MAX_CYCLES), and did not
-    /// start.
     #[error("the cycle cap is over the limit of 10,000,000,000; give a lower one")]
     CapTooHigh,
 }
 
 /// What breaks off the fetching of instructions.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, derive_more::From)]
 pub(super) enum Trap {
     Stop(Stop),
     Fault(FaultKind),
-}
-
-impl From<FaultKind> for Trap {
-    fn from(kind: FaultKind) -> Self {
-        Self::Fault(kind)
-    }
 }
 
 impl FaultKind {

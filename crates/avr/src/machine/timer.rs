@@ -100,9 +100,10 @@ impl Timer {
     /// The value after which a counter now at `count` goes back to 0.
     fn top(&self, machine: &Machine, count: u64) -> u64 {
         let control = machine.data[self.control];
-        let clears = match self.is_wide() {
-            true => control & 0x18 == 0x08 && machine.data[self.control + 1] & 0x03 == 0,
-            false => control & 0x48 == 0x08,
+        let clears = if self.is_wide() {
+            control & 0x18 == 0x08 && machine.data[self.control + 1] & 0x03 == 0
+        } else {
+            control & 0x48 == 0x08
         };
         let compare = self.value(machine, self.compares[0].0);
         if clears && count <= compare { compare } else { self.max.into() }

@@ -15,11 +15,11 @@ fn task<'a>(algorithm: Algorithm, secrets: &'a [u8; 48], input: &'a [u8]) -> Tas
 
 /// Checks a task's output, and that a cipher gets its input back from that.
 fn assert_computes(task: Task<'_>, expected: &[u8]) {
-    assert_eq!(Avr::new().run(&task).unwrap().output, expected, "{task:?}");
+    assert_eq!(Avr.run(&task).unwrap().output, expected, "{task:?}");
     if !task.algorithm.is_hash() {
         let mut back = task;
         (back.input, back.decrypt) = (expected, true);
-        assert_eq!(Avr::new().run(&back).unwrap().output, task.input, "{back:?}");
+        assert_eq!(Avr.run(&back).unwrap().output, task.input, "{back:?}");
     }
 }
 
@@ -31,7 +31,7 @@ fn assert_agrees_with_native(task: Task<'_>) {
 fn gives_every_known_answer() {
     let vectors = vectors();
     for &algorithm in Algorithm::ALL {
-        assert!(Avr::new().supports(algorithm));
+        assert!(Avr.supports(algorithm));
         let mut own =
             vectors.iter().filter(|vector| vector.algorithm == algorithm.name()).peekable();
         assert!(own.peek().is_some(), "no vector for {algorithm}");
@@ -70,9 +70,9 @@ proptest! {
         for &algorithm in Algorithm::ALL {
             let cycles = |secrets, input| {
                 let mut task = task(algorithm, secrets, input);
-                let forwards = Avr::new().run(&task).unwrap();
+                let forwards = Avr.run(&task).unwrap();
                 (task.input, task.decrypt) = (&forwards.output, !algorithm.is_hash());
-                (forwards.cycles, Avr::new().run(&task).unwrap().cycles)
+                (forwards.cycles, Avr.run(&task).unwrap().cycles)
             };
             prop_assert_eq!(cycles(&secrets, &input), cycles(&[0; 48], &[0; 16]), "{}", algorithm);
         }
@@ -81,16 +81,16 @@ proptest! {
     #[test]
     fn refuses_an_altered_ciphertext(secrets: [u8; 48], input: [u8; 5], bit in 0..8 * 21_usize) {
         let mut task = task(Algorithm::AsconAead128, &secrets, &input);
-        let mut sealed = Avr::new().run(&task).unwrap().output;
+        let mut sealed = Avr.run(&task).unwrap().output;
         sealed[bit / 8] ^= 1 << (bit % 8);
         (task.input, task.decrypt) = (&sealed, true);
-        prop_assert_eq!(Avr::new().run(&task), Err(EngineError::TagMismatch));
+        prop_assert_eq!(Avr.run(&task), Err(EngineError::TagMismatch));
     }
 }
 
 #[test]
 fn refuses_tasks_past_its_limits() {
-    let refusal = |task: Task<'_>| Avr::new().run(&task).unwrap_err().to_string();
+    let refusal = |task: Task<'_>| Avr.run(&task).unwrap_err().to_string();
     let input = vec![0; Avr::MAX_INPUT + 1];
     assert!(refusal(Task::new(Algorithm::Md5, &input)).contains("the limit is 1048576"));
     assert!(refusal(Task::new(Algorithm::Aes128, &input[..16])).contains("needs a key"));
@@ -101,7 +101,7 @@ fn refuses_tasks_past_its_limits() {
 
 #[test]
 fn beats_the_best_known_cycle_counts() {
-    let measured = Avr::new().measure_all().unwrap();
+    let measured = Avr.measure_all().unwrap();
     for (algorithm, best_known) in [
         (Algorithm::Aes128, &[2093, 2671][..]),
         (Algorithm::Aes192, &[2493, 3201]),
@@ -124,9 +124,9 @@ fn beats_the_best_known_cycle_counts() {
 #[test]
 fn measuring_counts_the_cycles_that_the_engine_does() {
     let task = task(Algorithm::Aes128, &[1; 48], &[2; 32]);
-    let measured = Avr::new().measure(&task).unwrap();
+    let measured = Avr.measure(&task).unwrap();
     let total = measured.setup_cycles.unwrap() + measured.cycles;
-    assert_eq!(Avr::new().run(&task).unwrap().cycles, Some(total));
+    assert_eq!(Avr.run(&task).unwrap().cycles, Some(total));
     assert_eq!((measured.message_bytes, measured.ram_bytes), (32, 11 * 16));
 }
 
@@ -134,7 +134,7 @@ fn measuring_counts_the_cycles_that_the_engine_does() {
 fn the_manual_has_todays_figures() {
     let manual = std::fs::read_to_string(workspace().join("docs/avr.md")).unwrap_or_default();
     let manual = manual.replace(',', "");
-    let rows = Avr::new().measure_all().unwrap().into_iter().map(|m| {
+    let rows = Avr.measure_all().unwrap().into_iter().map(|m| {
         let direction = match (m.algorithm.is_hash(), m.decrypt) {
             (true, _) => "",
             (_, true) => " decrypt",

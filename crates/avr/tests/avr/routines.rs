@@ -63,7 +63,7 @@ fn simavr_agrees_on_the_output_and_cycles_of_every_routine() {
         assert!((cycles..cycles + 24).contains(&timed), "{name}: {timed} against {cycles}");
         bytes
     };
-    for measured in Avr::new().measure_all().unwrap() {
+    for measured in Avr.measure_all().unwrap() {
         let (algorithm, name) = (measured.algorithm, measured.algorithm.name().replace('-', "_"));
         let mut task = Task::new(algorithm, &data[..measured.message_bytes]);
         (task.key, task.nonce) = (&key[..algorithm.key_len()], &nonce[..algorithm.nonce_len()]);

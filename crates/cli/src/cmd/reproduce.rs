@@ -4,7 +4,8 @@ use std::time::Instant;
 use anyhow::{Context as _, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use tagvouch_report::Report;
-use tagvouch_studies::reproduce::{Context, STUDIES};
+use tagvouch_studies::Context;
+use tagvouch_studies::reproduce::STUDIES;
 use tagvouch_text::safe::for_terminal;
 
 use crate::args::check_report_folder;
@@ -34,7 +35,7 @@ pub(crate) struct Args {
 }
 
 fn names() -> PossibleValuesParser {
-    STUDIES.iter().map(|study| PossibleValue::new(study.name()).help(study.summary())).into()
+    STUDIES.iter().map(|study| PossibleValue::new(study.name).help(study.summary)).into()
 }
 
 impl Args {
@@ -47,10 +48,10 @@ impl Args {
             self.studies.is_empty() || self.studies.iter().any(|s| s.eq_ignore_ascii_case(name))
         };
         let (mut studies, mut failed) = (Vec::new(), Vec::new());
-        for entry in STUDIES.iter().filter(|entry| is_wanted(entry.name())) {
-            let (name, start, spinner) = (entry.name(), Instant::now(), Spinner::start());
+        for entry in STUDIES.iter().filter(|entry| is_wanted(entry.name)) {
+            let (name, start, spinner) = (entry.name, Instant::now(), Spinner::start());
             let progress = |step: &str| spinner.show(format!("{name}: {step}"));
-            let outcome = entry.run(&Context::new(self.quick, &progress));
+            let outcome = entry.run(&Context { quick: self.quick, progress: &progress });
             drop(spinner);
             match outcome {
                 Ok(study) => {

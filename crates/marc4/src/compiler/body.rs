@@ -6,47 +6,9 @@ use super::BuildError;
 use super::control::Nesting;
 use super::parser::{self, Meaning, Parser};
 use super::source::Token;
-use super::unit::{Item, Label, Placement, Value};
+use super::unit::{Body, Item, Label, Placement, Value};
 use crate::instruction::has_operand;
 use crate::{RAM_NIBBLES, ROM_BYTES, SymbolKind};
-
-/// The code of a definition.
-#[derive(Default)]
-pub(super) struct Body {
-    pub(super) items: Vec<Item>,
-    pub(super) placement: Placement,
-    labels: usize,
-}
-
-impl Body {
-    pub(super) fn new_label(&mut self) -> Label {
-        self.labels += 1;
-        self.labels - 1
-    }
-
-    pub(super) fn emit(&mut self, opcodes: &[u8]) {
-        self.items.extend(opcodes.iter().copied().map(Item::Byte));
-    }
-
-    /// Pushes the low `nibbles` of a value, the lowest last.
-    fn push(&mut self, value: Value, nibbles: u8) {
-        self.items.extend((0..nibbles).rev().map(|place| match value {
-            Value::Number(number) => Item::literal(number, place),
-            of => Item::Nibble { of, place },
-        }));
-    }
-
-    /// Copies a macro in, with labels of its own.
-    fn expand(&mut self, code: &Body) {
-        let first = self.labels;
-        self.labels += code.labels;
-        self.items.extend(code.items.iter().map(|&item| match item {
-            Item::Branch(label) => Item::Branch(first + label),
-            Item::Label(label) => Item::Label(first + label),
-            other => other,
-        }));
-    }
-}
 
 /// A label that the source names, where it first did, and whether `name:` has been seen.
 type NamedLabels = HashMap<String, (Label, Token, bool)>;
@@ -67,12 +29,10 @@ impl Parser {
             if ends.contains(&key) {
                 nesting.finish()?;
                 let missing = named.into_values().filter(|(.., placed)| !placed);
-                return match missing.min_by_key(|(label, ..)| *label) {
-                    Some((_, at, _)) => {
-                        Err(at.error(format!("{name} has no label `{}:`", at.text)))
-                    }
-                    None => Ok((body, token)),
-                };
+                if let Some((_, at, _)) = missing.min_by_key(|(label, ..)| *label) {
+                    return Err(at.error(format!("{name} has no label `{}:`", at.text)));
+                }
+                return Ok((body, token));
             }
             if parser::declares(key) || matches!(key, ";" | ";;" | "END-CODE") {
                 return Err(unfinished());
@@ -102,8 +62,8 @@ impl Parser {
             ("CALL" | "SCALL", _) => body.items.push(Item::Call(self.named_word(token)?)),
             ("BRA" | "SBRA", _) => {
                 let target = self.source.after(token, "a label")?;
-                let item = match self.word_id(&target).filter(|_| !named.contains_key(&target.key))
-                {
+                let word = self.word_id(&target).filter(|_| !named.contains_key(&target.key));
+                let item = match word {
                     Some(section) => Item::Jump(section),
                     None => Item::Branch(named_label(named, body, target).0),
                 };

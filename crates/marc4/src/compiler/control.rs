@@ -3,9 +3,8 @@
 //! Every branch is conditional, so a jump is `SET_BCF` and a branch, and sets the carry.
 
 use super::BuildError;
-use super::body::Body;
 use super::source::Token;
-use super::unit::{Item, Label};
+use super::unit::{Body, Item, Label};
 use crate::instruction::op;
 
 const WORDS: &str = "IF ELSE THEN CASE OF ENDOF ENDCASE BEGIN WHILE REPEAT UNTIL AGAIN DO ?DO LOOP \

@@ -113,10 +113,8 @@ impl Layout<'_> {
             let span = start.map(|start| start..self.addresses(id, start).end());
             let Some(span) = span.filter(|span| span.end <= USABLE_BYTES) else {
                 let size = self.least_size(id);
-                let room = format!("the {USABLE_BYTES} usable bytes of ROM");
-                return Err(
-                    name.error(format!("{name} does not fit in {room} with its {size} bytes"))
-                );
+                let room = format!("the {USABLE_BYTES} usable bytes of ROM with its {size} bytes");
+                return Err(name.error(format!("{name} does not fit in {room}")));
             };
             self.starts[id] = Some(span.start);
             for address in span {
@@ -177,7 +175,8 @@ impl Layout<'_> {
                 // In a page's last byte the guide leaves open which page a short branch means.
                 let reaches = found.labels[label] / PAGE == address / PAGE && address % PAGE != 63;
                 if !reaches && !*long {
-                    (*long, settled) = (true, false);
+                    *long = true;
+                    settled = false;
                 }
             }
             if settled {

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 
-use super::body::Body;
+use itertools::Itertools;
+
 use super::control;
 use super::source::{Source, Token};
-use super::unit::{Item, Placement, Section, Unit, Variable};
+use super::unit::{Body, Item, Placement, Section, Unit, Variable};
 use super::{BuildError, LIBRARY};
 use crate::instruction::{index_register, mnemonic, op};
 use crate::machine::{INTERRUPT_VECTORS, RESET_VECTOR};
@@ -290,10 +291,9 @@ impl Parser {
         if items.iter().all(|item| matches!(item, Item::Label(_))) {
             return Err(section.name.error(format!("{} is empty", section.name)));
         }
-        section.uses = items.iter().filter_map(|item| item.section()).collect();
-        section.uses.sort_unstable();
-        section.uses.dedup();
-        (section.items, section.placement) = (items, placement);
+        section.uses = items.iter().filter_map(|item| item.section()).sorted().dedup().collect();
+        section.items = items;
+        section.placement = placement;
         Ok(())
     }
 

@@ -75,7 +75,8 @@ impl Registers {
     fn follow(&mut self, item: Item) {
         match item {
             Item::Byte(op::EXIT | op::RTI | op::TABLE) | Item::Call(_) | Item::Label(_) => {
-                (self.known, self.lowerable) = Default::default();
+                self.known = [None; 2];
+                self.lowerable = [None; 2];
             }
             Item::Branch(_) | Item::Jump(_) => self.lowerable = [None; 2],
             _ => {}

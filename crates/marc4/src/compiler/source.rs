@@ -1,7 +1,6 @@
 //! Tokens, with comments, `$INCLUDE` and conditional compilation already dealt with.
 
 use std::collections::{HashSet, VecDeque};
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -16,7 +15,8 @@ const MAX_INCLUDES: usize = 1000;
 const MAX_TOKEN_CHARS: usize = 255;
 
 /// A run of characters between blanks.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, derive_more::Display)]
+#[display("`{text}`")]
 pub(super) struct Token {
     pub(super) text: String,
     /// In upper case, since qForth ignores case.
@@ -48,12 +48,6 @@ impl Token {
         };
         let is_number = !digits.is_empty() && digits.chars().all(|digit| digit.is_digit(radix));
         is_number.then(|| u32::from_str_radix(digits, radix).unwrap_or(u32::MAX))
-    }
-}
-
-impl fmt::Display for Token {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}`", self.text)
     }
 }
 

@@ -74,6 +74,44 @@ pub(super) enum Value {
     Rom { section: usize, offset: u16 },
 }
 
+/// The code of a definition.
+#[derive(Default)]
+pub(super) struct Body {
+    pub(super) items: Vec<Item>,
+    pub(super) placement: Placement,
+    labels: usize,
+}
+
+impl Body {
+    pub(super) fn new_label(&mut self) -> Label {
+        self.labels += 1;
+        self.labels - 1
+    }
+
+    pub(super) fn emit(&mut self, opcodes: &[u8]) {
+        self.items.extend(opcodes.iter().copied().map(Item::Byte));
+    }
+
+    /// Pushes the low `nibbles` of a value, the lowest last.
+    pub(super) fn push(&mut self, value: Value, nibbles: u8) {
+        self.items.extend((0..nibbles).rev().map(|place| match value {
+            Value::Number(number) => Item::literal(number, place),
+            of => Item::Nibble { of, place },
+        }));
+    }
+
+    /// Copies a macro in, with labels of its own.
+    pub(super) fn expand(&mut self, code: &Body) {
+        let first = self.labels;
+        self.labels += code.labels;
+        self.items.extend(code.items.iter().map(|&item| match item {
+            Item::Branch(label) => Item::Branch(first + label),
+            Item::Label(label) => Item::Label(first + label),
+            other => other,
+        }));
+    }
+}
+
 impl Unit {
     /// The given sections and all that they use, in the order of the source.
     pub(super) fn reachable(&self, roots: impl IntoIterator<Item = usize>) -> Vec<usize> {

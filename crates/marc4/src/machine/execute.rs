@@ -20,8 +20,9 @@ impl Machine<'_> {
             }
             op::CCR_STORE => {
                 let flags = self.pop()?;
-                [self.carry, self.branch, self.interrupts_enabled] =
-                    [8, 2, 1].map(|bit| flags & bit != 0);
+                self.carry = flags & 8 != 0;
+                self.branch = flags & 2 != 0;
+                self.interrupts_enabled = flags & 1 != 0;
             }
             op::SLEEP => {
                 self.interrupts_enabled = true;
@@ -37,7 +38,10 @@ impl Machine<'_> {
             op::DAA => self.set_carrying(self.top),
             op::NOT => self.set_testing_zero(!self.top),
             op::TOG_BF => self.branch = !self.branch,
-            op::SET_BCF => (self.carry, self.branch) = (true, true),
+            op::SET_BCF => {
+                self.carry = true;
+                self.branch = true;
+            }
             op::DI => self.interrupts_enabled = false,
             op::IN => {
                 let queue = &mut self.inputs[usize::from(self.top)];
@@ -150,10 +154,10 @@ impl Machine<'_> {
         *register = address.wrapping_sub((access.mode == Mode::LowerAfter).into());
         let address = usize::from(address);
         self.touched[address] = true;
-        match access.stores {
-            true => self.ram[address] = self.pop()?,
-            false => self.push_nibble(self.ram[address])?,
+        if !access.stores {
+            return self.push_nibble(self.ram[address]);
         }
+        self.ram[address] = self.pop()?;
         Ok(())
     }
 

@@ -185,7 +185,6 @@ impl<'a> Machine<'a> {
         below_top.chain((depth > 0).then_some(self.top)).collect()
     }
 
-    /// The registers and flags.
     #[inline]
     pub fn registers(&self) -> Registers {
         Registers {

@@ -3,13 +3,11 @@
 use std::fmt;
 
 use crate::instruction::op;
-use crate::{CLOCKS_PER_CYCLE, Instruction, MAX_CYCLES};
+use crate::{Instruction, MAX_CYCLES};
 
 /// What one run used.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Usage {
-    /// Machine cycles.
     pub cycles: u64,
     /// The nibbles of RAM that it read or wrote through X and Y.
     pub variable_nibbles: usize,
@@ -20,11 +18,6 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// System clocks. Divide by the clock rate for the time.
-    pub fn clocks(&self) -> u64 {
-        self.cycles * CLOCKS_PER_CYCLE
-    }
-
     /// Variables and both stacks, at four nibbles to a return entry.
     pub fn ram_nibbles(&self) -> usize {
         self.variable_nibbles + self.expression_depth + 4 * self.return_depth
@@ -36,13 +29,11 @@ impl Usage {
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct Step {
-    /// What was executed.
     pub instruction: Instruction,
     /// Whether it is a call made by an interrupt or by the host, and so not in ROM.
     pub injected: bool,
     /// Machine cycles since reset.
     pub cycles: u64,
-    /// The registers afterwards.
     pub registers: Registers,
     /// The port and the nibble, after an `OUT`.
     pub output: Option<(u8, u8)>,
@@ -60,18 +51,14 @@ impl Step {
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { cycles, instruction, registers, .. } = self;
-        match self.injected {
-            true => write!(f, "{cycles:>8}  ---")?,
-            false => write!(f, "{cycles:>8}  {:03X}", instruction.address)?,
-        }
-        write!(f, "  {instruction:<10}  {registers}")?;
+        let address =
+            if self.injected { "---".into() } else { format!("{:03X}", instruction.address) };
+        write!(f, "{cycles:>8}  {address}  {instruction:<10}  {registers}")?;
         self.output.map_or(Ok(()), |(port, nibble)| write!(f, "  port {port:X} <- {nibble:X}"))
     }
 }
 
-/// The registers and flags.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Registers {
     /// The address of the next instruction.
     pub pc: u16,
@@ -81,15 +68,10 @@ pub struct Registers {
     pub sp: u8,
     /// The address of the newest return entry.
     pub rp: u8,
-    /// The X index register.
     pub x: u8,
-    /// The Y index register.
     pub y: u8,
-    /// The carry flag.
     pub carry: bool,
-    /// The branch flag.
     pub branch: bool,
-    /// The interrupt enable flag.
     pub interrupts_enabled: bool,
 }
 
@@ -106,123 +88,58 @@ impl fmt::Display for Registers {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum RunError {
-    /// The firmware did something that it must not.
     #[error(
         "stopped at {address:03X}h{} after {cycles} cycles: {fault}",
         word.as_ref().map_or(String::new(), |word| format!(" ({word})"))
     )]
     Stopped {
-        /// What it did.
         fault: Fault,
-        /// The instruction at fault.
         address: u16,
-        /// The same place as a word and an offset, if the program has names.
+        /// The instruction at fault, as a word and an offset, if the program has names.
         word: Option<String>,
         /// Machine cycles since reset.
         cycles: u64,
     },
-    /// The cycle cap is past [`MAX_CYCLES`].
     #[error("a cap of {cap} cycles is past the limit of {MAX_CYCLES}")]
-    CapTooHigh {
-        /// The cap asked for.
-        cap: u64,
-    },
-    /// No colon definition has that name.
+    CapTooHigh { cap: u64 },
     #[error("the program has no word {name:?} defined with a colon")]
-    NoSuchWord {
-        /// The name asked for.
-        name: String,
-    },
-    /// No variable has that name.
+    NoSuchWord { name: String },
     #[error("the program has no variable {name:?}")]
-    NoSuchVariable {
-        /// The name asked for.
-        name: String,
-    },
-    /// A port's number is past 15.
+    NoSuchVariable { name: String },
     #[error("there is no port {port}; ports are 0 to 15")]
-    NoSuchPort {
-        /// The number asked for.
-        port: u8,
-    },
-    /// An interrupt's level is past 7.
+    NoSuchPort { port: u8 },
     #[error("there is no interrupt {level}; interrupts are 0 to 7")]
-    NoSuchInterrupt {
-        /// The level asked for.
-        level: u8,
-    },
-    /// A value is past 15.
+    NoSuchInterrupt { level: u8 },
     #[error("the value at position {position} does not fit a nibble (0 to 15)")]
-    NotANibble {
-        /// Its place among the values, from 1.
-        position: usize,
-    },
-    /// A variable is too small for what was written.
+    NotANibble { position: usize },
     #[error("the variable {name:?} holds {size} nibbles, not {given}")]
-    TooManyNibbles {
-        /// The variable.
-        name: String,
-        /// Its size.
-        size: usize,
-        /// The nibbles given.
-        given: usize,
-    },
+    TooManyNibbles { name: String, size: usize, given: usize },
 }
 
 /// What firmware did to be stopped. A real chip would carry on, and go wrong later.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Fault {
-    /// It was still running at the cycle cap.
     #[error(
         "the firmware was still running at the cap of {cap} cycles; end its loop or raise the cap"
     )]
-    CycleCap {
-        /// The cap.
-        cap: u64,
-    },
-    /// It pushed onto a full expression stack.
+    CycleCap { cap: u64 },
     #[error("the expression stack overflowed its {depth} nibbles; push less or ALLOT more to S0")]
-    ExpressionOverflow {
-        /// What the stack holds.
-        depth: u8,
-    },
-    /// It popped an empty expression stack.
+    ExpressionOverflow { depth: u8 },
     #[error("the expression stack is empty; a word takes more than it was given")]
     ExpressionUnderflow,
-    /// It pushed onto a full return stack.
     #[error("the return stack overflowed its {depth} entries; nest less or ALLOT more to R0")]
-    ReturnOverflow {
-        /// What the stack holds.
-        depth: u8,
-    },
-    /// It popped an empty return stack.
+    ReturnOverflow { depth: u8 },
     #[error("the return stack is empty; a word takes more from it than it put there")]
     ReturnUnderflow,
-    /// It went to unused ROM.
     #[error("it goes on to the bad address {address:03X}h, where the ROM holds no instruction")]
-    NoCode {
-        /// Where it went.
-        address: u16,
-    },
-    /// It read a table entry from unused ROM.
+    NoCode { address: u16 },
     #[error("it reads the bad address {address:03X}h, where the ROM holds nothing")]
-    NoData {
-        /// What it read.
-        address: u16,
-    },
-    /// It was interrupted at a level that it does not serve.
+    NoData { address: u16 },
     #[error("interrupt {level} has no routine; define `: INT{level}`")]
-    NoInterruptRoutine {
-        /// The level.
-        level: u8,
-    },
-    /// It executed 7Dh, 7Eh or 7Fh.
+    NoInterruptRoutine { level: u8 },
     #[error("{opcode:02X}h is an undefined opcode")]
-    UndefinedOpcode {
-        /// The opcode.
-        opcode: u8,
-    },
+    UndefinedOpcode { opcode: u8 },
 }
 
 impl Fault {

@@ -184,7 +184,7 @@ fn the_manual_gives_the_measured_figures() {
             rows.push(format!(
                 "| `{firmware}` | `{routine}` | {} | {} | {rom} | {} | {}/{} |",
                 usage.cycles,
-                usage.clocks(),
+                usage.cycles * tagvouch_marc4::CLOCKS_PER_CYCLE,
                 usage.ram_nibbles(),
                 usage.expression_depth,
                 usage.return_depth,

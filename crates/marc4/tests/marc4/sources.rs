@@ -101,10 +101,7 @@ fn each_mistake_is_named_with_its_line() {
         assert!(error.starts_with(&format!("t:{expected}")), "{error}");
     }
     let empty = Program::compile("t", "\\ nothing").unwrap_err();
-    assert_eq!(
-        (empty.place(), empty.to_string().as_str()),
-        (None, "t holds no qForth definitions")
-    );
+    assert_eq!(empty.to_string(), "t holds no qForth definitions");
 }
 
 #[test]
@@ -143,7 +140,7 @@ proptest! {
     ) {
         match Program::compile("t", &format!("{start} {} {end}", tokens.join(" "))) {
             Ok(program) => prop_assert!(program.disassemble().contains("$RESET:")),
-            Err(error) => prop_assert_eq!(error.place(), Some(("t", 1)), "{}", error),
+            Err(error) => prop_assert!(error.to_string().starts_with("t:1: "), "{}", error),
         }
     }
 }

@@ -245,7 +245,7 @@ fn a_clone_that_passes_another_antenna_than_its_original_is_caught() {
     );
     for seed in 0..3 {
         let mut scenario = fx(&(tag(1, "aes-tam1", "count = 100") + foreign + &clone));
-        scenario.set_seed(seed);
+        scenario.seed = seed;
         let mut verdicts = Rig::new(&scenario, VerifyOptions::default(), seed).start().run(6.0);
         verdicts.retain(|one| one.verdict == Verdict::Counterfeit);
         assert_eq!(Vec::from_iter(verdicts.iter().map(serial)), [66]);

@@ -289,7 +289,7 @@ proptest! {
         let schemes = ["tra-aes128-40", "vajda-buttyan-xor", "ucs-rfid", "henrici-mueller", "molnar-wagner-tree"];
         let tags: String = schemes.iter().enumerate().map(|(at, name)| tag(at, name, &lossy)).collect();
         let mut scenario = fx(&tags);
-        scenario.set_seed(seed.into());
+        scenario.seed = seed.into();
         let carrier = if mailbox { Carrier::Mailbox } else { Carrier::Zebra };
         let mut rig = Rig::new(&scenario, options(|options| options.carrier = carrier), 1).start();
         let verdicts = [rig.run(3.0), rig.finish()].concat();

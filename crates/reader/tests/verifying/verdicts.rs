@@ -218,7 +218,7 @@ proptest! {
         let lossy = format!("lost_answers = {loss}\nlost_replies = {}", loss / 3.0);
         let replayer = pump(&format!("behaviour = 'replay'\n{lossy}")).replace("CD15", "CD16");
         let mut scenario = fx(&(pump(&lossy) + &filter(&lossy) + &replayer));
-        scenario.set_seed(seed.into());
+        scenario.seed = seed.into();
         let mut rig = Rig::new(&scenario, VerifyOptions::default(), 1).start();
         let mut verdicts = rig.run(2.0);
         verdicts.extend(rig.finish());

@@ -14,7 +14,7 @@ const WRITE_TIME: Duration = Duration::from_micros(1500);
 /// An assumption: no measurement for a UHF tag has been found.
 const COMPUTE_TIME: Duration = Duration::from_millis(2);
 /// T5 and T6: how long a reader waits for a delayed or in-process reply.
-const PATIENCE: Duration = Duration::from_millis(20);
+const REPLY_TIMEOUT: Duration = Duration::from_millis(20);
 /// The count in a command has eight bits.
 const BLOCK_WORDS: usize = 255;
 
@@ -209,7 +209,7 @@ impl Radio {
     /// For a command that keeps the tag busy for `work`.
     fn ask_slowly(&mut self, command: &Command, work: Duration) -> Result<Reply, Failure> {
         let result = self.ask(command);
-        self.wait(if matches!(result, Err(Failure::NoReply)) { PATIENCE } else { work });
+        self.wait(if matches!(result, Err(Failure::NoReply)) { REPLY_TIMEOUT } else { work });
         result
     }
 }

@@ -5,8 +5,8 @@ use rand::{RngExt, SeedableRng};
 use tagvouch_gen2::air::{Command, Query, Reply, Step};
 use tagvouch_gen2::{Bank, Epc};
 
-use super::tag::{Moment, State, Tag};
-use super::{KeySource, PairSource, Random, StateSource, personalise};
+use super::tag::{State, Tag};
+use super::{KeySource, Moment, PairSource, Random, StateSource, personalise};
 use crate::scenario::{PORTS, Placement};
 use crate::{Scenario, WorkLog};
 
@@ -26,7 +26,7 @@ const WRITE_SENSITIVITY_DBM: f32 = -11.0;
 ///
 /// No tag keeps a slot counter. Each slot instead takes every waiting tag with a chance of one in
 /// the slots that are left. That is the same lottery, but QueryAdjust need not visit every tag.
-pub(super) struct Field {
+pub(crate) struct Field {
     tags: Vec<Tag>,
     random: Random,
     persistence: Duration,
@@ -48,7 +48,7 @@ pub(super) struct Field {
     real_time: bool,
     /// How long the last command kept a simulated processor busy.
     pub(super) busy: Duration,
-    pub(super) log: WorkLog,
+    pub(crate) log: WorkLog,
 }
 
 /// What an antenna transmits, and how well it listens.
@@ -120,12 +120,12 @@ impl Field {
         }
     }
 
-    pub(super) fn resume(&mut self, states: &mut StateSource<'_>) {
+    pub(crate) fn resume(&mut self, states: &mut StateSource<'_>) {
         let processors = self.tags.iter_mut().filter_map(|tag| tag.processor.as_mut());
         processors.for_each(|processor| processor.resume(states));
     }
 
-    pub(super) fn issue(&mut self, pairs: &mut PairSource<'_>) {
+    pub(crate) fn issue(&mut self, pairs: &mut PairSource<'_>) {
         let processors = self.tags.iter_mut().filter_map(|tag| tag.processor.as_mut());
         // Making a pair takes far longer than making a tag.
         let mut made = std::collections::HashMap::new();
@@ -136,7 +136,7 @@ impl Field {
     }
 
     /// Takes in the tags of another field, whose times then count from `now`.
-    pub(super) fn absorb(&mut self, other: Self, now: Duration) {
+    pub(crate) fn absorb(&mut self, other: Self, now: Duration) {
         for mut tag in other.tags {
             let placement = Arc::make_mut(&mut tag.placement);
             placement.arrive = placement.arrive.saturating_add(now);
@@ -148,7 +148,7 @@ impl Field {
     }
 
     /// A tag keeps its place in `tags`, since a round may be under way, but is never present again.
-    pub(super) fn withdraw(&mut self, epc: &Epc) {
+    pub(crate) fn withdraw(&mut self, epc: &Epc) {
         for tag in &mut self.tags {
             if tag.memory.epc() == *epc || tag.processor.as_ref().is_some_and(|it| it.epc == *epc) {
                 Arc::make_mut(&mut tag.placement).arrive = Duration::MAX;
@@ -156,7 +156,7 @@ impl Field {
         }
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn tag_count(&self) -> usize {
         self.tags.len()
     }
 
@@ -200,11 +200,8 @@ impl Field {
             _ => return self.converse(command, now),
         }
         self.draw();
-        self.listen(
-            now,
-            |placement| placement.lost_replies,
-            |tag, moment| Some(tag.bid(moment.random)),
-        )
+        let bid = |tag: &mut Tag, moment: Moment<'_>| Some(tag.bid(moment.random));
+        self.listen(now, |placement| placement.lost_replies, bid)
     }
 
     fn begin_round(&mut self, query: &Query, now: Duration) {

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use tagvouch_auth::mailbox::{ANSWERED, Kind, Piece, WORDS, next_piece, next_sequence};
 
+use super::Moment;
 use super::memory::to_bytes;
 use super::processor::Processor;
-use super::tag::Moment;
 
 /// The most bytes that a tag gathers for one message.
 const LONGEST_MESSAGE: usize = 8 << 10;
@@ -48,12 +48,8 @@ impl Mailbox {
         self.incoming.clear();
         let (data, kind) = answer.as_deref().map_or((&[][..], Kind::Refused), next_piece);
         self.outgoing = answer.as_ref().map_or(Vec::new(), |answer| answer[data.len()..].into());
-        self.leave(
-            data,
-            kind,
-            &piece,
-            moment.now + if moment.timed { time } else { Duration::ZERO },
-        );
+        let ready = if moment.timed { moment.now + time } else { moment.now };
+        self.leave(data, kind, &piece, ready);
     }
 
     /// Writes the reply into user memory, once it is ready.

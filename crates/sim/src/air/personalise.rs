@@ -2,11 +2,11 @@
 
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
-use tagvouch_auth::{Identity, Progress, Reply, Rig, Scheme, Tag};
+use tagvouch_auth::{Identity, Rig, Scheme, Tag};
 use tagvouch_crypto::{Key, Native};
 use tagvouch_gen2::Epc;
 
-use super::processor::{Processor, Program};
+use super::processor::{Processor, Program, overhear};
 use crate::scenario::Behaviour;
 use crate::{EngineKind, TagPlan, WorkLog};
 
@@ -36,26 +36,12 @@ pub(super) fn processor(
     let program = match chip.behaviour {
         Behaviour::Replay if plan.computes() => {
             let mut rig = Rig::for_tag(scheme, &key, identity, Box::new(Native)).ok()?;
-            Program::Recording(
-                overhear(&mut rig, &mut random),
-                scheme.lattice().map(|_| rig.into()),
-            )
+            let answers = overhear(&mut rig, &mut random);
+            Program::Recording(answers, scheme.lattice().map(|_| rig.into()))
         }
         _ => Program::Scheme(Tag::new(scheme, &key, identity, chip.engine.engine()).ok()?),
     };
     let log =
         (chip.engine != EngineKind::Native || !scheme.core_time().is_zero()).then(|| log.clone());
     Some(Processor { scheme, epc: plan.epc, chip, program, log })
-}
-
-/// The tag's answers in one run.
-pub(super) fn overhear(rig: &mut Rig, random: &mut dyn Rng) -> Vec<Vec<u8>> {
-    let (mut progress, mut answers) = (rig.begin(), Vec::new());
-    while let Progress::Send(session, request) = progress
-        && let (Ok(answer), _) = rig.tag.hear(request.step, &request.message, random)
-    {
-        progress = rig.reply(session, Reply::Answer(&answer));
-        answers.push(answer);
-    }
-    answers
 }

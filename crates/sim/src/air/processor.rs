@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tagvouch_auth::{Enrolled, KeyPair, Rig, Scheme, Verdict, Via, private_epc};
+use rand::Rng;
+use tagvouch_auth::{Enrolled, KeyPair, Progress, Reply, Rig, Scheme, Verdict, Via, private_epc};
 use tagvouch_gen2::Epc;
 
 use super::Random;
-use super::personalise::overhear;
 use crate::WorkLog;
 use crate::scenario::{Behaviour, Chip};
 
@@ -104,6 +104,18 @@ impl Processor {
             }
         }
     }
+}
+
+/// The tag's answers in one run.
+pub(super) fn overhear(rig: &mut Rig, random: &mut dyn Rng) -> Vec<Vec<u8>> {
+    let (mut progress, mut answers) = (rig.begin(), Vec::new());
+    while let Progress::Send(session, request) = progress
+        && let (Ok(answer), _) = rig.tag.hear(request.step, &request.message, random)
+    {
+        progress = rig.reply(session, Reply::Answer(&answer));
+        answers.push(answer);
+    }
+    answers
 }
 
 /// Looks up what a back end has stored about a tag.

@@ -7,8 +7,8 @@ use tagvouch_gen2::{Epc, Pc};
 
 use super::field::{Field, Heard};
 use super::memory::to_words;
-use super::{Carrier, KeySource, PairSource, Signal, StateSource};
-use crate::{Scenario, WorkLog};
+use super::{Carrier, KeySource, Signal};
+use crate::Scenario;
 
 /// The constant C of Gen2's sample Q algorithm, which may lie between 0.1 and 0.5.
 const Q_STEP: f32 = 0.3;
@@ -19,7 +19,7 @@ pub(crate) struct Radio {
     pub(crate) clock: Duration,
     /// Whether commands and replies move the clock.
     pub(crate) timed: bool,
-    pub(super) field: Field,
+    pub(crate) field: Field,
     pub(super) time_percent: u32,
     round: Option<Round>,
     frame: Bits,
@@ -89,30 +89,6 @@ impl Radio {
             round: None,
             frame: Bits::default(),
         }
-    }
-
-    pub(crate) fn resume(&mut self, states: &mut StateSource<'_>) {
-        self.field.resume(states);
-    }
-
-    pub(crate) fn issue(&mut self, pairs: &mut PairSource<'_>) {
-        self.field.issue(pairs);
-    }
-
-    pub(crate) fn absorb(&mut self, other: Self, now: Duration) {
-        self.field.absorb(other.field, now);
-    }
-
-    pub(crate) fn withdraw(&mut self, epc: &Epc) {
-        self.field.withdraw(epc);
-    }
-
-    pub(crate) fn work_log(&self) -> WorkLog {
-        self.field.log.clone()
-    }
-
-    pub(crate) fn tag_count(&self) -> usize {
-        self.field.len()
     }
 
     pub(crate) fn is_searching(&self) -> bool {
@@ -232,7 +208,9 @@ impl Round {
                 return Some(Command::QueryRep(session));
             }
         };
-        (self.q, self.slots_left, self.spoiled) = (q, Some((1 << q) - 1), false);
+        self.q = q;
+        self.slots_left = Some((1 << q) - 1);
+        self.spoiled = false;
         Some(command)
     }
 }

@@ -9,10 +9,10 @@ use tagvouch_gen2::air::{
 };
 use tagvouch_gen2::{Bank, Epc};
 
-use super::Random;
 use super::mailbox::Mailbox;
 use super::memory::{Memory, Password};
 use super::processor::{Processor, Program};
+use super::{Moment, Random};
 use crate::TagPlan;
 use crate::scenario::Placement;
 
@@ -50,17 +50,6 @@ pub(super) enum State {
     Open,
     Secured,
     Killed,
-}
-
-/// What a tag has to work with when a command arrives.
-pub(super) struct Moment<'a> {
-    pub(super) random: &'a mut Random,
-    pub(super) can_write: bool,
-    pub(super) now: Duration,
-    /// Whether computing takes time.
-    pub(super) timed: bool,
-    /// Takes how long an Authenticate kept a simulated processor busy.
-    pub(super) busy: &'a mut Duration,
 }
 
 const S1: usize = Session::S1 as usize;
@@ -142,14 +131,16 @@ impl Tag {
         let targeted = self.flags[query.session as usize] == (query.target == Flag::A);
         let joins = selected && targeted && self.state != State::Killed;
         if joins {
-            (self.state, self.session) = (State::Arbitrate, query.session);
+            self.state = State::Arbitrate;
+            self.session = query.session;
         }
         joins
     }
 
     /// The slot counter has reached zero.
     pub(super) fn bid(&mut self, random: &mut Random) -> Reply {
-        (self.state, self.rn) = (State::Reply, random.random());
+        self.state = State::Reply;
+        self.rn = random.random();
         Reply::Rn16(self.rn)
     }
 
@@ -177,7 +168,8 @@ impl Tag {
             (State::Acknowledged, &Command::ReqRn { rn }) => (rn == self.rn).then(|| {
                 let open = self.memory.password(Password::Access) != 0;
                 self.state = if open { State::Open } else { State::Secured };
-                (self.handle, self.upper_half) = (moment.random.random(), None);
+                self.handle = moment.random.random();
+                self.upper_half = None;
                 self.rn = self.handle;
                 Reply::Number(self.handle)
             }),

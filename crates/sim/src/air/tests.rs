@@ -6,7 +6,7 @@ use tagvouch_gen2::Bank;
 use tagvouch_gen2::air::{Command, Encoding, Flag, LinkTiming, Reply, Sel, Session};
 
 use super::field::Heard;
-use super::tag::{Moment, State, Tag};
+use super::tag::{State, Tag};
 use super::*;
 use crate::Scenario;
 

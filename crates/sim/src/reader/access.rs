@@ -1,5 +1,6 @@
 //! The AccessSpecs, and which of them runs on a tag.
 
+use itertools::Itertools;
 use tagvouch_llrp::types::{
     AccessReportSpec, AccessSpec, AccessSpecState, AccessSpecStopTriggerType, C1G2TargetTag,
 };
@@ -7,9 +8,7 @@ use tagvouch_llrp::types::{
 use super::antenna::{bank, no_antenna};
 use super::dialect::Dialect;
 use super::operation::{OpResult, OpSpec};
-use super::refusal::{Refusal, at_most, no_extensions, require};
-use super::rospec::{no_trigger, require_gen2};
-use super::sighting::Source;
+use super::refusal::{Refusal, at_most, no_extensions, no_trigger, require, require_gen2};
 use crate::air::{Pattern, Radio, Singulated};
 use crate::scenario::PORTS;
 
@@ -38,11 +37,8 @@ impl AccessSpecs {
     pub(super) fn add(&mut self, spec: AccessSpec, dialect: Dialect) -> Result<(), Refusal> {
         let (id, command) = (spec.access_spec_id, &spec.access_command);
         require(id != 0, (207, 0), "an AccessSpec's ID cannot be 0")?;
-        require(
-            self.check_known(id).is_err(),
-            (207, 0),
-            format_args!("there is an AccessSpec {id} already"),
-        )?;
+        let is_new = self.check_known(id).is_err();
+        require(is_new, (207, 0), format_args!("there is an AccessSpec {id} already"))?;
         require(spec.antenna_id <= PORTS, (207, 1), no_antenna(spec.antenna_id))?;
         require_gen2(spec.protocol_id, (207, 2))?;
         let disabled = spec.current_state == AccessSpecState::DISABLED;
@@ -51,21 +47,14 @@ impl AccessSpecs {
         no_extensions(&command.custom)?;
         let (targets, operations) =
             (&command.c1g2_tag_spec.c1g2_target_tag, &command.access_command_op_spec);
-        at_most(dialect.model.max_access_specs, self.0.len() + 1, 207, "AccessSpecs")?;
-        at_most(
-            dialect.model.max_operations,
-            operations.len(),
-            209,
-            "operations in an AccessSpec",
-        )?;
+        let model = dialect.model;
+        at_most(model.max_access_specs, self.0.len() + 1, 207, "AccessSpecs")?;
+        at_most(model.max_operations, operations.len(), 209, "operations in an AccessSpec")?;
         at_most(2, targets.len(), 339, "patterns in a tag spec")?;
         let stop = &spec.access_spec_stop_trigger;
         self.0.push(Entry {
-            patterns: targets.iter().map(pattern).collect::<Result<_, _>>()?,
-            operations: operations
-                .iter()
-                .map(|op| OpSpec::new(op, dialect))
-                .collect::<Result<_, _>>()?,
+            patterns: targets.iter().map(pattern).try_collect()?,
+            operations: operations.iter().map(|op| OpSpec::new(op, dialect)).try_collect()?,
             runs_left: match stop.access_spec_stop_trigger {
                 AccessSpecStopTriggerType::NULL => None,
                 AccessSpecStopTriggerType::OPERATION_COUNT => {
@@ -96,10 +85,10 @@ impl AccessSpecs {
     }
 
     fn check_known(&self, id: u32) -> Result<(), Refusal> {
-        match id == 0 || self.0.iter().any(|entry| entry.spec.access_spec_id == id) {
-            true => Ok(()),
-            false => Err(Refusal::message_field(0, format_args!("there is no AccessSpec {id}"))),
+        if id == 0 || self.0.iter().any(|entry| entry.spec.access_spec_id == id) {
+            return Ok(());
         }
+        Err(Refusal::message_field(0, format_args!("there is no AccessSpec {id}")))
     }
 
     pub(super) fn list(&self) -> Vec<AccessSpec> {
@@ -111,12 +100,13 @@ impl AccessSpecs {
         &mut self,
         radio: &mut Radio,
         tag: &mut Singulated,
-        source: Source,
+        antenna: u16,
+        ro_spec: u32,
     ) -> Option<Access> {
         let index = self.0.iter().position(|Entry { spec, patterns, .. }| {
             spec.current_state == AccessSpecState::ACTIVE
-                && [0, source.antenna].contains(&spec.antenna_id)
-                && [0, source.ro_spec].contains(&spec.ro_spec_id)
+                && [0, antenna].contains(&spec.antenna_id)
+                && [0, ro_spec].contains(&spec.ro_spec_id)
                 && patterns.iter().all(|pattern| radio.fits(tag, pattern))
         })?;
         let entry = &mut self.0[index];
@@ -152,9 +142,6 @@ fn pattern(target: &C1G2TargetTag) -> Result<Pattern, Refusal> {
     let compared = (0..mask.len()).filter(|&index| mask.get(index) == Some(true));
     let bits =
         compared.map(|index| (usize::from(target.pointer) + index, data.get(index) == Some(true)));
-    Ok(Pattern {
-        bank: bank(target.mb),
-        bits: bits.collect(),
-        wanted: target.matches || mask.is_empty(),
-    })
+    let wanted = target.matches || mask.is_empty();
+    Ok(Pattern { bank: bank(target.mb), bits: bits.collect(), wanted })
 }

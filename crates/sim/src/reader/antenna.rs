@@ -51,12 +51,8 @@ impl Settings {
     pub(super) fn check(changes: &[AntennaConfiguration], dialect: Dialect) -> Result<(), Refusal> {
         changes.iter().try_for_each(|change| {
             require(change.antenna_id <= PORTS, (222, 0), no_antenna(change.antenna_id))?;
-            at_most(
-                1,
-                change.c1g2_inventory_command.len(),
-                330,
-                "inventory commands for an antenna",
-            )?;
+            let commands = change.c1g2_inventory_command.len();
+            at_most(1, commands, 330, "inventory commands for an antenna")?;
             let settings = Self::factory(change.antenna_id.max(1), dialect);
             settings.with(std::slice::from_ref(change)).search(dialect).map(drop)
         })
@@ -118,7 +114,7 @@ impl Settings {
             search.targets = &[Flag::A, Flag::B];
         }
         let action = &self.singulation.c1g2_tag_inventory_state_aware_singulation_action;
-        if let (true, Some(action)) = (aware, action) {
+        if aware && let Some(action) = action {
             let a = action.i == C1G2TagInventoryStateAwareI::STATE_A;
             search.targets = if a { &[Flag::A] } else { &[Flag::B] };
             search.sel = match action.s {
@@ -134,8 +130,8 @@ impl Settings {
     fn alternates(&self, dialect: Dialect) -> Result<bool, Refusal> {
         let mut alternates = !dialect.model.has(Quirk::TargetAOnly);
         for custom in &self.command.custom {
-            let known = dialect.extension(custom, ImpinjInventorySearchMode::from_custom)?;
-            let mode = known.ok_or_else(|| Refusal::vendor(custom))?.inventory_search_mode;
+            let given = dialect.only(custom, ImpinjInventorySearchMode::from_custom)?;
+            let mode = given.inventory_search_mode;
             require(mode.0 <= 3, (CUSTOM, 2), "the search mode must be 0 to 3")?;
             alternates =
                 matches!(mode, ImpinjSearchMode::READER_SELECTED | ImpinjSearchMode::DUAL_TARGET);
@@ -146,11 +142,8 @@ impl Settings {
     fn carrier(&self, dialect: Dialect) -> Result<Carrier, Refusal> {
         let (model, transmitter) = (dialect.model, &self.transmitter);
         let index = |value: u16, last: u16, place, name| {
-            require(
-                (1..=last).contains(&value),
-                place,
-                format_args!("{name} is an index from 1 to {last}"),
-            )
+            let text = format_args!("{name} is an index from 1 to {last}");
+            require((1..=last).contains(&value), place, text)
         };
         if model.hops {
             let id = dialect.hop_table_id;
@@ -198,11 +191,8 @@ fn select(filters: &[C1G2Filter], index: usize, aware: bool) -> Result<Select, R
     let mask = Bits::new(pattern.tag_mask.as_bytes(), pattern.tag_mask.len());
     let mask = mask.filter(|mask| mask.len() <= 255);
     let truncates = filter.t == C1G2TruncateAction::TRUNCATE;
-    require(
-        !truncates || index + 1 == filters.len(),
-        (331, 0),
-        "only the last filter may truncate",
-    )?;
+    let is_last = index + 1 == filters.len();
+    require(!truncates || is_last, (331, 0), "only the last filter may truncate")?;
     if filter.extend_on_time.is_some() {
         return Err(Refusal::unsupported(381, "ExtendOnTime"));
     }

@@ -44,8 +44,7 @@ pub(super) fn describe(
         return Err(Refusal::message_field(0, "RequestedData must be 0 to 4"));
     }
     for custom in &request.custom {
-        let known = dialect.extension(custom, MotoGeneralRequestCapabilities::from_custom)?;
-        known.ok_or_else(|| Refusal::vendor(custom))?;
+        dialect.only(custom, MotoGeneralRequestCapabilities::from_custom)?;
     }
     let model = dialect.model;
     let wants = |part| request.requested_data == Part::ALL || request.requested_data == part;
@@ -112,9 +111,8 @@ fn regulatory(dialect: Dialect) -> RegulatoryCapabilities {
     let channels = (1..=channel_count(model)).map(|index| channel_khz(model, index)).collect();
     let mut frequencies = FrequencyInformation::new(model.hops);
     let region = if model.hops {
-        frequencies
-            .frequency_hop_table
-            .push(FrequencyHopTable::new(dialect.hop_table_id, channels));
+        let table = FrequencyHopTable::new(dialect.hop_table_id, channels);
+        frequencies.frequency_hop_table.push(table);
         RegulatoryCapabilities::new(840, CommunicationsStandard::US_FCC_PART_15)
     } else {
         frequencies.fixed_frequency_table = Some(FixedFrequencyTable::new(channels));

@@ -13,8 +13,8 @@ use tagvouch_llrp::types::{
 use super::access::reports_at_once;
 use super::antenna::{Settings, no_antenna};
 use super::dialect::Dialect;
+use super::millis;
 use super::refusal::{Place, Refusal, no_extensions, require};
-use super::rospec::millis;
 use super::sighting::Reporting;
 use crate::personality::Quirk;
 use crate::scenario::PORTS;
@@ -117,7 +117,8 @@ impl Config {
         if request.reset_to_factory_default {
             new = Self { state_value: self.state_value, ..Self::new(dialect, &[]) };
             for (port, old) in new.ports.iter_mut().zip(&self.ports) {
-                (port.connected, port.input_high) = (old.connected, old.input_high);
+                port.connected = old.connected;
+                port.input_high = old.input_high;
             }
         }
         new.note_change();
@@ -125,32 +126,24 @@ impl Config {
         if let Some(spec) = &request.reader_event_notification_spec {
             for state in &spec.event_notification_state {
                 let kind = state.event_type.0;
-                require(
-                    kind < event_kinds(dialect),
-                    (245, 0),
-                    format_args!("there is no event type {kind}"),
-                )?;
+                let known = kind < event_kinds(dialect);
+                require(known, (245, 0), format_args!("there is no event type {kind}"))?;
                 new.events[usize::from(kind)] = state.notification_state;
             }
         }
         if let Some(spec) = &request.ro_report_spec {
-            (new.reporting, new.report_spec) = (Reporting::new(spec, dialect)?, spec.clone());
+            new.reporting = Reporting::new(spec, dialect)?;
+            new.report_spec = spec.clone();
         }
         if let Some(spec) = &request.access_report_spec {
             new.access_reports_at_once = reports_at_once(spec)?;
         }
         if let Some(spec) = &request.keepalive_spec {
-            new.keepalive = match (spec.keepalive_trigger_type, millis(spec.periodic_trigger_value))
-            {
-                (KeepaliveTriggerType::NULL, _) => None,
-                (KeepaliveTriggerType::PERIODIC, Some(period)) => Some(period),
-                _ => {
-                    return Err(Refusal::field(
-                        (220, 1),
-                        "keepalives are off, or have a period above 0",
-                    ));
-                }
-            };
+            let periodic = spec.keepalive_trigger_type == KeepaliveTriggerType::PERIODIC;
+            new.keepalive = millis(spec.periodic_trigger_value).filter(|_| periodic);
+            let off = spec.keepalive_trigger_type == KeepaliveTriggerType::NULL;
+            let text = "keepalives are off, or have a period above 0";
+            require(off || new.keepalive.is_some(), (220, 1), text)?;
         }
         if let Some(spec) = &request.events_and_reports {
             new.holds_reports = spec.hold_events_and_reports_upon_reconnect;
@@ -218,11 +211,8 @@ impl Config {
                 .then(|| KeepaliveSpec::new(KeepaliveTriggerType((period > 0).into()), period)),
             gpi_port_current_state: ports(Part::GPI_PORT_CURRENT_STATE, request.gpi_port_num)
                 .map(|(number, port)| {
-                    GpiPortCurrentState::new(
-                        number,
-                        port.input_enabled,
-                        GpiPortState(port.input_high.into()),
-                    )
+                    let state = GpiPortState(port.input_high.into());
+                    GpiPortCurrentState::new(number, port.input_enabled, state)
                 })
                 .collect(),
             gpo_write_data: ports(Part::GPO_WRITE_DATA, request.gpo_port_num)
@@ -242,8 +232,7 @@ fn event_kinds(dialect: Dialect) -> u16 {
 
 fn check(request: &GetReaderConfig, dialect: Dialect) -> Result<(), Refusal> {
     for custom in &request.custom {
-        let known = dialect.extension(custom, ImpinjRequestedData::from_custom)?;
-        known.ok_or_else(|| Refusal::vendor(custom))?;
+        dialect.only(custom, ImpinjRequestedData::from_custom)?;
     }
     if request.antenna_id > PORTS {
         return Err(Refusal::message_field(0, no_antenna(request.antenna_id)));
@@ -251,10 +240,10 @@ fn check(request: &GetReaderConfig, dialect: Dialect) -> Result<(), Refusal> {
     if request.requested_data.0 > Part::EVENTS_AND_REPORTS.0 {
         return Err(Refusal::message_field(1, "RequestedData must be 0 to 11"));
     }
-    match (2..).zip([request.gpi_port_num, request.gpo_port_num]).find(|(_, port)| *port > PORTS) {
-        Some((field, _)) => {
-            Err(Refusal::message_field(field, format_args!("the ports are 1 to {PORTS}")))
+    for (field, port) in [(2, request.gpi_port_num), (3, request.gpo_port_num)] {
+        if port > PORTS {
+            return Err(Refusal::message_field(field, format_args!("the ports are 1 to {PORTS}")));
         }
-        None => Ok(()),
     }
+    Ok(())
 }

@@ -14,7 +14,7 @@ use super::{Origin, Output};
 use crate::scenario::{Fault, FaultKind};
 
 /// Past this many unsent bytes, reports stay in the reader's buffer.
-const OUTBOX_LIMIT: usize = 256 << 10;
+const UNSENT_LIMIT: usize = 256 << 10;
 /// How long an interleaving reader sits on a reply.
 const REPLY_DELAY: Duration = Duration::from_millis(20);
 
@@ -30,7 +30,7 @@ pub(super) struct Connection {
     pub(super) next_keepalive: Option<Duration>,
     next_id: u32,
     closing: bool,
-    outbox: Vec<u8>,
+    unsent: Vec<u8>,
     faults: Timetable,
     /// What a stall keeps back.
     stalled: Vec<u8>,
@@ -53,7 +53,7 @@ impl Connection {
             next_keepalive: None,
             next_id: 1,
             closing: false,
-            outbox: Vec::new(),
+            unsent: Vec::new(),
             faults: Timetable::default(),
             stalled: Vec::new(),
             delayed: None,
@@ -63,7 +63,7 @@ impl Connection {
     }
 
     pub(super) fn into_bytes(self) -> Vec<u8> {
-        self.outbox
+        self.unsent
     }
 
     pub(super) fn is_closing(&self) -> bool {
@@ -76,7 +76,7 @@ impl Connection {
 
     /// Whether it would take reports, once `poll_output` has made room.
     pub(super) fn is_backed_up(&self) -> bool {
-        self.outbox.len() >= OUTBOX_LIMIT && self.takes_reports()
+        self.unsent.len() >= UNSENT_LIMIT && self.takes_reports()
     }
 
     pub(super) fn next_deadline(&self) -> Option<Duration> {
@@ -101,7 +101,7 @@ impl Connection {
         }
         let (_, replies) = self.delayed.get_or_insert((now + REPLY_DELAY, Vec::new()));
         encode(message, replies);
-        if replies.len() > OUTBOX_LIMIT {
+        if replies.len() > UNSENT_LIMIT {
             self.release_replies();
         }
     }
@@ -137,11 +137,8 @@ impl Connection {
         if self.closing {
             return;
         }
-        append(if self.faults.is_on(FaultKind::Stall) {
-            &mut self.stalled
-        } else {
-            &mut self.outbox
-        });
+        let is_stalled = self.faults.is_on(FaultKind::Stall);
+        append(if is_stalled { &mut self.stalled } else { &mut self.unsent });
         if self.stalled.len() > MESSAGE_LIMIT {
             self.cut();
         }
@@ -155,22 +152,23 @@ impl Connection {
     }
 
     fn cut(&mut self) {
-        (self.stalled, self.delayed) = (Vec::new(), None);
+        self.stalled = Vec::new();
+        self.delayed = None;
         self.faults = Timetable::default();
         self.close();
     }
 
     pub(super) fn poll_output(&mut self) -> Option<Output> {
         if self.dribble.is_empty() && self.faults.is_on(FaultKind::Split) {
-            self.dribble = mem::take(&mut self.outbox).into();
+            self.dribble = mem::take(&mut self.unsent).into();
         }
         if !self.dribble.is_empty() {
             // One to seven bytes, by what is left and by its contents, so cuts fall everywhere.
             let len = 1 + (self.dribble.len() + usize::from(self.dribble[0])) % 7;
             return Some(Output::Send(self.dribble.drain(..len.min(self.dribble.len())).collect()));
         }
-        if !self.outbox.is_empty() {
-            return Some(Output::Send(mem::take(&mut self.outbox)));
+        if !self.unsent.is_empty() {
+            return Some(Output::Send(mem::take(&mut self.unsent)));
         }
         (self.closing && !self.faults.is_on(FaultKind::Stall)).then_some(Output::Close)
     }
@@ -182,14 +180,14 @@ impl Connection {
 
     pub(super) fn lift_faults(&mut self) {
         self.faults = Timetable::default();
-        self.outbox.append(&mut self.stalled);
+        self.unsent.append(&mut self.stalled);
         self.release_replies();
     }
 
     pub(super) fn advance_faults(&mut self, now: Duration) {
         self.faults.expire(now);
         if !self.faults.is_on(FaultKind::Stall) {
-            self.outbox.append(&mut self.stalled);
+            self.unsent.append(&mut self.stalled);
         }
         if self.delayed.as_ref().is_some_and(|(until, _)| *until <= now) {
             self.release_replies();
@@ -209,10 +207,8 @@ impl Connection {
                 FaultKind::Garbage => self.write(|out| out.extend(faults::GARBAGE)),
                 FaultKind::Malformed => self.spoil_next_report = true,
                 FaultKind::Unknown => {
-                    self.notify(Body::Unknown(RawMessage {
-                        type_number: 900,
-                        data: vec![0xAB; 5],
-                    }));
+                    let message = RawMessage { type_number: 900, data: vec![0xAB; 5] };
+                    self.notify(Body::Unknown(message));
                     self.notify(CustomMessage::new(FOREIGN_VENDOR, 1, vec![0xCD; 3]));
                 }
                 FaultKind::Stall | FaultKind::Split | FaultKind::Interleave => {}

@@ -5,6 +5,8 @@ use super::refusal::{CUSTOM, Refusal};
 use crate::personality::Model;
 use crate::scenario::ReaderPlan;
 
+type FromCustom<T> = fn(&Custom) -> Option<Result<T, DecodeError>>;
+
 /// What a client may say on one connection.
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {
@@ -30,20 +32,23 @@ impl Dialect {
         self.version >= Version::V1_1
     }
 
+    /// As [`extension`](Self::extension), but any other parameter is refused.
+    pub(super) fn only<T>(self, custom: &Custom, read: FromCustom<T>) -> Result<T, Refusal> {
+        self.extension(custom, read)?.ok_or_else(|| Refusal::vendor(custom))
+    }
+
     /// The vendor parameter as a `T`, if it is one and this reader's maker defined it.
     pub(super) fn extension<T>(
         self,
         custom: &Custom,
-        read: fn(&Custom) -> Option<Result<T, DecodeError>>,
+        read: FromCustom<T>,
     ) -> Result<Option<T>, Refusal> {
         if custom.vendor_identifier != self.model.manufacturer {
             return Ok(None);
         }
         if custom.vendor_identifier == IMPINJ && !self.impinj_enabled {
-            return Err(Refusal::unsupported(
-                CUSTOM,
-                "an Impinj parameter before custom message 21",
-            ));
+            let what = "an Impinj parameter before custom message 21";
+            return Err(Refusal::unsupported(CUSTOM, what));
         }
         read(custom).transpose().map_err(|error| Refusal::malformed(CUSTOM, &error))
     }

@@ -29,7 +29,7 @@ const HOP_DWELL_MS: u128 = 200;
 const EMPTY_REPORT_PERIOD: Duration = Duration::from_secs(1);
 
 /// The ROSpec that has the radio.
-pub(super) struct Run {
+pub(super) struct ActiveRoSpec {
     pub(super) plan: Arc<Plan>,
     reporting: Reporting,
     deadline: Option<Duration>,
@@ -66,7 +66,7 @@ struct Visit {
     search: Search,
 }
 
-impl Run {
+impl ActiveRoSpec {
     pub(super) fn next_deadline(&self) -> Option<Duration> {
         let times = [self.deadline, self.next_report, self.stage.deadline, self.stage.lull_ends];
         times.into_iter().flatten().min()
@@ -94,7 +94,7 @@ impl Stage {
 impl Reader {
     pub(super) fn begin_run(&mut self, plan: Arc<Plan>) {
         let reporting = plan.reporting.unwrap_or(self.config.reporting);
-        self.run = Some(Run {
+        self.run = Some(ActiveRoSpec {
             reporting,
             deadline: plan.stop.after.map(|after| self.now + after),
             next_report: reporting.period.map(|period| self.now + period),
@@ -120,10 +120,8 @@ impl Reader {
         for &antenna in &step.antennas {
             if self.config.antenna(antenna).is_none() {
                 let missing = AntennaEvent::new(AntennaEventType::ANTENNA_DISCONNECTED, antenna);
-                self.raise(
-                    Kind::ANTENNA_EVENT,
-                    Event { antenna_event: Some(missing), ..Event::default() },
-                );
+                let event = Event { antenna_event: Some(missing), ..Event::default() };
+                self.raise(Kind::ANTENNA_EVENT, event);
             }
         }
         let source = Source { ro_spec: plan.id, spec_index: index as u16 + 1, ..Source::default() };
@@ -143,21 +141,18 @@ impl Reader {
     fn visits(&self, step: &Step, source: Source) -> Vec<Visit> {
         let all: Vec<u16> = (1..=PORTS).collect();
         let antennas = if step.antennas.is_empty() { &all } else { &step.antennas };
-        let connected = antennas.iter().filter_map(|&antenna| self.config.antenna(antenna));
-        let pairs =
-            connected.flat_map(|usual| step.inventories.iter().map(move |spec| (usual, spec)));
-        pairs
-            .filter_map(|(usual, spec)| {
+        let mut visits = Vec::new();
+        for usual in antennas.iter().filter_map(|&antenna| self.config.antenna(antenna)) {
+            for spec in &step.inventories {
                 let settings = usual.with(&spec.antenna_configuration);
-                let (antenna, inventory_spec) =
-                    (settings.antenna, spec.inventory_parameter_spec_id);
-                Some(Visit {
-                    source: Source { antenna, inventory_spec, ..source },
-                    fixed_channel: settings.transmitter.channel_index,
-                    search: settings.search(self.dialect.widest()).ok()?,
-                })
-            })
-            .collect()
+                let Ok(search) = settings.search(self.dialect.widest()) else { continue };
+                let inventory_spec = spec.inventory_parameter_spec_id;
+                let source = Source { antenna: settings.antenna, inventory_spec, ..source };
+                let fixed_channel = settings.transmitter.channel_index;
+                visits.push(Visit { source, fixed_channel, search });
+            }
+        }
+        visits
     }
 
     /// Stops the radio, reports if the trigger says so, and raises the end of the AISpec.
@@ -166,14 +161,9 @@ impl Reader {
         let Some(run) = &self.run else { return };
         self.radio.stop();
         let details = self.config.notifies(Kind::AI_SPEC_EVENT_WITH_DETAILS);
-        let end = AiSpecEvent {
-            c1g2_singulation_details: details.then(|| run.stage.slots.clone()),
-            ..AiSpecEvent::new(
-                AiSpecEventType::END_OF_AI_SPEC,
-                run.plan.id,
-                run.stage.index as u16 + 1,
-            )
-        };
+        let spec_index = run.stage.index as u16 + 1;
+        let mut end = AiSpecEvent::new(AiSpecEventType::END_OF_AI_SPEC, run.plan.id, spec_index);
+        end.c1g2_singulation_details = details.then(|| run.stage.slots.clone());
         if run.reporting.at_step_end || last && run.reporting.at_run_end {
             self.report();
         }
@@ -190,12 +180,11 @@ impl Reader {
     pub(super) fn end_run(&mut self, preempted_by: Option<u32>) {
         self.end_stage(true);
         let Some(run) = self.run.take() else { return };
-        self.raise_ro_spec_event(match preempted_by {
-            Some(other) => {
-                RoSpecEvent::new(RoSpecEventType::PREEMPTION_OF_RO_SPEC, run.plan.id, other)
-            }
-            None => RoSpecEvent::new(RoSpecEventType::END_OF_RO_SPEC, run.plan.id, 0),
-        });
+        let kind = match preempted_by {
+            Some(_) => RoSpecEventType::PREEMPTION_OF_RO_SPEC,
+            None => RoSpecEventType::END_OF_RO_SPEC,
+        };
+        self.raise_ro_spec_event(RoSpecEvent::new(kind, run.plan.id, preempted_by.unwrap_or(0)));
     }
 
     pub(super) fn raise_ro_spec_event(&mut self, event: RoSpecEvent) {
@@ -214,11 +203,8 @@ impl Reader {
         }
         self.end_stage(false);
         if index == 0 {
-            let looped = Some(SpecLoopEvent::new(plan.id, passes));
-            self.raise(
-                Kind::SPEC_LOOP_EVENT,
-                Event { spec_loop_event: looped, ..Event::default() },
-            );
+            let spec_loop_event = Some(SpecLoopEvent::new(plan.id, passes));
+            self.raise(Kind::SPEC_LOOP_EVENT, Event { spec_loop_event, ..Event::default() });
         }
         let stage = self.begin_stage(&plan, index);
         if let Some(run) = &mut self.run {
@@ -260,9 +246,9 @@ impl Reader {
             self.finish_access();
             if !self.radio.is_searching() {
                 self.begin_visit();
-                *budget = budget.saturating_sub(self.radio.tag_count() / 32);
+                *budget = budget.saturating_sub(self.radio.field.tag_count() / 32);
             }
-            let Some(Run { stage, .. }) = &mut self.run else { return };
+            let Some(ActiveRoSpec { stage, .. }) = &mut self.run else { return };
             let count = |slots: &mut u16| *slots = slots.saturating_add(1);
             let ends = match self.radio.next_slot() {
                 Slot::Empty => {
@@ -300,10 +286,8 @@ impl Reader {
         let channel = if model.hops { hop } else { visit.fixed_channel };
         if std::mem::replace(&mut run.channel, channel) != channel && model.hops {
             let hopping_event = Some(HoppingEvent::new(self.dialect.hop_table_id.into(), channel));
-            self.raise(
-                Kind::UPON_HOPPING_TO_NEXT_CHANNEL,
-                Event { hopping_event, ..Event::default() },
-            );
+            let event = Event { hopping_event, ..Event::default() };
+            self.raise(Kind::UPON_HOPPING_TO_NEXT_CHANNEL, event);
         }
     }
 
@@ -316,7 +300,7 @@ impl Reader {
             return false;
         }
         if !std::mem::take(&mut stage.found_this_cycle) {
-            self.radio.clock += REST + Duration::from_micros(self.radio.tag_count() as u64);
+            self.radio.clock += REST + Duration::from_micros(self.radio.field.tag_count() as u64);
         }
         if model.has(Quirk::EmptyReports)
             && run.reporting.tags > 0
@@ -343,7 +327,8 @@ impl Reader {
             khz: channel_khz(self.dialect.model, run.channel),
             tid: if reporting.content.tid { self.radio.fast_id() } else { Vec::new() },
         };
-        let access = self.access_specs.apply(&mut self.radio, &mut tag, source);
+        let access =
+            self.access_specs.apply(&mut self.radio, &mut tag, source.antenna, source.ro_spec);
         let at_once = access
             .as_ref()
             .is_some_and(|access| access.at_once.unwrap_or(self.config.access_reports_at_once));
@@ -366,9 +351,10 @@ impl Reader {
     }
 
     fn record(&mut self, sighting: Sighting, at_once: bool, reporting: Reporting) {
-        let alarm = match at_once {
-            true => self.reports.push_alone(sighting),
-            false => self.reports.gather(sighting, reporting.tags),
+        let alarm = if at_once {
+            self.reports.push_alone(sighting)
+        } else {
+            self.reports.gather(sighting, reporting.tags)
         };
         match alarm {
             Some(Alarm::Filling) => {

@@ -35,7 +35,7 @@ use access::AccessSpecs;
 use config::Config;
 use connection::Connection;
 use dialect::Dialect;
-use inventory::Run;
+use inventory::ActiveRoSpec;
 use reports::Reports;
 use schedule::Entry;
 
@@ -66,7 +66,7 @@ pub struct Reader {
     wedged: bool,
     config: Config,
     ro_specs: Vec<Entry>,
-    run: Option<Run>,
+    run: Option<ActiveRoSpec>,
     access_specs: AccessSpecs,
     reports: Reports,
     connection: Option<Connection>,
@@ -78,9 +78,7 @@ pub struct Reader {
 /// Which side opened a connection.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
-    /// The client called the reader.
     ClientDialled,
-    /// The reader called the client.
     ReaderDialled,
 }
 
@@ -174,28 +172,28 @@ impl Reader {
     /// Gives each honest tag whose keys change the newest that `states` has stored for it, as if
     /// it had been in use since its enrolment.
     pub fn resume(&mut self, states: &mut dyn FnMut(&Epc) -> Option<Enrolled>) {
-        self.radio.resume(states);
+        self.radio.field.resume(states);
     }
 
     /// Gives each lattice tag the public key that `pairs` finds for its scheme and, if the scenario
     /// names one, its number. Without that, such tags are foreign to every site.
     pub fn issue(&mut self, pairs: &mut crate::air::PairSource<'_>) {
-        self.radio.issue(pairs);
+        self.radio.field.issue(pairs);
     }
 
     /// Moves the tags of another reader into this one's field. Their times count from `now`.
     pub fn take_tags_of(&mut self, other: Self, now: Duration) {
-        self.radio.absorb(other.radio, now);
+        self.radio.field.absorb(other.radio.field, now);
     }
 
     /// Takes every tag that shows this EPC, or hides it, out of the field for good.
     pub fn withdraw(&mut self, epc: &Epc) {
-        self.radio.withdraw(epc);
+        self.radio.field.withdraw(epc);
     }
 
     /// What the tags on simulated processors do.
     pub fn work_log(&self) -> WorkLog {
-        self.radio.work_log()
+        self.radio.field.log.clone()
     }
 
     /// Moves the simulation towards `now`. One call does a bounded amount of work; if more is
@@ -220,9 +218,9 @@ impl Reader {
 
     /// When to call [`handle_timeout`](Self::handle_timeout) next, which may be in the past.
     pub fn poll_timeout(&self) -> Option<Duration> {
-        let in_steps = |at: Duration| match at > self.horizon && self.air_takes_time() {
-            true => at.max(self.horizon + TICK),
-            false => at,
+        let in_steps = |at: Duration| {
+            let waits = at > self.horizon && self.air_takes_time();
+            if waits { at.max(self.horizon + TICK) } else { at }
         };
         self.next_slot_time().map(in_steps).into_iter().chain(self.next_deadline()).min()
     }
@@ -272,7 +270,7 @@ impl Reader {
     fn next_deadline(&self) -> Option<Duration> {
         let inputs = self.input_changes.iter().map(|change| change.at);
         let starts = self.ro_specs.iter().filter_map(|entry| entry.next_start);
-        let run = self.run.as_ref().and_then(Run::next_deadline);
+        let run = self.run.as_ref().and_then(ActiveRoSpec::next_deadline);
         let connection = self.connection.as_ref().and_then(Connection::next_deadline);
         inputs.chain(starts).chain(run).chain(connection).min()
     }
@@ -340,4 +338,9 @@ impl Reader {
             None => self.reports.discard_finished(),
         }
     }
+}
+
+/// LLRP's times, where 0 means none.
+fn millis(value: u32) -> Option<Duration> {
+    (value > 0).then(|| Duration::from_millis(value.into()))
 }

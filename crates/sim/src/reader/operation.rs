@@ -4,8 +4,10 @@ use tagvouch_gen2::air::{Bits, TagError};
 use tagvouch_gen2::{LockField, LockPayload, LockState};
 use tagvouch_llrp::Version;
 use tagvouch_llrp::types::{
-    self, AccessCommandOpSpec as Spec, AccessCommandOpSpecResult as Wire, C1G2LockPayload,
-    MotoC1G2Authenticate,
+    self, AccessCommandOpSpec as Spec, AccessCommandOpSpecResult as Wire,
+    C1G2AuthenticateOpSpecResult, C1G2BlockEraseOpSpecResult, C1G2BlockWriteOpSpecResult,
+    C1G2KillOpSpecResult, C1G2LockOpSpecResult, C1G2LockPayload, C1G2ReadOpSpecResult,
+    C1G2WriteOpSpecResult, MotoC1G2Authenticate, MotoC1G2AuthenticateOpSpecResult,
 };
 
 use super::antenna::bank;
@@ -65,11 +67,8 @@ impl OpSpec {
         let unsupported = |parameter, name| Err(Refusal::unsupported(parameter, name));
         let (id, password, kind, operation) = match spec {
             Spec::C1G2Read(op) => {
-                let read = Operation::Read {
-                    bank: bank(op.mb),
-                    word: op.word_pointer,
-                    count: op.word_count,
-                };
+                let (word, count) = (op.word_pointer, op.word_count);
+                let read = Operation::Read { bank: bank(op.mb), word, count };
                 (op.op_spec_id, op.access_password, Kind::Read, read)
             }
             Spec::C1G2Write(op) => {
@@ -102,8 +101,7 @@ impl OpSpec {
                 (op.op_spec_id, op.access_password, Kind::Authenticate, operation)
             }
             Spec::Custom(custom) => {
-                let known = dialect.extension(custom, MotoC1G2Authenticate::from_custom)?;
-                let op = known.ok_or_else(|| Refusal::vendor(custom))?;
+                let op = dialect.only(custom, MotoC1G2Authenticate::from_custom)?;
                 let operation =
                     authenticate(op.sen_resp, op.inc_resp_len, op.csi, &op.message, 1023)?;
                 (op.op_spec_id, op.access_password, Kind::ZebraAuthenticate, operation)
@@ -118,11 +116,8 @@ impl OpSpec {
     }
 
     pub(super) fn run(&self, radio: &mut Radio, tag: &mut Singulated) -> OpResult {
-        OpResult {
-            outcome: radio.execute(tag, self.password, &self.operation),
-            id: self.id,
-            kind: self.kind,
-        }
+        let outcome = radio.execute(tag, self.password, &self.operation);
+        OpResult { outcome, id: self.id, kind: self.kind }
     }
 }
 
@@ -176,47 +171,28 @@ impl OpResult {
             || types::Bits::new(self.outcome.response.as_bytes(), self.outcome.response.len());
         match self.kind {
             Kind::Read => {
-                let result = code(READ_CODES).into();
-                Wire::C1G2ReadOpSpecResult(types::C1G2ReadOpSpecResult::new(
-                    result,
-                    id,
-                    self.outcome.words_read,
-                ))
+                C1G2ReadOpSpecResult::new(code(READ_CODES).into(), id, self.outcome.words_read)
+                    .into()
             }
-            Kind::Write => Wire::C1G2WriteOpSpecResult(types::C1G2WriteOpSpecResult::new(
-                code(WRITE_CODES).into(),
-                id,
-                written,
-            )),
-            Kind::BlockWrite => Wire::C1G2BlockWriteOpSpecResult(
-                types::C1G2BlockWriteOpSpecResult::new(code(WRITE_CODES).into(), id, written),
-            ),
-            Kind::BlockErase => Wire::C1G2BlockEraseOpSpecResult(
-                types::C1G2BlockEraseOpSpecResult::new(code(WRITE_CODES).into(), id),
-            ),
-            Kind::Lock => Wire::C1G2LockOpSpecResult(types::C1G2LockOpSpecResult::new(
-                code(LOCK_CODES).into(),
-                id,
-            )),
-            Kind::Kill => Wire::C1G2KillOpSpecResult(types::C1G2KillOpSpecResult::new(
-                code(KILL_CODES).into(),
-                id,
-            )),
-            Kind::Authenticate => {
-                Wire::C1G2AuthenticateOpSpecResult(types::C1G2AuthenticateOpSpecResult {
-                    result: self.code(AUTHENTICATE_CODES, dialect),
-                    op_spec_id: id,
-                    resp_bit_len: self.outcome.response.len() as u16,
-                    response: response(),
-                    ..Default::default()
-                })
+            Kind::Write => C1G2WriteOpSpecResult::new(code(WRITE_CODES).into(), id, written).into(),
+            Kind::BlockWrite => {
+                C1G2BlockWriteOpSpecResult::new(code(WRITE_CODES).into(), id, written).into()
             }
+            Kind::BlockErase => {
+                C1G2BlockEraseOpSpecResult::new(code(WRITE_CODES).into(), id).into()
+            }
+            Kind::Lock => C1G2LockOpSpecResult::new(code(LOCK_CODES).into(), id).into(),
+            Kind::Kill => C1G2KillOpSpecResult::new(code(KILL_CODES).into(), id).into(),
+            Kind::Authenticate => Wire::from(C1G2AuthenticateOpSpecResult {
+                result: self.code(AUTHENTICATE_CODES, dialect),
+                op_spec_id: id,
+                resp_bit_len: self.outcome.response.len() as u16,
+                response: response(),
+                ..Default::default()
+            }),
             Kind::ZebraAuthenticate => {
                 let result = self.code(AUTHENTICATE_CODES, dialect);
-                Wire::Custom(
-                    types::MotoC1G2AuthenticateOpSpecResult::new(result, id, response())
-                        .to_custom(),
-                )
+                MotoC1G2AuthenticateOpSpecResult::new(result, id, response()).to_custom().into()
             }
         }
     }

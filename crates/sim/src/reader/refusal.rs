@@ -1,7 +1,9 @@
 use std::fmt::Display;
 
 use tagvouch_llrp::DecodeError;
-use tagvouch_llrp::types::{Custom, FieldError, LlrpStatus, ParameterError, StatusCode};
+use tagvouch_llrp::types::{
+    AirProtocols, Custom, FieldError, LlrpStatus, ParameterError, StatusCode,
+};
 
 /// The type of a vendor's message or parameter.
 pub(super) const CUSTOM: u16 = 1023;
@@ -38,19 +40,14 @@ impl Refusal {
     }
 
     pub(super) fn unsupported(parameter: u16, what: impl Display) -> Self {
-        Self::new(
-            StatusCode::M_UNSUPPORTED_PARAMETER,
-            format!("this reader does not support {what}"),
-        )
-        .because(ParameterError::new(parameter, StatusCode::P_UNSUPPORTED_PARAMETER))
+        let text = format!("this reader does not support {what}");
+        let error = ParameterError::new(parameter, StatusCode::P_UNSUPPORTED_PARAMETER);
+        Self::new(StatusCode::M_UNSUPPORTED_PARAMETER, text).because(error)
     }
 
     pub(super) fn vendor(custom: &Custom) -> Self {
         let (vendor, subtype) = (custom.vendor_identifier, custom.parameter_subtype);
-        Self::unsupported(
-            CUSTOM,
-            format_args!("parameter {subtype} of vendor {vendor} in that place"),
-        )
+        Self::unsupported(CUSTOM, format!("parameter {subtype} of vendor {vendor} in that place"))
     }
 
     /// Bytes that do not decode, in or beside `parameter`.
@@ -102,4 +99,13 @@ pub(super) fn needed<'a, T>(
         let text = format!("that type of trigger needs a {name}");
         Refusal::parameter(parameter, StatusCode::P_MISSING_PARAMETER, text)
     })
+}
+
+pub(super) fn no_trigger(parameter: u16, kind: u16) -> Refusal {
+    Refusal::field((parameter, 0), format_args!("trigger type {kind} is not supported here"))
+}
+
+pub(super) fn require_gen2(protocol: AirProtocols, place: Place) -> Result<(), Refusal> {
+    let is_gen2 = protocol == AirProtocols::EPC_GLOBAL_CLASS1_GEN2;
+    require(is_gen2, place, "the only air protocol is 1, Gen2")
 }

@@ -15,6 +15,7 @@ const MAX_EVENTS: usize = 10_000;
 
 /// The reader's bounded buffer: sightings that wait for their trigger, then finished reports and
 /// events that wait for the connection.
+#[derive(Default)]
 pub(super) struct Reports {
     gathered: Vec<Sighting>,
     /// Indices into `gathered`.
@@ -45,16 +46,7 @@ pub(super) enum Alarm {
 
 impl Reports {
     pub(super) fn new(capacity: usize) -> Self {
-        Self {
-            gathered: Vec::new(),
-            places: HashMap::default(),
-            finished: VecDeque::new(),
-            queue: VecDeque::new(),
-            events: 0,
-            weight: 0,
-            capacity,
-            alarm: None,
-        }
+        Self { capacity, ..Self::default() }
     }
 
     pub(super) fn clear(&mut self) {

@@ -29,7 +29,10 @@ impl Reader {
                     let dialect = connection.dialect;
                     self.handle_frame(frame, dialect);
                 }
-                Ok(None) => return connection.inbox = inbox,
+                Ok(None) => {
+                    connection.inbox = inbox;
+                    return;
+                }
                 Err(error) => {
                     let refusal = Refusal::new(StatusCode::M_FIELD_ERROR, error);
                     connection.notify(ErrorMessage::new(refusal.into_status()));
@@ -106,9 +109,8 @@ impl Reader {
             }
             Body::GetAccessSpecs(_) => {
                 let access_spec = self.access_specs.list();
-                return reply(
-                    types::GetAccessSpecsResponse { access_spec, ..Default::default() }.into(),
-                );
+                let specs = types::GetAccessSpecsResponse { access_spec, ..Default::default() };
+                return reply(specs.into());
             }
             Body::CloseConnection(_) => self.deliver_all(),
             other => return self.serve_connection(frame, other),
@@ -130,10 +132,10 @@ impl Reader {
                 connection.holding = false;
                 None
             }
-            Body::GetSupportedVersion(_) => Some(
-                types::GetSupportedVersionResponse::new(dialect.version.0, newest.0, success)
-                    .into(),
-            ),
+            Body::GetSupportedVersion(_) => {
+                let current = dialect.version.0;
+                Some(types::GetSupportedVersionResponse::new(current, newest.0, success).into())
+            }
             Body::SetProtocolVersion(request) => {
                 if connection.version_is_set {
                     let text = "the version of this connection has been set already";
@@ -150,9 +152,8 @@ impl Reader {
             Body::CustomMessage(message) if dialect.model.manufacturer == IMPINJ => {
                 let request = types::ImpinjEnableExtensions::from_custom(&message);
                 let request = request.ok_or_else(|| unsupported(frame))?;
-                no_extensions(
-                    &request.map_err(|error| Refusal::malformed(frame.type_number, &error))?.custom,
-                )?;
+                let request = request.map_err(|it| Refusal::malformed(frame.type_number, &it))?;
+                no_extensions(&request.custom)?;
                 connection.dialect.impinj_enabled = true;
                 Some(types::ImpinjEnableExtensionsResponse::new(success).to_custom().into())
             }

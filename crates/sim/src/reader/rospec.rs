@@ -3,14 +3,17 @@
 use std::time::Duration;
 
 use tagvouch_llrp::types::{
-    AiSpec, AiSpecStopTrigger, AiSpecStopTriggerType, AirProtocols, GpiTriggerValue,
-    InventoryParameterSpec, RoSpec, RoSpecStartTrigger, RoSpecStartTriggerType, RoSpecState,
-    RoSpecStopTrigger, RoSpecStopTriggerType, SpecParameter, StatusCode, TagObservationTrigger,
+    AiSpec, AiSpecStopTrigger, AiSpecStopTriggerType, GpiTriggerValue, InventoryParameterSpec,
+    RoSpec, RoSpecStartTrigger, RoSpecStartTriggerType, RoSpecState, RoSpecStopTrigger,
+    RoSpecStopTriggerType, SpecParameter, StatusCode, TagObservationTrigger,
 };
 
 use super::antenna::{Settings, no_antenna};
 use super::dialect::Dialect;
-use super::refusal::{CUSTOM, Place, Refusal, at_most, needed, no_extensions, require};
+use super::millis;
+use super::refusal::{
+    CUSTOM, Refusal, at_most, needed, no_extensions, no_trigger, require, require_gen2,
+};
 use super::sighting::Reporting;
 use crate::personality::Quirk;
 use crate::scenario::PORTS;
@@ -64,26 +67,15 @@ pub(super) struct Step {
     pub(super) stop: Stop,
 }
 
-/// LLRP's times, where 0 means none.
-pub(super) fn millis(value: u32) -> Option<Duration> {
-    (value > 0).then(|| Duration::from_millis(value.into()))
-}
-
 impl Plan {
     pub(super) fn new(spec: &RoSpec, dialect: Dialect) -> Result<Self, Refusal> {
         let model = dialect.model;
         require(spec.ro_spec_id != 0, (177, 0), "a ROSpec's ID cannot be 0")?;
         let lowest = if model.priorities > 1 { model.priorities } else { 0 };
-        require(
-            spec.priority <= lowest,
-            (177, 1),
-            format_args!("the priority must be at most {lowest}"),
-        )?;
-        require(
-            spec.current_state == RoSpecState::DISABLED,
-            (177, 2),
-            "a new ROSpec must be Disabled",
-        )?;
+        let text = format_args!("the priority must be at most {lowest}");
+        require(spec.priority <= lowest, (177, 1), text)?;
+        let disabled = spec.current_state == RoSpecState::DISABLED;
+        require(disabled, (177, 2), "a new ROSpec must be Disabled")?;
         at_most(model.max_specs_per_ro_spec, spec.spec_parameter.len(), 183, "specs in a ROSpec")?;
         let (passes, steps) = match &spec.spec_parameter[..] {
             [steps @ .., SpecParameter::LoopSpec(last)]
@@ -93,6 +85,7 @@ impl Plan {
             }
             steps => (1, steps),
         };
+        let report_spec = spec.ro_report_spec.as_ref();
         Ok(Self {
             id: spec.ro_spec_id,
             priority: spec.priority,
@@ -100,11 +93,7 @@ impl Plan {
             stop: stop(&spec.ro_boundary_spec.ro_spec_stop_trigger)?,
             steps: steps.iter().map(|spec| step(spec, dialect)).collect::<Result<_, _>>()?,
             passes,
-            reporting: spec
-                .ro_report_spec
-                .as_ref()
-                .map(|spec| Reporting::new(spec, dialect))
-                .transpose()?,
+            reporting: report_spec.map(|spec| Reporting::new(spec, dialect)).transpose()?,
         })
     }
 }
@@ -128,28 +117,18 @@ fn step(spec: &SpecParameter, dialect: Dialect) -> Result<Step, Refusal> {
 
 fn inventory(spec: &AiSpec, dialect: Dialect) -> Result<Step, Refusal> {
     no_extensions(&spec.custom)?;
-    require(
-        (1..=32).contains(&spec.antenna_ids.len()),
-        (183, 0),
-        "an AISpec lists 1 to 32 antennas",
-    )?;
+    let antennas = spec.antenna_ids.len();
+    require((1..=32).contains(&antennas), (183, 0), "an AISpec lists 1 to 32 antennas")?;
     for &id in &spec.antenna_ids {
         require(id <= PORTS, (183, 0), no_antenna(id))?;
     }
     let inventories = &spec.inventory_parameter_spec;
-    at_most(
-        dialect.model.max_inventory_specs,
-        inventories.len(),
-        186,
-        "inventory specs in an AISpec",
-    )?;
+    let limit = dialect.model.max_inventory_specs;
+    at_most(limit, inventories.len(), 186, "inventory specs in an AISpec")?;
     for inventory in inventories {
         no_extensions(&inventory.custom)?;
-        require(
-            inventory.inventory_parameter_spec_id != 0,
-            (186, 0),
-            "an inventory spec's ID cannot be 0",
-        )?;
+        let id = inventory.inventory_parameter_spec_id;
+        require(id != 0, (186, 0), "an inventory spec's ID cannot be 0")?;
         require_gen2(inventory.protocol_id, (186, 1))?;
         Settings::check(&inventory.antenna_configuration, dialect)?;
     }
@@ -160,25 +139,15 @@ fn inventory(spec: &AiSpec, dialect: Dialect) -> Result<Step, Refusal> {
     })
 }
 
-pub(super) fn require_gen2(protocol: AirProtocols, place: Place) -> Result<(), Refusal> {
-    require(
-        protocol == AirProtocols::EPC_GLOBAL_CLASS1_GEN2,
-        place,
-        "the only air protocol is 1, Gen2",
-    )
-}
-
 fn start(trigger: &RoSpecStartTrigger) -> Result<Start, Refusal> {
     Ok(match trigger.ro_spec_start_trigger_type {
         RoSpecStartTriggerType::NULL => Start::OnRequest,
         RoSpecStartTriggerType::IMMEDIATE => Start::Immediate,
         RoSpecStartTriggerType::PERIODIC => {
             let value = needed(&trigger.periodic_trigger_value, 179, "PeriodicTriggerValue")?;
+            let utc = value.utc_timestamp.as_ref();
             Start::Periodic {
-                utc: value
-                    .utc_timestamp
-                    .as_ref()
-                    .map(|utc| Duration::from_micros(utc.microseconds)),
+                utc: utc.map(|utc| Duration::from_micros(utc.microseconds)),
                 offset: millis(value.offset).unwrap_or_default(),
                 period: millis(value.period),
             }
@@ -205,17 +174,11 @@ fn step_stop(trigger: &AiSpecStopTrigger, dialect: Dialect) -> Result<Stop, Refu
         AiSpecStopTriggerType::TAG_OBSERVATION
             if !dialect.model.has(Quirk::NoObservationTrigger) =>
         {
-            stop_on_tags(
-                needed(&trigger.tag_observation_trigger, 184, "TagObservationTrigger")?,
-                dialect,
-            )
+            let value = needed(&trigger.tag_observation_trigger, 184, "TagObservationTrigger")?;
+            stop_on_tags(value, dialect)
         }
         other => Err(no_trigger(184, other.0)),
     }
-}
-
-pub(super) fn no_trigger(parameter: u16, kind: u16) -> Refusal {
-    Refusal::field((parameter, 0), format_args!("trigger type {kind} is not supported here"))
 }
 
 fn stop_after(duration: u32, parameter: u16) -> Result<Stop, Refusal> {

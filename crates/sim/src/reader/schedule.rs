@@ -59,7 +59,9 @@ impl Reader {
 
     pub(super) fn disable_ro_spec(&mut self, id: u32) -> Result<(), Refusal> {
         for entry in self.addressed(id)? {
-            (entry.enabled, entry.waiting, entry.next_start) = (false, None, None);
+            entry.enabled = false;
+            entry.waiting = None;
+            entry.next_start = None;
         }
         if id == 0 || self.is_running(id) {
             self.end_run(None);
@@ -72,10 +74,8 @@ impl Reader {
         let (now, running) = (self.now, self.is_running(id));
         let entry = self.named(id)?;
         if !entry.enabled {
-            return Err(Refusal::message_field(
-                0,
-                format_args!("ROSpec {id} is disabled; enable it first"),
-            ));
+            let text = format!("ROSpec {id} is disabled; enable it first");
+            return Err(Refusal::message_field(0, text));
         }
         if !running {
             entry.waiting.get_or_insert(now);
@@ -95,10 +95,14 @@ impl Reader {
     }
 
     pub(super) fn list_ro_specs(&self) -> Vec<RoSpec> {
-        let state = |entry: &Entry| match entry.enabled {
-            true if self.is_running(entry.plan.id) => RoSpecState::ACTIVE,
-            true => RoSpecState::INACTIVE,
-            false => RoSpecState::DISABLED,
+        let state = |entry: &Entry| {
+            if !entry.enabled {
+                RoSpecState::DISABLED
+            } else if self.is_running(entry.plan.id) {
+                RoSpecState::ACTIVE
+            } else {
+                RoSpecState::INACTIVE
+            }
         };
         let describe = |entry: &Entry| RoSpec { current_state: state(entry), ..entry.spec.clone() };
         self.ro_specs.iter().map(describe).collect()
@@ -190,20 +194,17 @@ impl Reader {
         let ro_spec = RoSpec {
             ro_spec_id: 1,
             ro_boundary_spec: types::RoBoundarySpec::new(start, Default::default()),
-            spec_parameter: vec![types::SpecParameter::AiSpec(step)],
+            spec_parameter: vec![step.into()],
             ro_report_spec: Some(Default::default()),
             ..Default::default()
         };
         let any_tag = types::C1G2TargetTag { mb: 1, matches: true, ..Default::default() };
         let read = types::C1G2Read { op_spec_id: 1, mb: 2, word_count: 2, ..Default::default() };
-        let operations = vec![types::AccessCommandOpSpec::C1G2Read(read)];
+        let tag_spec = types::C1G2TagSpec::new(vec![any_tag]);
         let access_spec = types::AccessSpec {
             access_spec_id: 1,
             protocol_id,
-            access_command: types::AccessCommand::new(
-                types::C1G2TagSpec::new(vec![any_tag]),
-                operations,
-            ),
+            access_command: types::AccessCommand::new(tag_spec, vec![read.into()]),
             access_report_spec: Some(Default::default()),
             ..Default::default()
         };

@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use tagvouch_gen2::Epc;
 use tagvouch_llrp::types::{
-    self, AirProtocolTagData, Custom, EpcParameter, ImpinjSwitch, ImpinjTagReportContentSelector,
-    MotoTagReportContentSelector, RoReportSpec, TagReportData,
+    self, Custom, ImpinjSwitch, ImpinjTagReportContentSelector, MotoTagReportContentSelector,
+    RoReportSpec, TagReportData,
 };
 
 use super::access::Access;
 use super::dialect::Dialect;
+use super::millis;
 use super::operation::OpResult;
-use super::refusal::{Refusal, no_extensions};
-use super::rospec::{millis, no_trigger};
+use super::refusal::{Refusal, no_extensions, no_trigger};
 use crate::air::{Signal, Singulated};
 use crate::personality::Quirk;
 
@@ -105,13 +105,8 @@ impl Reporting {
             _ => return Err(no_trigger(237, trigger)),
         };
         let (at_step_end, at_run_end) = (trigger % 2 == 1, trigger != 0);
-        Ok(Self {
-            tags,
-            period: millis(period_ms),
-            at_step_end,
-            at_run_end,
-            content: Content::new(spec, dialect)?,
-        })
+        let content = Content::new(spec, dialect)?;
+        Ok(Self { tags, period: millis(period_ms), at_step_end, at_run_end, content })
     }
 }
 
@@ -141,8 +136,7 @@ impl Content {
                 content.zebra_phase = zebra.enable_phase;
                 continue;
             }
-            let impinj = dialect.extension(custom, ImpinjTagReportContentSelector::from_custom)?;
-            let impinj = impinj.ok_or_else(|| Refusal::vendor(custom))?;
+            let impinj = dialect.only(custom, ImpinjTagReportContentSelector::from_custom)?;
             no_extensions(&impinj.custom)?;
             let on = Some(ImpinjSwitch::ENABLED);
             content.tid = impinj.impinj_enable_serialized_tid.map(|p| p.serialized_tid_mode) == on;
@@ -168,7 +162,7 @@ impl Sighting {
         access: Option<Access>,
         content: Content,
     ) -> Self {
-        let Reading { source, utc_micros, channel, khz, tid } = reading;
+        let Reading { source, utc_micros: seen, channel, khz, tid } = reading;
         let (access_spec, results) =
             access.map(|access| (access.id, access.results)).unwrap_or_default();
         let subject = Subject {
@@ -186,20 +180,15 @@ impl Sighting {
             access_spec: kept(content.access_spec, access_spec),
             results,
         };
-        Self {
-            subject,
-            first_seen: utc_micros,
-            last_seen: utc_micros,
-            count: 1,
-            channel,
-            khz,
-            signal: tag.signal,
-        }
+        let signal = tag.signal;
+        Self { subject, first_seen: seen, last_seen: seen, count: 1, channel, khz, signal }
     }
 
     /// Takes in a later sighting of the same subject.
     pub(super) fn merge(&mut self, later: &Self) {
-        (self.last_seen, self.channel, self.khz) = (later.last_seen, later.channel, later.khz);
+        self.last_seen = later.last_seen;
+        self.channel = later.channel;
+        self.khz = later.khz;
         self.count = self.count.saturating_add(later.count);
         self.signal =
             Signal { rssi_dbm: self.signal.rssi_dbm.max(later.signal.rssi_dbm), ..later.signal };
@@ -214,16 +203,16 @@ impl Sighting {
     pub(super) fn into_wire(self, dialect: Dialect) -> TagReportData {
         let custom = self.extensions();
         let Subject { epc, content, source, pc, crc, access_spec, results, .. } = self.subject;
-        let pc = content.pc.then(|| AirProtocolTagData::C1G2Pc(types::C1G2Pc::new(pc)));
-        let crc = content.crc.then(|| AirProtocolTagData::C1G2Crc(types::C1G2Crc::new(crc)));
+        let pc = content.pc.then(|| types::C1G2Pc::new(pc).into());
+        let crc = content.crc.then(|| types::C1G2Crc::new(crc).into());
         let names_spec =
             access_spec != 0 || content.access_spec && dialect.model.has(Quirk::ZeroAccessSpecId);
+        let rssi_dbm = self.signal.rssi_dbm.round() as i8;
+        let results = results.into_iter().map(|result| result.into_wire(dialect));
         TagReportData {
             epc_parameter: match epc.as_bytes().try_into() {
-                Ok(bytes) => EpcParameter::Epc96(types::Epc96::new(bytes)),
-                Err(_) => EpcParameter::EpcData(types::EpcData::new(types::Bits::from_bytes(
-                    epc.as_bytes(),
-                ))),
+                Ok(bytes) => types::Epc96::new(bytes).into(),
+                Err(_) => types::EpcData::new(types::Bits::from_bytes(epc.as_bytes())).into(),
             },
             ro_spec_id: content.ro_spec.then(|| types::RoSpecId::new(source.ro_spec)),
             spec_index: content.spec_index.then(|| types::SpecIndex::new(source.spec_index)),
@@ -231,9 +220,7 @@ impl Sighting {
                 .inventory_spec
                 .then(|| types::InventoryParameterSpecId::new(source.inventory_spec)),
             antenna_id: content.antenna.then(|| types::AntennaId::new(source.antenna)),
-            peak_rssi: content
-                .rssi
-                .then(|| types::PeakRssi::new(self.signal.rssi_dbm.round() as i8)),
+            peak_rssi: content.rssi.then(|| types::PeakRssi::new(rssi_dbm)),
             channel_index: content.channel.then(|| types::ChannelIndex::new(self.channel)),
             first_seen_timestamp_utc: content
                 .first_seen
@@ -244,10 +231,7 @@ impl Sighting {
             tag_seen_count: content.count.then(|| types::TagSeenCount::new(self.count)),
             air_protocol_tag_data: pc.into_iter().chain(crc).collect(),
             access_spec_id: names_spec.then(|| types::AccessSpecId::new(access_spec)),
-            access_command_op_spec_result: results
-                .into_iter()
-                .map(|result| result.into_wire(dialect))
-                .collect(),
+            access_command_op_spec_result: results.collect(),
             custom,
             ..Default::default()
         }
@@ -264,24 +248,20 @@ impl Sighting {
             custom.push(types::ImpinjSerializedTid::new(tid.clone()).to_custom());
         }
         if content.impinj_phase {
-            custom
-                .push(types::ImpinjRfPhaseAngle::new((turns() * 4096.0) as u16 % 4096).to_custom());
+            let angle = (turns() * 4096.0) as u16 % 4096;
+            custom.push(types::ImpinjRfPhaseAngle::new(angle).to_custom());
         }
         if content.fine_rssi {
-            custom.push(
-                types::ImpinjPeakRssi::new((signal.rssi_dbm * 100.0).round() as i16).to_custom(),
-            );
+            let hundredths = (signal.rssi_dbm * 100.0).round() as i16;
+            custom.push(types::ImpinjPeakRssi::new(hundredths).to_custom());
         }
         if content.doppler {
-            custom.push(
-                types::ImpinjRfDopplerFrequency::new((doppler_hz * 16.0).round() as i16)
-                    .to_custom(),
-            );
+            let sixteenths = (doppler_hz * 16.0).round() as i16;
+            custom.push(types::ImpinjRfDopplerFrequency::new(sixteenths).to_custom());
         }
         if content.zebra_phase {
-            custom.push(
-                types::MotoTagPhase::new(((turns() * 65_536.0) as u16).cast_signed()).to_custom(),
-            );
+            let angle = ((turns() * 65_536.0) as u16).cast_signed();
+            custom.push(types::MotoTagPhase::new(angle).to_custom());
         }
         custom
     }

@@ -31,8 +31,10 @@ const BUILTIN: [(&str, &str); 7] = [
 /// A virtual reader, its tags and its faults. The default is a standard reader with no tags.
 #[derive(Debug, Clone)]
 pub struct Scenario {
-    pub(crate) seed: u64,
-    pub(crate) real_time: bool,
+    /// Of every random choice. EPCs and TIDs do not depend on it.
+    pub seed: u64,
+    /// Whether the air takes as long as it does for a real reader, rather than no time.
+    pub real_time: bool,
     /// How long an unpowered tag keeps its SL, S2 and S3 flags.
     pub(crate) persistence: Duration,
     pub(crate) reader: ReaderPlan,
@@ -41,24 +43,13 @@ pub struct Scenario {
     pub(crate) faults: Vec<Fault>,
 }
 
-/// Why a scenario was refused.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ScenarioError {
-    /// The file could not be read.
     #[error("{0}")]
     Read(ReadError),
-    /// Something in the text is wrong.
     #[error("{}line {line}: {problem}", path.as_ref().map_or(String::new(), |path| format!("{}, ", path.display())))]
-    Invalid {
-        /// The file, if the text came from one.
-        path: Option<PathBuf>,
-        /// The line, from 1.
-        line: usize,
-        /// What is wrong there.
-        problem: String,
-    },
-    /// The field would hold more than [`Scenario::MAX_TAGS`].
+    Invalid { path: Option<PathBuf>, line: usize, problem: String },
     #[error("a virtual reader holds at most {} tags; ask for fewer", Scenario::MAX_TAGS)]
     TooManyTags,
 }
@@ -127,7 +118,6 @@ impl Default for Scenario {
 }
 
 impl Scenario {
-    /// The most tags in a field.
     pub const MAX_TAGS: usize = 1_000_000;
 
     /// Reads a scenario from TOML.
@@ -154,7 +144,6 @@ impl Scenario {
         Some(Self::parse(text).expect("a test parses every built-in scenario"))
     }
 
-    /// The names of the built-in scenarios.
     pub fn builtin_names() -> impl Iterator<Item = &'static str> {
         BUILTIN.iter().map(|(name, _)| *name)
     }
@@ -173,28 +162,11 @@ impl Scenario {
         self.tags.iter()
     }
 
-    /// Whether the air takes as long as it does for a real reader, rather than no time.
-    pub fn is_real_time(&self) -> bool {
-        self.real_time
-    }
-
-    /// See [`is_real_time`](Self::is_real_time).
-    pub fn set_real_time(&mut self, real_time: bool) {
-        self.real_time = real_time;
-    }
-
-    /// The kind of reader.
     pub fn personality(&self) -> Personality {
         self.reader.personality
     }
 
-    /// Changes the kind of reader.
     pub fn set_personality(&mut self, personality: Personality) {
         self.reader.personality = personality;
-    }
-
-    /// Changes the seed of every random choice. EPCs and TIDs do not depend on it.
-    pub fn set_seed(&mut self, seed: u64) {
-        self.seed = seed;
     }
 }

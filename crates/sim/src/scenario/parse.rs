@@ -59,18 +59,16 @@ fn reader(table: &Table<'_>, default: ReaderPlan) -> Result<ReaderPlan, Problem>
         antennas: table.ports("antennas", PORTS)?.unwrap_or(default.antennas),
         unset_clock: table.flag("unset_clock")?.unwrap_or(default.unset_clock),
         leftover_specs: table.flag("leftover_specs")?.unwrap_or(default.leftover_specs),
-        hop_table_id: table
-            .whole("hop_table_id", 1..=255)?
-            .map_or(default.hop_table_id, |id| id as u8),
-        report_buffer: table.whole("report_buffer", 1..=5_000_000)?.map(|size| size as usize),
+        hop_table_id: table.whole("hop_table_id", 1..=255)?.unwrap_or(default.hop_table_id),
+        report_buffer: table.whole("report_buffer", 1..=5_000_000)?,
     })
 }
 
 fn input_change(table: &Table<'_>) -> Result<InputChange, Problem> {
-    let port = table.whole("port", 1..=PORTS.into())?;
+    let port = table.whole("port", 1..=PORTS)?;
     let high = table.choice("state", &[("high", true), ("low", false)])?;
     Ok(InputChange {
-        port: port.ok_or_else(|| table.missing("port"))? as u16,
+        port: port.ok_or_else(|| table.missing("port"))?,
         high: high.ok_or_else(|| table.missing("state"))?,
         at: table.duration("at")?.unwrap_or_default(),
         repeat: table.period("repeat")?,
@@ -95,9 +93,8 @@ fn fault(table: &Table<'_>) -> Result<Fault, Problem> {
     }
     let duration = table.duration("duration")?;
     if duration.is_some() && (is_cut || matches!(kind, FaultKind::Garbage | FaultKind::Malformed)) {
-        return Err(
-            table.problem("duration", "does not apply to a fault that strikes once; remove it")
-        );
+        let text = "does not apply to a fault that strikes once; remove it";
+        return Err(table.problem("duration", text));
     }
     Ok(Fault {
         kind,

@@ -22,7 +22,7 @@ pub(super) fn read(
     if clock_khz.is_some() && chip.engine == EngineKind::Native {
         return Err(table.problem("clock_khz", "needs an `engine` that counts cycles"));
     }
-    chip.key_pair = table.whole("key_pair", 1..=u32::MAX.into())?.map(|number| number as u32);
+    chip.key_pair = table.whole("key_pair", 1..=u32::MAX)?;
     if chip.key_pair.is_some() && scheme.and_then(Scheme::lattice).is_none() {
         return Err(table.problem("key_pair", "needs a lattice `scheme`"));
     }

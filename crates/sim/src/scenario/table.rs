@@ -82,7 +82,10 @@ impl<'a> Table<'a> {
         self.choice(key, &[("true", true), ("false", false), ("yes", true), ("no", false)])
     }
 
-    pub(super) fn whole(&self, key: &str, range: RangeInclusive<u64>) -> Found<u64> {
+    pub(super) fn whole<T>(&self, key: &str, range: RangeInclusive<T>) -> Found<T>
+    where
+        T: TryFrom<u64> + PartialOrd + Display,
+    {
         let expected = format_args!("a whole number from {} to {}", range.start(), range.end());
         self.get(key, expected, |value| whole(value).filter(|number| range.contains(number)))
     }
@@ -96,8 +99,7 @@ impl<'a> Table<'a> {
 
     /// Port numbers from 1 to `last`: a list, or just one.
     pub(super) fn ports(&self, key: &str, last: u16) -> Found<Vec<u16>> {
-        let port =
-            |value| u16::try_from(whole(value)?).ok().filter(|port| (1..=last).contains(port));
+        let port = |value| whole(value).filter(|port| (1..=last).contains(port));
         self.get(key, format_args!("a list of ports from 1 to {last}"), |value| match value {
             DeValue::Array(items) => items.iter().map(|item| port(item.get_ref())).collect(),
             _ => Some(vec![port(value)?]),
@@ -115,10 +117,8 @@ impl<'a> Table<'a> {
                 Some(false) => vec!["false".to_owned(), "no".to_owned()],
                 None => vec![plain(value.as_str()?)],
             };
-            choices
-                .iter()
-                .find(|(name, _)| spellings.contains(&plain(name)))
-                .map(|(_, value)| *value)
+            let (_, chosen) = choices.iter().find(|(name, _)| spellings.contains(&plain(name)))?;
+            Some(*chosen)
         })
     }
 
@@ -172,9 +172,9 @@ impl<'a> Table<'a> {
     }
 }
 
-fn whole(value: &DeValue<'_>) -> Option<u64> {
+fn whole<T: TryFrom<u64>>(value: &DeValue<'_>) -> Option<T> {
     let integer = value.as_integer()?;
-    u64::from_str_radix(integer.as_str(), integer.radix()).ok()
+    u64::from_str_radix(integer.as_str(), integer.radix()).ok()?.try_into().ok()
 }
 
 fn decimal<'a>(value: &'a DeValue<'_>) -> Option<&'a str> {

@@ -14,7 +14,6 @@ const FILLER: u128 = 0x3034_257B_F719_4E40_0000_0000;
 
 /// One tag of a scenario.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct TagPlan {
     /// The EPC that the tag starts with.
     pub epc: Epc,
@@ -39,7 +38,6 @@ pub struct TagPlan {
 /// A tag's standing in a registry made for its scenario.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Enrolment {
-    /// Enrolled.
     Active,
     /// Enrolled, then withdrawn.
     Revoked,

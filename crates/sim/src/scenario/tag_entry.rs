@@ -61,7 +61,7 @@ pub(super) fn tags<'a>(tables: &'a [Table<'a>]) -> Result<Vec<TagPlan>, Problem>
     let (mut tags, mut sources, mut user_words) = (Vec::new(), Vec::new(), 0);
     for table in tables {
         let first = first_tag(table)?;
-        let count = table.whole("count", 1..=Scenario::MAX_TAGS as u64)?.unwrap_or(1) as usize;
+        let count = table.whole("count", 1..=Scenario::MAX_TAGS)?.unwrap_or(1);
         if tags.len() + count > Scenario::MAX_TAGS {
             let limit = Scenario::MAX_TAGS;
             return Err(table.problem("count", format_args!("takes the field past {limit} tags")));
@@ -169,9 +169,7 @@ fn first_tag(table: &Table<'_>) -> Result<TagPlan, Problem> {
     }
     tag.label = table.text("label")?.map(str::to_owned);
     if tag.label.as_ref().is_some_and(|label| label.chars().count() > MAX_LABEL_LEN) {
-        return Err(
-            table.problem("label", format_args!("is longer than {MAX_LABEL_LEN} characters"))
-        );
+        return Err(table.problem("label", format!("is longer than {MAX_LABEL_LEN} characters")));
     }
     tag.tid = words(table, "tid", MAX_TID_WORDS)?;
     tag.enroll_tid = table.flag("enroll_tid")?.unwrap_or(true) && !tag.is_private();
@@ -201,9 +199,7 @@ fn scheme(name: &str) -> Result<&'static dyn Scheme, SchemeError> {
 fn words(table: &Table<'_>, key: &str, limit: usize) -> Result<Vec<u8>, Problem> {
     let bytes = table.parsed(key, hex::decode)?.unwrap_or_default();
     if !bytes.len().is_multiple_of(2) || bytes.len() > 2 * limit {
-        return Err(
-            table.problem(key, format_args!("must be at most {limit} words of 4 hex digits"))
-        );
+        return Err(table.problem(key, format!("must be at most {limit} words of 4 hex digits")));
     }
     Ok(bytes)
 }
@@ -218,8 +214,7 @@ fn chip(table: &Table<'_>, epc: &Epc) -> Result<Chip, Problem> {
     ];
     let size = |key, contents: &[u8], limit: usize, usual: usize| {
         let needed = contents.len() / 2;
-        let given = table.whole(key, needed as u64..=limit as u64)?;
-        Ok(given.map_or(usual.max(needed), |words| words as usize))
+        Ok(table.whole(key, needed..=limit)?.unwrap_or(usual.max(needed)))
     };
     let password =
         |key| Ok(table.secret(key, 4)?.and_then(|bytes| bytes.try_into().ok()).unwrap_or_default());

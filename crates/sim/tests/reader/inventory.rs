@@ -235,7 +235,7 @@ fn a_congested_link_fills_the_buffer_and_then_loses_reads() {
 fn at_full_speed_100_000_tags_take_no_time_and_come_in_bounded_steps() {
     let mut scenario = Scenario::default();
     scenario.fill(100_000).unwrap();
-    scenario.set_real_time(false);
+    scenario.real_time = false;
     scenario.set_personality("fx".parse().unwrap());
     let mut rig = Rig::of(&scenario);
     rig.run(changed(in_session(2), |spec| {

@@ -86,7 +86,7 @@ fn a_file_may_be_utf_16_with_any_case_and_its_errors_name_it() {
     let scenario =
         save("\u{FEFF}Real-Time = 'No'\r\n[[Tag]]\r\nEPC = 'aaaa'\r\nbehaviour = 'Wrong_Key'\r\n")
             .unwrap();
-    assert!(!scenario.is_real_time());
+    assert!(!scenario.real_time);
     assert_eq!(scenario.tags().next().unwrap().scheme.unwrap().name(), "aes-tam1");
     assert!(
         save("\u{FEFF}\r\nseed = -1")

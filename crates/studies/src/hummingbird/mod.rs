@@ -4,12 +4,13 @@
 mod paper;
 mod tables;
 
+use itertools::Itertools;
 use tagvouch_crypto::Task;
 use tagvouch_marc4::{Firmware, Measurement, Routine};
 use tagvouch_report::Study;
 
 use crate::mcu_bench::Chip;
-use crate::reproduce::{Context, Failure};
+use crate::{Context, Failure};
 use paper::{HUMMINGBIRD, PRESENT, Printed};
 
 /// One row of the paper, with our firmware's figures for it.
@@ -84,7 +85,8 @@ impl Ours {
         let algorithm = firmware.algorithm();
         let message = |bits: &usize| -> Result<u64, Failure> {
             let mut task = Task::new(algorithm, &counting[..bits / 8]);
-            (task.key, task.decrypt) = (&counting[..algorithm.key_len()], decrypt);
+            task.decrypt = decrypt;
+            task.key = &counting[..algorithm.key_len()];
             task.nonce = &counting[..algorithm.nonce_len()];
             Ok(firmware.run(&task)?.cycles.ok_or("the firmware counted no cycles")?)
         };
@@ -146,7 +148,7 @@ fn findings(all: &[&Case], present: &Case, hummingbird: &Case) -> [String; 4] {
         format!(
             "The paper has Hummingbird ahead of PRESENT at every length. With both tuned, and \
              set-up counted, Hummingbird's time to encrypt beside PRESENT's is {}.",
-            winners.collect::<Vec<_>>().join(", ")
+            winners.format(", ")
         ),
     ]
 }

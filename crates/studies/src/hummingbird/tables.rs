@@ -7,21 +7,17 @@ use super::paper::{CLOCKS_KHZ, GAINS, MESSAGE_BITS};
 use super::{Case, Ours, gain, milliseconds};
 
 pub(super) fn cycles(cases: &[&Case]) -> Table {
-    let mut table = Table::new(
-        "table-1",
-        "Table 1: machine cycles",
-        [
-            Column::text("Cipher"),
-            Column::figure("Paper, set-up", "", Published),
-            Column::figure("Baseline, set-up", "", Simulated),
-            Column::figure("Tuned, set-up", "", Simulated),
-            Column::figure("Paper, block", "", Published),
-            Column::figure("Baseline, block", "", Simulated),
-            Column::figure("Tuned, block", "", Simulated),
-            Column::figure("Paper / tuned", "", Simulated).decimals(1),
-        ],
-    )
-    .note(
+    let columns = [
+        Column::text("Cipher"),
+        Column::figure("Paper, set-up", "", Published),
+        Column::figure("Baseline, set-up", "", Simulated),
+        Column::figure("Tuned, set-up", "", Simulated),
+        Column::figure("Paper, block", "", Published),
+        Column::figure("Baseline, block", "", Simulated),
+        Column::figure("Tuned, block", "", Simulated),
+        Column::figure("Paper / tuned", "", Simulated).decimals(1),
+    ];
+    let mut table = Table::new("table-1", "Table 1: machine cycles", columns).note(
         "A block is 64 bits of PRESENT or 16 of Hummingbird. The tuned set-up includes the work \
          on the key, which the paper's Hummingbird and the baseline have ready in ROM. Tuned \
          PRESENT needs none to encrypt.",
@@ -42,21 +38,17 @@ pub(super) fn cycles(cases: &[&Case]) -> Table {
 }
 
 pub(super) fn memory(cases: &[&Case]) -> Table {
-    let mut table = Table::new(
-        "table-1-memory",
-        "Table 1: memory for one block",
-        [
-            Column::text("Cipher"),
-            Column::figure("Paper, ROM", "lines", Published),
-            Column::figure("Baseline, ROM", "bytes", Simulated),
-            Column::figure("Tuned, ROM", "bytes", Simulated),
-            Column::figure("Paper, stacks", "", Published),
-            Column::figure("Baseline, stacks", "", Simulated),
-            Column::figure("Tuned, stacks", "", Simulated),
-            Column::figure("Tuned, RAM", "nibbles", Simulated),
-        ],
-    )
-    .note(
+    let columns = [
+        Column::text("Cipher"),
+        Column::figure("Paper, ROM", "lines", Published),
+        Column::figure("Baseline, ROM", "bytes", Simulated),
+        Column::figure("Tuned, ROM", "bytes", Simulated),
+        Column::figure("Paper, stacks", "", Published),
+        Column::figure("Baseline, stacks", "", Simulated),
+        Column::figure("Tuned, stacks", "", Simulated),
+        Column::figure("Tuned, RAM", "nibbles", Simulated),
+    ];
+    let mut table = Table::new("table-1-memory", "Table 1: memory for one block", columns).note(
         "Stacks are nibbles of the expression stack, then entries of the return stack. The chip \
          has 4,096 bytes of ROM and 256 nibbles of RAM.",
     );
@@ -79,22 +71,18 @@ pub(super) fn memory(cases: &[&Case]) -> Table {
 }
 
 pub(super) fn blocks(cases: &[&Case]) -> Table {
-    let mut table = Table::new(
-        "table-2",
-        "Table 2: time and throughput",
-        [
-            Column::text("Cipher"),
-            Column::text("Clock kHz"),
-            Column::figure("Paper", "ms", Published).decimals(2),
-            Column::figure("Corrected", "ms", Modelled).decimals(2),
-            Column::figure("Baseline", "ms", Simulated).decimals(2),
-            Column::figure("Tuned", "ms", Simulated).decimals(2),
-            Column::figure("Paper", "bit/s", Published).decimals(1),
-            Column::figure("Corrected", "bit/s", Modelled).decimals(1),
-            Column::figure("Tuned", "bit/s", Simulated).decimals(1),
-        ],
-    )
-    .note(
+    let columns = [
+        Column::text("Cipher"),
+        Column::text("Clock kHz"),
+        Column::figure("Paper", "ms", Published).decimals(2),
+        Column::figure("Corrected", "ms", Modelled).decimals(2),
+        Column::figure("Baseline", "ms", Simulated).decimals(2),
+        Column::figure("Tuned", "ms", Simulated).decimals(2),
+        Column::figure("Paper", "bit/s", Published).decimals(1),
+        Column::figure("Corrected", "bit/s", Modelled).decimals(1),
+        Column::figure("Tuned", "bit/s", Simulated).decimals(1),
+    ];
+    let mut table = Table::new("table-2", "Table 2: time and throughput", columns).note(
         "The paper counts one clock for a machine cycle. Corrected is its cycles at the two \
          clocks that they take, and is the column to compare with ours.",
     );
@@ -123,22 +111,19 @@ pub(super) fn messages(present: &Case, hummingbird: &Case) -> Table {
     let direction = usize::from(present.printed.decrypt);
     let (number, verb) = [(3, "encrypt"), (4, "decrypt")][direction];
     let time = |heading, source| Column::figure(heading, "ms", source).decimals(2);
-    let mut table = Table::new(
-        &format!("table-{number}"),
-        format!("Table {number}: time to {verb} a message, set-up included"),
-        [
-            Column::text("Bits"),
-            Column::text("Clock kHz"),
-            time("Paper, PRESENT", Published),
-            time("Paper, Hummingbird", Published),
-            Column::figure("Paper, gain", "%", Published).decimals(1),
-            time("Baseline", Simulated),
-            time("Tuned PRESENT", Simulated),
-            time("Tuned Hummingbird", Simulated),
-            Column::figure("Tuned, gain", "%", Simulated).decimals(1),
-        ],
-    )
-    .note(
+    let columns = [
+        Column::text("Bits"),
+        Column::text("Clock kHz"),
+        time("Paper, PRESENT", Published),
+        time("Paper, Hummingbird", Published),
+        Column::figure("Paper, gain", "%", Published).decimals(1),
+        time("Baseline", Simulated),
+        time("Tuned PRESENT", Simulated),
+        time("Tuned Hummingbird", Simulated),
+        Column::figure("Tuned, gain", "%", Simulated).decimals(1),
+    ];
+    let title = format!("Table {number}: time to {verb} a message, set-up included");
+    let mut table = Table::new(&format!("table-{number}"), title, columns).note(
         "Gain is the share of PRESENT's time that Hummingbird saves. The paper's times are as \
          printed: double them to compare with ours. The baseline is Hummingbird.",
     );
@@ -182,13 +167,10 @@ pub(super) fn lengths(present: &Case, hummingbird: &Case) -> Plot {
         let blocks = MESSAGE_BITS.map(|bits| (bits / printed.block_bits()) as u64);
         let paper = blocks.map(|blocks| printed.init_cycles + blocks * printed.block_cycles);
         let ms = |cycles: &u64| milliseconds(*cycles, KHZ);
+        let (paper, tuned) = (paper.iter().map(ms), tuned.message_cycles.iter().map(ms));
         plot = plot
-            .series(Series::new(format!("{name}, paper corrected"), Modelled, paper.iter().map(ms)))
-            .series(Series::new(
-                format!("{name}, tuned"),
-                Simulated,
-                tuned.message_cycles.iter().map(ms),
-            ));
+            .series(Series::new(format!("{name}, paper corrected"), Modelled, paper))
+            .series(Series::new(format!("{name}, tuned"), Simulated, tuned));
     }
     plot
 }

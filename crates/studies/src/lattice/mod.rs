@@ -7,7 +7,7 @@ mod today;
 
 use tagvouch_report::Study;
 
-use crate::reproduce::{Context, Failure};
+use crate::{Context, Failure};
 
 pub use design::{front, measured_errors};
 pub use synthesis::{Library, SynthesisError, SynthesisOptions, synthesise};

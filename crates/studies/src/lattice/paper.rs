@@ -6,7 +6,7 @@ use tagvouch_report::Source::{Modelled, Published, Simulated};
 use tagvouch_report::{Cell, Column, Study, Table, row};
 
 use super::synthesis::{SynthesisError, logic_ge};
-use crate::reproduce::{Context, Failure};
+use crate::{Context, Failure};
 
 /// Table 3: m, dimension, ROM in GE, blowup, letter error in %, time in ms.
 const TABLE_3: [[f64; 6]; 4] = [
@@ -52,16 +52,12 @@ pub(super) fn parameters(study: &mut Study) {
 
 pub(super) fn circuits(study: &mut Study, context: &Context) -> Result<(), Failure> {
     let names = Design::PAPER.map(|(name, _)| format!("lwe-{name}-plain"));
-    let mut logic = Table::new(
-        "logic",
-        "Table 4: logic, as gate equivalents",
-        [
-            Column::text("Core"),
-            Column::figure("Paper", "GE", Published),
-            Column::figure("Ours", "GE", Simulated).decimals(0),
-        ],
-    )
-    .note(
+    let columns = [
+        Column::text("Core"),
+        Column::figure("Paper", "GE", Published),
+        Column::figure("Ours", "GE", Simulated).decimals(0),
+    ];
+    let mut logic = Table::new("logic", "Table 4: logic, as gate equivalents", columns).note(
         "Ours is the Verilog of `hardware/`, mapped by Yosys to sky130 cells and counted in NAND2 \
          gates. The paper's GE is 10 µm². `tagvouch lattice synth` gives each block, and the \
          memories as real cells.",
@@ -70,7 +66,7 @@ pub(super) fn circuits(study: &mut Study, context: &Context) -> Result<(), Failu
     for (name, printed) in names.iter().map(String::as_str).chain(["ring-lwe"]).zip(printed) {
         context.progress(&format!("synthesising {name}"));
         let suite = name.parse()?;
-        let ours = match (!context.is_quick()).then(|| logic_ge(&suite)) {
+        let ours = match (!context.quick).then(|| logic_ge(&suite)) {
             None => Cell::from("not in a quick run"),
             Some(Err(SynthesisError::Missing(_))) => Cell::from("needs Yosys"),
             Some(outcome) => outcome?.into(),

@@ -36,23 +36,15 @@ const LIBERTY_LIMIT: u64 = 256 << 20;
 const MOST_ROM_BITS: u64 = 1 << 19;
 
 /// A cell library.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Library {
     /// The sizes of 24 sky130 cells. It is built in, and has no power data.
-    #[default]
     Sky130,
     /// The 180 nm library of Debian's qflow-tech-osu018.
     Osu018,
-    /// A Liberty file.
     File(PathBuf),
 }
 
-/// What to synthesise for.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct SynthesisOptions {
-    /// The cells.
     pub library: Library,
     /// Whether to leave the memories to the paper's model, which is much quicker.
     pub logic_only: bool,
@@ -60,32 +52,25 @@ pub struct SynthesisOptions {
     pub volts: Option<f64>,
 }
 
-/// Why a core could not be synthesised.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum SynthesisError {
     /// A Debian package is needed.
     #[error("this needs {0}; install the package of that name")]
     Missing(&'static str),
-    /// The suite is not for hardware.
     #[error("{0} runs on a processor, and has no core")]
     NoCore(Suite),
     /// Only the logic of this suite can be mapped.
     #[error("a ROM of over {MOST_ROM_BITS} bits is not mapped")]
     RomTooLarge,
-    /// The library is some other file.
     #[error(
         "{} is not a Liberty file with cells and their areas; unpack it if it is compressed",
         safe::path(.0)
     )]
     NotLiberty(PathBuf),
-    /// The library could not be read.
     #[error(transparent)]
     Read(#[from] file::ReadError),
-    /// A tool could not do its job.
     #[error("{0} failed: {1}")]
     Tool(&'static str, String),
-    /// The temporary folder failed.
     #[error("cannot use a temporary folder: {0}")]
     Temporary(io::Error),
 }
@@ -121,16 +106,12 @@ pub fn synthesise(
         ram = Some(flow.area(&Top("accumulator_ram", shape))?);
     }
 
-    let mut area = Table::new(
-        "area",
-        "Area, in NAND2 gates of this library",
-        [
-            Column::text("Block"),
-            Column::figure("Cells", "GE", Simulated).decimals(0),
-            Column::figure("With the paper's memories", "GE", Modelled).decimals(0),
-        ],
-    )
-    .note(
+    let columns = [
+        Column::text("Block"),
+        Column::figure("Cells", "GE", Simulated).decimals(0),
+        Column::figure("With the paper's memories", "GE", Modelled).decimals(0),
+    ];
+    let mut area = Table::new("area", "Area, in NAND2 gates of this library", columns).note(
         "The logic is mapped whole, so it differs from the sum of its blocks. As cells, the ROM is \
          gates with one port and the RAM is flip-flops. The random source is not synthesised.",
     );
@@ -157,16 +138,13 @@ pub(super) fn logic_ge(suite: &Suite) -> Result<f64, SynthesisError> {
 
 /// `measured` is OpenSTA's microwatts and the library's supply.
 fn power_table(core: &Core, measured: Option<(f64, f64)>, volts: f64) -> Table {
-    let mut table = Table::new(
-        "power",
-        format!("Power at {} kHz", core.khz),
-        [
-            Column::text("Block"),
-            Column::figure("OpenSTA", "µW", Simulated),
-            Column::figure("OpenSTA scaled", "µW", Modelled),
-            Column::figure("The paper's model", "µW", Modelled),
-        ],
-    );
+    let columns = [
+        Column::text("Block"),
+        Column::figure("OpenSTA", "µW", Simulated),
+        Column::figure("OpenSTA scaled", "µW", Modelled),
+        Column::figure("The paper's model", "µW", Modelled),
+    ];
+    let mut table = Table::new("power", format!("Power at {} kHz", core.khz), columns);
     let model = core.power(volts);
     let scaled = measured.map(|(uw, nominal)| uw * (volts / nominal).powi(2));
     table.push(row!["logic", measured.map(|(uw, _)| uw), scaled, model.logic_uw]);
@@ -294,12 +272,11 @@ impl Flow {
             Some((module.to_owned(), area.trim().parse::<f64>().ok()? / self.unit))
         });
         let areas: Vec<_> = areas.collect();
-        match areas.is_empty() || report.contains("cell type $_") {
-            true => {
-                Err(SynthesisError::Tool("yosys", "the library lacks a cell or its area".into()))
-            }
-            false => Ok(areas),
+        if areas.is_empty() || report.contains("cell type $_") {
+            let reason = "the library lacks a cell or its area";
+            return Err(SynthesisError::Tool("yosys", reason.into()));
         }
+        Ok(areas)
     }
 
     /// The microwatts of the core that was mapped last, and the supply.
@@ -339,10 +316,10 @@ impl Flow {
             _ => SynthesisError::Tool(program, cause.to_string()),
         })?;
         let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        match output.status.success() {
-            true => Ok(text),
-            false => Err(SynthesisError::Tool(program, last_line(&text))),
+        if !output.status.success() {
+            return Err(SynthesisError::Tool(program, last_line(&text)));
         }
+        Ok(text)
     }
 }
 

@@ -8,7 +8,7 @@ use tagvouch_report::Source::{Modelled, Simulated};
 use tagvouch_report::{Cell, Column, Plot, Series, Study, Table, row};
 
 use super::design::{measured_errors, percent};
-use crate::reproduce::{Context, Failure};
+use crate::{Context, Failure};
 
 const SCHEMES: [&str; 6] = [
     "lwe-low-cost-plain",
@@ -22,7 +22,7 @@ const SCHEMES: [&str; 6] = [
 const LINK_RATES: [f64; 3] = [640.0, 62.5, 40.0];
 
 pub(super) fn reliability(study: &mut Study, context: &Context) -> Result<(), Failure> {
-    let replies = if context.is_quick() { 100 } else { 1500 };
+    let replies = if context.quick { 100 } else { 1500 };
     let plain = ["low-cost-plain", "low-cost-p2-plain", "strong-plain", "strong-p2-plain"];
     let names = plain.iter().chain(&["low-cost", "low-cost-p2"]).map(|name| format!("lwe-{name}"));
     let (names, mut runs) = (Vec::from_iter(names), Vec::new());

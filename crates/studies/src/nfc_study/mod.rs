@@ -9,7 +9,7 @@ use paper::{FINDINGS, Published, SIZES, TABLE_4};
 use tagvouch_card::{Card, Dialect, Dump, Error, Kind, Options, Usage, VirtualCard, plain};
 use tagvouch_report::{Column, Plot, Series, Source, Study, Table, row, stats};
 
-use crate::reproduce::{Context, Failure};
+use crate::{Context, Failure};
 
 /// What USB and the reader's firmware are taken to add to each APDU of a virtual card.
 const USB: Duration = Duration::from_millis(2);
@@ -133,11 +133,8 @@ fn measure(
             1e6 * start.elapsed().as_secs_f64()
         });
         let (cipher_us, card_ms) = (stats::median(&times), usage.time.as_micros() as f64 / 1e3);
-        let (source, usb) = if usage.modelled {
-            (Source::Modelled, usb)
-        } else {
-            (Source::Measured, Duration::ZERO)
-        };
+        let source = if usage.modelled { Source::Modelled } else { Source::Measured };
+        let usb = if usage.modelled { usb } else { Duration::ZERO };
         let total_ms = cipher_us / 1e3 + card_ms + 1e3 * (usb * usage.apdus).as_secs_f64();
         Timing { cipher_us, apdus: usage.apdus, card_ms, total_ms, source }
     };
@@ -168,16 +165,8 @@ fn cells(
     size: usize,
     act: usize,
 ) -> [tagvouch_report::Cell; 8] {
-    let (Timing { cipher_us, apdus, card_ms, total_ms, .. }, paper) =
-        (&timings[size][act], published.ms[act][size]);
-    row![
-        first,
-        SIZES[size],
-        *cipher_us,
-        *apdus,
-        *card_ms,
-        *total_ms,
-        paper,
-        100.0 * total_ms / f64::from(paper)
-    ]
+    let Timing { cipher_us, apdus, card_ms, total_ms, .. } = timings[size][act];
+    let paper = published.ms[act][size];
+    let percent = 100.0 * total_ms / f64::from(paper);
+    row![first, SIZES[size], cipher_us, apdus, card_ms, total_ms, paper, percent]
 }

@@ -17,17 +17,14 @@ const MOST_WORDS: u16 = 16;
 
 /// One run of the experiment. It overwrites the start of a tag's user memory, and restores it.
 pub struct Experiment<'a> {
-    /// The reader.
     pub reader: &'a Reader,
     /// The highest version of LLRP to speak.
     pub version: Version,
-    /// The tag.
     pub selection: Selection,
     /// How often to time each operation.
     pub runs: u32,
     /// Once this is set, the experiment ends after the operation in hand.
     pub stop: &'a AtomicBool,
-    /// Hears how it is going.
     pub progress: &'a (dyn Fn(Progress<'_>) + Sync),
 }
 
@@ -38,27 +35,21 @@ pub enum Progress<'a> {
     Saved(&'a [u8]),
     /// This run begins, counted from 1.
     Run(u32),
-    /// Something that an operator should know.
     Warning(&'a str),
 }
 
-/// Why an experiment gave no measurements.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// The tag could not be found or read. Nothing was written.
     #[error(transparent)]
     Start(#[from] TagError),
-    /// It was told to stop.
     #[error("interrupted; the tag's memory is as it was")]
     Interrupted,
-    /// An operation failed.
     #[error("{0}; the tag's memory is as it was")]
     Failed(TagError),
     /// The tag may still hold the test pattern.
     #[error("the tag's memory was NOT restored: {cause}")]
     NotRestored {
-        /// Why not.
         cause: TagError,
         /// The tag's EPC, in hex.
         epc: String,
@@ -147,8 +138,8 @@ async fn save(tag: &mut Tag<'_>) -> Result<Vec<u8>, TagError> {
 
 /// A locked tag refuses every write, and so needs none.
 async fn restore(tag: &mut Tag<'_>, saved: &[u8]) -> Result<(), TagError> {
-    match tag.read(Bank::User, 0, saved.len() as u16 / 2).await? == saved {
-        true => Ok(()),
-        false => tag.write(Bank::User, 0, saved).await,
+    if tag.read(Bank::User, 0, saved.len() as u16 / 2).await? == saved {
+        return Ok(());
     }
+    tag.write(Bank::User, 0, saved).await
 }

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use itertools::Itertools;
 use tagvouch_cost::Profile;
 use tagvouch_reader::AirTiming;
 use tagvouch_reader::tag::Timing;
@@ -8,7 +9,7 @@ use tagvouch_report::{Column, Plot, Series, Source, Study, Table, row};
 use tagvouch_text::safe::for_terminal;
 
 /// The times of one reader and one tag, in milliseconds.
-#[derive(Debug, Clone)]
+#[derive(Default)]
 pub struct Measurements {
     reader: String,
     /// The runs of each length, from one word up.
@@ -25,16 +26,7 @@ pub struct Measurements {
 impl Measurements {
     pub(super) fn new(reader: &str, words: usize) -> Self {
         let (reads, writes) = (vec![Vec::new(); words], vec![Vec::new(); words]);
-        Self {
-            reader: reader.into(),
-            reads,
-            writes,
-            round_trips: Vec::new(),
-            starts: Vec::new(),
-            failures: 0,
-            air: None,
-            authenticates: false,
-        }
+        Self { reader: reader.into(), reads, writes, ..Self::default() }
     }
 
     pub(super) fn of_reader(self, air: Option<AirTiming>, authenticates: bool) -> Self {
@@ -59,8 +51,7 @@ impl Measurements {
     /// A cost profile, as TOML. What a reader cannot measure comes from the default profile.
     pub fn to_profile(&self) -> String {
         let means = |times: &[Vec<f64>]| {
-            let mean = |runs: &Vec<f64>| format!("{:.2}", Sample::new(runs).mean());
-            Vec::from_iter(times.iter().map(mean)).join(", ")
+            format!("{:.2}", times.iter().map(|runs| Sample::new(runs).mean()).format(", "))
         };
         let reader = for_terminal(&self.reader).replace('\\', "\\\\").replace('"', "\\\"");
         // The first is the default, and so must be what `verify` would choose.

@@ -7,7 +7,7 @@ use tagvouch_report::{Column, Plot, Series, Source, Study, Table, row};
 
 use super::classes::figure_3;
 use super::{cost, share};
-use crate::reproduce::{Context, Failure};
+use crate::{Context, Failure};
 
 /// The paper's bound on the back end's time, for 2^20 tags.
 const BACKEND_MS: f64 = 0.13;
@@ -16,7 +16,7 @@ const BACKEND_MS: f64 = 0.13;
 type Claim = (&'static str, bool, String);
 
 pub(super) fn add(study: &mut Study, paper: &Plan, context: &Context) -> Result<(), Failure> {
-    let largest = if context.is_quick() { 14 } else { 20 };
+    let largest = if context.quick { 14 } else { 20 };
     let (plot, backend) = backend(paper, largest)?;
     let columns = ["Claim", "Verdict", "What the model gives"].map(Column::text);
     let mut table = Table::new("claims", "The paper's claims", columns);
@@ -82,6 +82,7 @@ fn primitives(profile: &Profile) -> [Claim; 3] {
     ]
     .map(|(one, other)| ms(one) / ms(other));
     let percent_more = |ratio: f64| 100.0 * (ratio - 1.0);
+    let [aes192, aes256] = [aes192, aes256].map(percent_more);
     let near = |value: f64, claimed: f64| (value / claimed - 1.0).abs() < 0.15;
     [
         (
@@ -96,12 +97,8 @@ fn primitives(profile: &Profile) -> [Claim; 3] {
         ),
         (
             "AES-256 and AES-192 take about 20% and 40% more than AES-128",
-            near(percent_more(aes256), 20.0) && near(percent_more(aes192), 40.0),
-            format!(
-                "{:.0}% and {:.0}%: the names seem to be swapped",
-                percent_more(aes256),
-                percent_more(aes192)
-            ),
+            near(aes256, 20.0) && near(aes192, 40.0),
+            format!("{aes256:.0}% and {aes192:.0}%: the names seem to be swapped"),
         ),
     ]
 }

@@ -6,7 +6,7 @@ use tagvouch_crypto::Algorithm::{self, *};
 use tagvouch_report::{Column, Plot, Series, Source, Study, Table, row};
 
 use super::{cost, share};
-use crate::reproduce::Failure;
+use crate::Failure;
 
 /// Words, and the exchange time of RAO, TAO, TRA and RTA.
 const TABLE_IX: [(usize, [f64; 4]); 5] = [
@@ -68,7 +68,8 @@ fn exchange_times(paper: &Plan) -> Result<Table, Failure> {
         let mut row = Vec::from(row![words]);
         for (class, theirs) in Class::GENERIC.into_iter().zip(published) {
             let ours = cost(paper, class, Aes128, words)?.exchange_ms();
-            (cells, equal) = (cells + 1, equal + u32::from((ours - theirs).abs() < 0.05));
+            cells += 1;
+            equal += u32::from((ours - theirs).abs() < 0.05);
             row.extend(row![theirs, ours]);
         }
         table.push(row);

@@ -11,7 +11,7 @@ use tagvouch_cost::{Breakdown, Plan, Profile};
 use tagvouch_crypto::Algorithm;
 use tagvouch_report::Study;
 
-use crate::reproduce::{Context, Failure};
+use crate::{Context, Failure};
 
 pub(crate) fn study(context: &Context) -> Result<Study, Failure> {
     let mut study = Study::new("time-cost", "What an authentication protocol costs in time");
@@ -52,7 +52,7 @@ mod tests {
 
     #[test]
     fn table_ix_is_reproduced_and_each_claim_gets_its_verdict() {
-        let study = study(&Context::new(true, &|_| ())).unwrap();
+        let study = study(&Context { quick: true, progress: &|_| () }).unwrap();
         let rows = |name| study.tables().find(|table| table.name() == name).unwrap().rows();
         for row in rows("table-9") {
             for pair in row[1..].chunks(2) {

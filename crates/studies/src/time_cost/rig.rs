@@ -6,7 +6,7 @@ use tagvouch_crypto::Algorithm::{self, *};
 use tagvouch_crypto::{Engine, Native, Task};
 use tagvouch_report::{Column, Plot, Series, Source, Study, Table, row};
 
-use crate::reproduce::Failure;
+use crate::Failure;
 
 /// The DemoTag's clock.
 const CYCLES_PER_MS: f64 = 16_000.0;
@@ -49,46 +49,40 @@ pub(super) fn add(study: &mut Study, paper: &Profile) -> Result<(), Failure> {
 }
 
 fn avr_ms(task: &Task<'_>) -> Result<f64, Failure> {
-    Ok(Avr::new().run(task)?.cycles.unwrap_or(0) as f64 / CYCLES_PER_MS)
+    Ok(Avr.run(task)?.cycles.unwrap_or(0) as f64 / CYCLES_PER_MS)
 }
 
 fn sizes() -> Result<Table, Failure> {
-    let mut table = Table::new(
-        "table-1",
-        "Table I: sizes of the hashes",
-        [
-            Column::text("Hash"),
-            Column::figure("Input in one block", "bytes", Source::Published),
-            Column::figure("Input in one block", "bytes", Source::Simulated),
-            Column::figure("Output", "bytes", Source::Published),
-            Column::figure("Output", "bytes", Source::Simulated),
-        ],
-    )
-    .note("Our block ends where the firmware's time first grows by half.");
+    let columns = [
+        Column::text("Hash"),
+        Column::figure("Input in one block", "bytes", Source::Published),
+        Column::figure("Input in one block", "bytes", Source::Simulated),
+        Column::figure("Output", "bytes", Source::Published),
+        Column::figure("Output", "bytes", Source::Simulated),
+    ];
+    let mut table = Table::new("table-1", "Table I: sizes of the hashes", columns)
+        .note("Our block ends where the firmware's time first grows by half.");
     for Hash { algorithm, one_block, output, .. } in HASHES {
         let ms = |bytes| avr_ms(&Task::new(algorithm, &vec![0; bytes]));
         let (empty, mut fits) = (ms(0)?, 0);
         while ms(fits + 1)? < 1.5 * empty {
             fits += 1;
         }
-        let digest = Avr::new().run(&Task::new(algorithm, &[]))?.output;
+        let digest = Avr.run(&Task::new(algorithm, &[]))?.output;
         table.push(row![algorithm.name(), one_block, fits, output, digest.len()]);
     }
     Ok(table)
 }
 
 fn comparison(name: &str, title: &str, [what, which]: [&str; 2]) -> Table {
-    Table::new(
-        name,
-        title,
-        [
-            Column::text(what),
-            Column::text(which),
-            Column::figure("DemoTag", "ms", Source::Published).decimals(1),
-            Column::figure("Our AVR", "ms", Source::Simulated).decimals(2),
-            Column::figure("Speed-up", "", Source::Simulated).decimals(1),
-        ],
-    )
+    let columns = [
+        Column::text(what),
+        Column::text(which),
+        Column::figure("DemoTag", "ms", Source::Published).decimals(1),
+        Column::figure("Our AVR", "ms", Source::Simulated).decimals(2),
+        Column::figure("Speed-up", "", Source::Simulated).decimals(1),
+    ];
+    Table::new(name, title, columns)
 }
 
 fn hashes() -> Result<Table, Failure> {
@@ -109,7 +103,8 @@ fn ciphers(paper: &Profile) -> Result<Table, Failure> {
     for algorithm in [Aes128, Aes192, Aes256, Present80] {
         for (decrypt, verb) in [(false, "encrypt"), (true, "decrypt")] {
             let mut task = Task::new(algorithm, &[0; 16][..algorithm.block_len()]);
-            (task.key, task.decrypt) = (&[0; 32][..algorithm.key_len()], decrypt);
+            task.key = &[0; 32][..algorithm.key_len()];
+            task.decrypt = decrypt;
             let (bytes, ours) = (Native.run(&task)?.output.len(), avr_ms(&task)?);
             let theirs = paper.primitive_ms(algorithm, decrypt, bytes);
             let block = format!("{verb} {bytes} bytes");
@@ -120,12 +115,10 @@ fn ciphers(paper: &Profile) -> Result<Table, Failure> {
 }
 
 fn own_memory(paper: &Profile) -> Table {
-    let mut table = Table::new(
-        "table-6",
-        "Table VI: the tag and one word of its own memory",
-        [Column::text("Operation"), Column::figure("DemoTag", "ms", Source::Published)],
-    )
-    .note("As in the paper's formulae, the tag's own reads are too short to be priced.");
+    let columns = [Column::text("Operation"), Column::figure("DemoTag", "ms", Source::Published)];
+    let mut table =
+        Table::new("table-6", "Table VI: the tag and one word of its own memory", columns)
+            .note("As in the paper's formulae, the tag's own reads are too short to be priced.");
     table.push(row!["read", 0.007]);
     table.push(row!["write", paper.write_word_ms()]);
     table
@@ -157,12 +150,12 @@ fn operations(study: &mut Study, paper: &Profile) -> Result<(), Failure> {
             _ => plot,
         });
     }
-    let mut table = Table::new("table-7", "Table VII: the reader and a tag's memory", columns)
-        .note(
-            "The Philips tag is rebuilt from the paper's text, since its figure was not available; \
+    let title = "Table VII: the reader and a tag's memory";
+    let mut table = Table::new("table-7", title, columns).note(
+        "The Philips tag is rebuilt from the paper's text, since its figure was not available; \
          its reads equal the DemoTag's. Gen2 today is the profile `gen2-dense`: air time and the \
          reader's overhead, without the host.",
-        );
+    );
     rows.into_iter().for_each(|row| table.push(row));
     study.table(table);
     plots.into_iter().for_each(|plot| _ = study.plot(plot));

@@ -6,7 +6,7 @@ use tagvouch_auth::{Scheme, Via, schemes};
 use tagvouch_cost::{Plan, Profile};
 use tagvouch_report::{Column, Source, Study, Table, row};
 
-use crate::reproduce::Failure;
+use crate::Failure;
 
 const ENROLLED: usize = 1000;
 const TAGS: usize = 200;
@@ -30,7 +30,8 @@ pub(super) fn add(study: &mut Study, paper: &Plan) -> Result<(), Failure> {
     paper.enrolled = ENROLLED;
     let today = |name, carrier| -> Result<Plan, Failure> {
         let mut plan = Plan::new(Profile::load(name)?);
-        (plan.carrier, plan.enrolled) = (Some(carrier), ENROLLED);
+        plan.carrier = Some(carrier);
+        plan.enrolled = ENROLLED;
         Ok(plan)
     };
     let mailbox = today("gen2-dense", Via::Mailbox)?;

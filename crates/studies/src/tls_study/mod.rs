@@ -17,7 +17,7 @@ use std::time::Duration;
 use rand::seq::SliceRandom;
 use tagvouch_report::Study;
 
-use crate::reproduce::{Context, Failure};
+use crate::{Context, Failure};
 pub use remote::measure_readers;
 use rig::{Measurement, Rig};
 use rows::{Library, PLAIN, ROWS, Row};
@@ -32,7 +32,6 @@ const ROWS_ON_PAPERS_LINK: [&str; 6] = ["1", "2", "23", "27", "modern", "resumed
 
 /// What to measure, and how often.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Options {
     /// How many times each row is measured, besides one run to warm up.
     pub runs: usize,
@@ -65,7 +64,7 @@ pub fn measure(options: &Options, progress: &dyn Fn(&str)) -> Result<Study, Fail
 /// The whole study: every row on loopback, and a few on a link like the paper's.
 pub(crate) fn study(context: &Context) -> Result<Study, Failure> {
     let (progress, mut stacks) = (|step: &str| context.progress(step), Stacks::default());
-    let [runs, slow_runs] = if context.is_quick() { [3, 2] } else { [30, 10] };
+    let [runs, slow_runs] = if context.quick { [3, 2] } else { [30, 10] };
     let fast = run(&Options { runs, ..Options::default() }, &mut stacks, &progress)?;
     let slow = Options {
         runs: slow_runs,

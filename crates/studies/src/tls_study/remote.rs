@@ -12,7 +12,7 @@ use tagvouch_report::{Column, Plot, Series, Source::Measured, Study, Table, row}
 
 use super::Options;
 use super::rig::millis;
-use crate::reproduce::Failure;
+use crate::Failure;
 
 /// A reader takes one client, and needs a moment to notice that the last has gone.
 const PAUSE: Duration = Duration::from_millis(50);
@@ -56,7 +56,8 @@ pub async fn measure_readers(
                 .await
                 .map_err(|cause| format!("{}: {cause}", case.address))?;
             if round == 0 {
-                (case.resumed, case.times) = Default::default();
+                case.resumed = 0;
+                case.times = Default::default();
             }
             tokio::time::sleep(PAUSE).await;
         }

@@ -1,6 +1,7 @@
 //! Joins a client and a reader, and times them against one clock.
 
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Barrier, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -10,9 +11,9 @@ use tagvouch_report::stats::median;
 
 use super::Options;
 use super::stack::{Channel, End, Stack};
-use super::timeline::{Passage, Script, SimulatedReader};
-use super::wire::{Counter, Wire};
-use crate::reproduce::Failure;
+use super::timeline::{Passage, Script, serve, simulated_reader};
+use super::wire::Wire;
+use crate::Failure;
 
 type Job = Box<dyn FnOnce() + Send>;
 
@@ -111,13 +112,14 @@ impl Rig {
             }
         };
         let (near, far) = (Wire::new(dialled, &self.options)?, Wire::new(accepted, &self.options)?);
-        let (mut simulated, ready) = (SimulatedReader::new()?, Arc::new(Barrier::new(2)));
+        let (mut simulated, ready) = (simulated_reader()?, Arc::new(Barrier::new(2)));
         let ((report, outcome), its_stack, its_ready) =
             (mpsc::channel(), stack.clone(), ready.clone());
         let gone = "the reader's thread has stopped";
         let job = move || {
             its_ready.wait();
-            let _ = report.send(play(&*its_stack, End::Reader, far, |link| simulated.serve(link)));
+            let side = play(&*its_stack, End::Reader, far, |link| serve(&mut simulated, link));
+            let _ = report.send(side);
         };
         self.reader_thread.send(Box::new(job)).map_err(|_| gone)?;
         ready.wait();
@@ -133,11 +135,12 @@ impl Rig {
 fn play<T>(
     stack: &dyn Stack,
     end: End,
-    (wire, sent): (Wire, Counter),
+    wire: Wire,
     talk: impl FnOnce(&mut dyn Channel) -> Result<T, Failure>,
 ) -> Result<Side<T>, Failure> {
+    let sent = wire.sent.clone();
     let (cpu, start) = (ThreadTime::try_now()?, Instant::now());
-    let mark = || Mark { time: Instant::now(), cpu: cpu.elapsed(), sent: sent.get() };
+    let mark = || Mark { time: Instant::now(), cpu: cpu.elapsed(), sent: sent.load(Relaxed) };
     let mut channel = stack.handshake(end, wire)?;
     let secured = mark();
     let talk = talk(&mut *channel)?;

@@ -77,8 +77,11 @@ pub(super) struct Old {
     pub(super) hash: Hash,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// It prints as in the suites' IANA names.
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub(super) enum Exchange {
+    #[strum(to_string = "RSA")]
     RsaTransport,
     DheRsa,
     DheDss,
@@ -87,10 +90,13 @@ pub(super) enum Exchange {
     EcdhEcdsa,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, derive_more::Display)]
 pub(super) enum Key {
+    #[display("RSA-{_0}")]
     Rsa(u32),
+    #[display("DSA-{_0}")]
     Dsa(u32),
+    #[display("P-{_0}")]
     Ec(u32),
 }
 
@@ -108,11 +114,15 @@ pub(super) enum Handshake {
     Resumed,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, derive_more::Display)]
 pub(super) enum Library {
+    #[display("-")]
     None,
+    #[display("OpenSSL")]
     OpenSsl,
+    #[display("mbedTLS")]
     MbedTls,
+    #[display("rustls")]
     Rustls,
 }
 
@@ -148,13 +158,13 @@ impl Row {
             Setup::Plain => "no TLS".into(),
             Setup::Old(old) | Setup::Control(old) => {
                 let hash = if old.hash == Sha1 { "SHA-1" } else { "SHA-512" };
-                format!("{}, AES-{}, {}, {hash}", old.exchange.name(), old.aes, old.key.name())
+                format!("{}, AES-{}, {}, {hash}", old.exchange, old.aes, old.key)
             }
             Setup::Modern(Handshake::Hybrid, key) => {
-                format!("TLS 1.3, X25519MLKEM768, {}", key.name())
+                format!("TLS 1.3, X25519MLKEM768, {key}")
             }
-            Setup::Modern(Handshake::Classical, key) => format!("TLS 1.3, X25519, {}", key.name()),
-            Setup::Modern(Handshake::Tls12, key) => format!("TLS 1.2, X25519, {}", key.name()),
+            Setup::Modern(Handshake::Classical, key) => format!("TLS 1.3, X25519, {key}"),
+            Setup::Modern(Handshake::Tls12, key) => format!("TLS 1.2, X25519, {key}"),
             Setup::Modern(Handshake::Resumed, _) => "TLS 1.3, X25519MLKEM768, resumed".into(),
         }
     }
@@ -177,41 +187,6 @@ impl Row {
                 vec!["no post-quantum key exchange"]
             }
             Setup::Modern(..) => Vec::new(),
-        }
-    }
-}
-
-impl Exchange {
-    /// As in the suites' IANA names.
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            RsaTransport => "RSA",
-            DheRsa => "DHE_RSA",
-            DheDss => "DHE_DSS",
-            EcdheRsa => "ECDHE_RSA",
-            EcdheEcdsa => "ECDHE_ECDSA",
-            EcdhEcdsa => "ECDH_ECDSA",
-        }
-    }
-}
-
-impl Key {
-    fn name(self) -> String {
-        match self {
-            Rsa(bits) => format!("RSA-{bits}"),
-            Dsa(bits) => format!("DSA-{bits}"),
-            Ec(bits) => format!("P-{bits}"),
-        }
-    }
-}
-
-impl Library {
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::None => "-",
-            Self::OpenSsl => "OpenSSL",
-            Self::MbedTls => "mbedTLS",
-            Self::Rustls => "rustls",
         }
     }
 }

@@ -8,7 +8,7 @@ use tagvouch_llrp::{Deframer, Message, text};
 use tagvouch_sim::{Origin, Output, Reader, Scenario};
 
 use super::stack::Channel;
-use crate::reproduce::Failure;
+use crate::Failure;
 
 /// The places in `timeline.json` of the messages whose propagation is timed.
 const SET_READER_CONFIG: usize = 3;
@@ -46,8 +46,8 @@ impl Script {
 
     /// Plays the client, and fails unless the reader accepts every request.
     pub(super) fn play(&self, channel: &mut dyn Channel) -> Result<Vec<Passage>, Failure> {
-        let (mut inbox, mut passages) = (Inbox::default(), Vec::new());
-        passages.push(inbox.receive(channel)?);
+        let (mut inbox, mut passages) = (Deframer::default(), Vec::new());
+        passages.push(receive(&mut inbox, channel)?);
         for (id, request) in (1..).zip(&self.0) {
             let bytes = Message { id, ..request.clone() }.encode()?;
             let (name, length) = (request.body.name(), bytes.len());
@@ -57,74 +57,64 @@ impl Script {
             // An ROSpec brings the event of its start, its report and the event of its end.
             let answers = if matches!(request.body, Body::StartRoSpec(_)) { 4 } else { 1 };
             for _ in 0..answers {
-                passages.push(inbox.receive(channel)?);
+                passages.push(receive(&mut inbox, channel)?);
             }
         }
         Ok(passages)
     }
 }
 
-#[derive(Default)]
-struct Inbox(Deframer);
-
-impl Inbox {
-    fn receive(&mut self, channel: &mut dyn Channel) -> Result<Passage, Failure> {
-        let mut buffer = [0; 4096];
-        loop {
-            if let Some(frame) = self.0.next_frame()? {
-                let (length, body) = (10 + frame.body.len(), Message::decode(frame)?.body);
-                if let Some(status) = body.status().filter(|status| !status.is_success()) {
-                    return Err(format!("the reader sent {} with {status}", body.name()).into());
-                }
-                return Ok(Passage {
-                    from_client: false,
-                    name: body.name(),
-                    length,
-                    time: Instant::now(),
-                });
+fn receive(inbox: &mut Deframer, channel: &mut dyn Channel) -> Result<Passage, Failure> {
+    let mut buffer = [0; 4096];
+    loop {
+        if let Some(frame) = inbox.next_frame()? {
+            let (length, body) = (10 + frame.body.len(), Message::decode(frame)?.body);
+            if let Some(status) = body.status().filter(|status| !status.is_success()) {
+                return Err(format!("the reader sent {} with {status}", body.name()).into());
             }
-            let count = read_some(channel, &mut buffer)?;
-            self.0.push(&buffer[..count]);
+            let name = body.name();
+            return Ok(Passage { from_client: false, name, length, time: Instant::now() });
         }
+        let count = read_some(channel, &mut buffer)?;
+        inbox.push(&buffer[..count]);
     }
 }
 
 /// The product's simulated reader. Its air takes no real time, so only the link is measured.
-pub(super) struct SimulatedReader(Reader);
+pub(super) fn simulated_reader() -> Result<Reader, Failure> {
+    let mut scenario = Scenario::default();
+    scenario.fill(TAGS)?;
+    Ok(Reader::new(&scenario, SystemTime::now(), &mut |_, _| None))
+}
 
-impl SimulatedReader {
-    pub(super) fn new() -> Result<Self, Failure> {
-        let mut scenario = Scenario::default();
-        scenario.fill(TAGS)?;
-        Ok(Self(Reader::new(&scenario, SystemTime::now(), &mut |_, _| None)))
-    }
-
-    /// Serves one client to its close, and returns when each of its requests had arrived whole.
-    pub(super) fn serve(&mut self, channel: &mut dyn Channel) -> Result<Vec<Instant>, Failure> {
-        let (reader, mut now) = (&mut self.0, Duration::ZERO);
-        let (mut requests, mut arrivals, mut buffer) = (Deframer::default(), Vec::new(), [0; 4096]);
-        reader.handle_connect(now, Origin::ClientDialled).map_err(|_| "the reader is taken")?;
-        let mut horizon = now;
-        loop {
-            while let Some(output) = reader.poll_output() {
-                let Output::Send(bytes) = output else { return Ok(arrivals) };
-                channel.write_all(&bytes)?;
-                channel.flush()?;
-            }
-            if let Some(due) = reader.poll_timeout().filter(|due| *due <= horizon) {
-                now = now.max(due);
-                reader.handle_timeout(now);
-                continue;
-            }
-            let count = read_some(channel, &mut buffer)?;
-            let arrived = Instant::now();
-            requests.push(&buffer[..count]);
-            while requests.next_frame()?.is_some() {
-                arrivals.push(arrived);
-            }
-            reader.handle_bytes(now, &buffer[..count]);
-            horizon = now + AIR_TIME;
+/// Serves one client to its close, and returns when each of its requests had arrived whole.
+pub(super) fn serve(
+    reader: &mut Reader,
+    channel: &mut dyn Channel,
+) -> Result<Vec<Instant>, Failure> {
+    let mut now = Duration::ZERO;
+    let (mut requests, mut arrivals, mut buffer) = (Deframer::default(), Vec::new(), [0; 4096]);
+    reader.handle_connect(now, Origin::ClientDialled).map_err(|_| "the reader is taken")?;
+    let mut horizon = now;
+    loop {
+        while let Some(output) = reader.poll_output() {
+            let Output::Send(bytes) = output else { return Ok(arrivals) };
+            channel.write_all(&bytes)?;
+            channel.flush()?;
         }
+        if let Some(due) = reader.poll_timeout().filter(|due| *due <= horizon) {
+            now = now.max(due);
+            reader.handle_timeout(now);
+            continue;
+        }
+        let count = read_some(channel, &mut buffer)?;
+        let arrived = Instant::now();
+        requests.push(&buffer[..count]);
+        while requests.next_frame()?.is_some() {
+            arrivals.push(arrived);
+        }
+        reader.handle_bytes(now, &buffer[..count]);
+        horizon = now + AIR_TIME;
     }
 }
 

@@ -10,18 +10,15 @@ use std::time::{Duration, Instant};
 use super::Options;
 
 /// Only the time after which a hang becomes an error.
-const PATIENCE: Duration = Duration::from_secs(60);
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Debug)]
 pub(super) struct Wire {
     stream: TcpStream,
-    sent: Counter,
+    /// How many bytes of TCP payload this end has sent.
+    pub(super) sent: Arc<AtomicUsize>,
     slow: Option<SlowLink>,
 }
-
-/// How many bytes of TCP payload one end has sent.
-#[derive(Debug, Clone, Default)]
-pub(super) struct Counter(Arc<AtomicUsize>);
 
 /// Each write waits its turn on the line and then travels for the delay, while the writer goes on.
 #[derive(Debug)]
@@ -29,34 +26,27 @@ struct SlowLink {
     delay: Duration,
     bandwidth: Option<f64>,
     free_at: Instant,
-    courier: mpsc::Sender<(Instant, Vec<u8>)>,
+    queue: mpsc::Sender<(Instant, Vec<u8>)>,
 }
 
 impl Wire {
-    pub(super) fn new(stream: TcpStream, options: &Options) -> io::Result<(Self, Counter)> {
+    pub(super) fn new(stream: TcpStream, options: &Options) -> io::Result<Self> {
         stream.set_nodelay(true)?;
-        stream.set_read_timeout(Some(PATIENCE + 4 * options.delay))?;
+        stream.set_read_timeout(Some(READ_TIMEOUT + 4 * options.delay))?;
         let (delay, bandwidth, mut slow) = (options.delay, options.bandwidth, None);
         if !delay.is_zero() || bandwidth.is_some() {
-            let ((courier, parcels), mut out) =
+            let ((queue, writes), mut out) =
                 (mpsc::channel::<(Instant, Vec<u8>)>(), stream.try_clone()?);
             thread::Builder::new().spawn(move || {
-                for (due, bytes) in parcels {
+                for (due, bytes) in writes {
                     thread::sleep(due.saturating_duration_since(Instant::now()));
                     out.write_all(&bytes)?;
                 }
                 out.shutdown(Shutdown::Both)
             })?;
-            slow = Some(SlowLink { delay, bandwidth, free_at: Instant::now(), courier });
+            slow = Some(SlowLink { delay, bandwidth, free_at: Instant::now(), queue });
         }
-        let sent = Counter::default();
-        Ok((Self { stream, sent: sent.clone(), slow }, sent))
-    }
-}
-
-impl Counter {
-    pub(super) fn get(&self) -> usize {
-        self.0.load(Relaxed)
+        Ok(Self { stream, sent: Arc::default(), slow })
     }
 }
 
@@ -81,11 +71,11 @@ impl Write for Wire {
                 let seconds =
                     link.bandwidth.map_or(0.0, |bandwidth| 8.0 * count as f64 / bandwidth);
                 link.free_at = link.free_at.max(Instant::now()) + Duration::from_secs_f64(seconds);
-                let sent = link.courier.send((link.free_at + link.delay, bytes));
+                let sent = link.queue.send((link.free_at + link.delay, bytes));
                 sent.map(|()| count).map_err(|_| io::ErrorKind::BrokenPipe)?
             }
         };
-        self.sent.0.fetch_add(count, Relaxed);
+        self.sent.fetch_add(count, Relaxed);
         Ok(count)
     }
 

@@ -49,10 +49,13 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn run(self, site: &SiteArg, spinner: &Spinner) -> anyhow::Result<Study> {
-        let mut options = Options::default();
-        (options.runs, options.repeats) = (self.runs.into(), self.repeats.into());
-        (options.rows, options.bandwidth) = (self.rows, self.bandwidth);
-        options.delay = self.delay.unwrap_or_default();
+        let options = Options {
+            runs: self.runs.into(),
+            repeats: self.repeats.into(),
+            delay: self.delay.unwrap_or_default(),
+            bandwidth: self.bandwidth,
+            rows: self.rows,
+        };
         let progress = |step: &str| spinner.show(step);
         if self.readers.is_empty() {
             return tls_study::measure(&options, &progress).map_err(|error| anyhow!(error));

@@ -42,8 +42,7 @@ impl Args {
     pub(super) async fn run(self, _: &SiteArg, spinner: &Spinner) -> anyhow::Result<Study> {
         spinner.show("running the firmware");
         let chips = self.chip.map_or(vec![Chip::Avr, Chip::Marc4], |name| vec![name.chip()]);
-        let mut conditions = Conditions::default();
-        (conditions.khz, conditions.supply) = (self.khz, self.volts.zip(self.milliamps));
+        let conditions = Conditions { khz: self.khz, supply: self.volts.zip(self.milliamps) };
         Ok(mcu_bench::study(&chips, conditions)?)
     }
 }

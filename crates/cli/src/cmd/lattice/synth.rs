@@ -36,13 +36,12 @@ fn volts(text: &str) -> Result<f64, &'static str> {
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<()> {
-        let mut options = SynthesisOptions::default();
-        (options.logic_only, options.volts) = (self.logic_only, self.volts);
-        options.library = match self.liberty.to_str() {
+        let library = match self.liberty.to_str() {
             Some("sky130") => Library::Sky130,
             Some("osu018") => Library::Osu018,
             _ => Library::File(self.liberty),
         };
+        let options = SynthesisOptions { library, logic_only: self.logic_only, volts: self.volts };
         let spinner = Spinner::start();
         let progress = |block: &str| spinner.show(format!("synthesising {block}"));
         let study = synthesise(&self.scheme, &options, &progress)?;

@@ -1,5 +1,6 @@
 //! The paper's claims, each tested on rows that differ in nothing else.
 
+use itertools::Itertools;
 use tagvouch_report::Source::{Measured, Published};
 use tagvouch_report::stats::Sample;
 use tagvouch_report::{Column, Table, row};
@@ -23,18 +24,33 @@ const EXCHANGES: [(&str, Pairs); 4] = [
 const CIPHERS: [(&str, Pairs); 2] =
     [("no TLS < AES-128", &[[PLAIN, "1"]]), ("AES-128 < AES-256", &[["1", "2"], ["5", "6"]])];
 
-#[derive(Clone, Copy)]
-enum Metric {
-    Handshake,
-    HandshakeCpu,
-    Client,
-    Reader,
-    /// Of `SET_READER_CONFIG` (0) or `GET_READER_CAPABILITIES` (1).
-    Propagation(usize),
+struct Metric {
+    name: &'static str,
+    measured: fn(&Measurement) -> f64,
+    /// The paper's figure for the row of that name.
+    published: fn(&str) -> Option<f64>,
 }
 
+const EXCHANGE_METRICS: [Metric; 4] = [
+    Metric { name: "handshake", measured: |run| run.handshake, published: |row| overhead(row, 0) },
+    Metric { name: "handshake CPU", measured: |run| run.handshake_cpu, published: |_| None },
+    Metric { name: "client", measured: |run| run.totals[0], published: |row| overhead(row, 1) },
+    Metric { name: "reader", measured: |run| run.totals[1], published: |row| overhead(row, 2) },
+];
+const CIPHER_METRICS: [Metric; 2] = [
+    Metric {
+        name: "SetReaderConfig",
+        measured: |run| run.propagation[0],
+        published: |row| propagation(row, 0),
+    },
+    Metric {
+        name: "GetReaderCapabilities",
+        measured: |run| run.propagation[1],
+        published: |row| propagation(row, 1),
+    },
+];
+
 pub(super) fn table(results: &Results) -> Table {
-    use Metric::*;
     let columns = [
         Column::text("Claim"),
         Column::text("Metric"),
@@ -50,30 +66,18 @@ pub(super) fn table(results: &Results) -> Table {
          one is worked out from the paper's tables. With this many tests, one may pass by chance. The \
          paper ranks ECDH_ECDSA and ECDHE_ECDSA together; here both run on mbedTLS.",
     );
-    let families = [
-        (&EXCHANGES[..], &[Handshake, HandshakeCpu, Client, Reader][..], 0.1),
-        (&CIPHERS, &[Propagation(0), Propagation(1)], 0.05),
-    ];
+    let families =
+        [(&EXCHANGES[..], &EXCHANGE_METRICS[..], 0.1), (&CIPHERS, &CIPHER_METRICS, 0.05)];
     for (claims, metrics, level) in families {
-        for (&(claim, pairs), &metric) in
-            claims.iter().flat_map(|claim| metrics.iter().map(move |m| (claim, m)))
-        {
+        for (&(claim, pairs), metric) in claims.iter().cartesian_product(metrics) {
             if pairs.iter().flatten().any(|name| results.find(name).is_none()) {
                 continue;
             }
-            let rows: Vec<String> = pairs.iter().map(|pair| pair.join(":")).collect();
+            let rows = pairs.iter().map(|pair| pair.join(":")).join(" ");
             let sample = differences(results, pairs, metric).map(|values| Sample::new(&values));
             let p = sample.and_then(|sample| sample.p_above_zero());
             let (theirs, ours) = (published(pairs, metric), sample.map(|sample| sample.estimate()));
-            table.push(row![
-                claim,
-                metric.name(),
-                rows.join(" "),
-                theirs,
-                ours,
-                p,
-                finding(p, level)
-            ]);
+            table.push(row![claim, metric.name, rows, theirs, ours, p, finding(p, level)]);
         }
     }
     table
@@ -89,10 +93,10 @@ fn finding(p: Option<f64>, level: f64) -> &'static str {
 }
 
 /// For each round, the mean over the pairs of the slower row's time less the quicker's.
-fn differences(results: &Results, pairs: Pairs, metric: Metric) -> Option<Vec<f64>> {
+fn differences(results: &Results, pairs: Pairs, metric: &Metric) -> Option<Vec<f64>> {
     let mut means = vec![0.0; results.options.runs];
     for pair in pairs {
-        let [quick, slow] = pair.map(|name| results.find(name)?.values(|run| metric.of(run)));
+        let [quick, slow] = pair.map(|name| results.find(name)?.values(metric.measured));
         for ((mean, quick), slow) in means.iter_mut().zip(quick?).zip(slow?) {
             *mean += (slow - quick) / pairs.len() as f64;
         }
@@ -101,44 +105,19 @@ fn differences(results: &Results, pairs: Pairs, metric: Metric) -> Option<Vec<f6
 }
 
 /// The same from the paper's means, over the pairs that it has.
-fn published(pairs: Pairs, metric: Metric) -> Option<f64> {
+fn published(pairs: Pairs, metric: &Metric) -> Option<f64> {
     let difference =
-        |[quick, slow]: &[&str; 2]| Some(metric.published(slow)? - metric.published(quick)?);
+        |[quick, slow]: &[&str; 2]| Some((metric.published)(slow)? - (metric.published)(quick)?);
     let known: Vec<f64> = pairs.iter().filter_map(difference).collect();
     (!known.is_empty()).then(|| Sample::new(&known).mean())
 }
 
-impl Metric {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Handshake => "handshake",
-            Self::HandshakeCpu => "handshake CPU",
-            Self::Client => "client",
-            Self::Reader => "reader",
-            Self::Propagation(kind) => ["SetReaderConfig", "GetReaderCapabilities"][kind],
-        }
-    }
+fn overhead(name: &str, metric: usize) -> Option<f64> {
+    Some(ROWS.iter().find(|row| row.name == name)?.published?[metric])
+}
 
-    fn of(self, run: &Measurement) -> f64 {
-        match self {
-            Self::Handshake => run.handshake,
-            Self::HandshakeCpu => run.handshake_cpu,
-            Self::Client => run.totals[0],
-            Self::Reader => run.totals[1],
-            Self::Propagation(kind) => run.propagation[kind],
-        }
-    }
-
-    fn published(self, name: &str) -> Option<f64> {
-        let overheads = ROWS.iter().find(|row| row.name == name)?.published;
-        Some(match self {
-            Self::Handshake => overheads?[0],
-            Self::HandshakeCpu => return None,
-            Self::Client => overheads?[1],
-            Self::Reader => overheads?[2],
-            Self::Propagation(kind) => PROPAGATION.iter().find(|row| row.0 == name)?.1[kind],
-        })
-    }
+fn propagation(name: &str, message: usize) -> Option<f64> {
+    Some(PROPAGATION.iter().find(|row| row.0 == name)?.1[message])
 }
 
 #[cfg(test)]
@@ -147,7 +126,7 @@ mod tests {
 
     #[test]
     fn the_papers_own_figures_bear_out_its_first_two_steps_but_not_the_third() {
-        let step = |place: usize| published(EXCHANGES[place].1, Metric::Handshake).unwrap();
+        let step = |place: usize| published(EXCHANGES[place].1, &EXCHANGE_METRICS[0]).unwrap();
         assert!((step(1) - 209.5).abs() < 1e-9 && (step(2) - 152.95).abs() < 1e-9);
         assert!((step(3) + 33.46).abs() < 1e-9);
     }

@@ -59,10 +59,8 @@ pub(super) fn study(fast: &Results, slow: &Results) -> Study {
          probably for setting up Java's TLS. Our ends load their certificates before the clock starts.",
     );
     study.table(tables::timeline(fast));
-    study
-        .heading("On a link like the paper's")
-        .prose(conditions(slow))
-        .table(tables::slow_link(slow));
+    study.heading("On a link like the paper's").prose(conditions(slow));
+    study.table(tables::slow_link(slow));
     study.prose(
         "With delay, round trips and bytes count for more than arithmetic. TLS 1.3 saves half a \
          round trip before both ends are done, and its hybrid key exchange adds over 2 kB.",
@@ -176,10 +174,8 @@ fn recommendation(results: &Results) -> Vec<String> {
     let time = |outcome: &Outcome| outcome.mean(|run| run.handshake_cpu).unwrap_or(f64::NAN);
     let named = |name| results.measured().find(|outcome| outcome.row.name == name);
     let cheapest = |keep: &dyn Fn(&Outcome) -> bool| {
-        results
-            .measured()
-            .filter(|outcome| keep(outcome))
-            .min_by(|a, b| time(a).total_cmp(&time(b)))
+        let kept = results.measured().filter(|outcome| keep(outcome));
+        kept.min_by(|a, b| time(a).total_cmp(&time(b)))
     };
     let faults = |outcome: &Outcome| outcome.row.weaknesses().join(", ");
     let mut advice = Vec::new();
@@ -211,7 +207,7 @@ fn recommendation(results: &Results) -> Vec<String> {
              {:.2} ms on {}. Against it: {}.",
             theirs.label(),
             time(theirs),
-            Library::MbedTls.name(),
+            Library::MbedTls,
             faults(theirs)
         ));
     }

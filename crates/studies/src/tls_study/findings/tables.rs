@@ -1,5 +1,6 @@
 //! The tables and plots of measurements.
 
+use itertools::{Itertools, chain};
 use tagvouch_report::Source::{Measured, Published};
 use tagvouch_report::{Cell, Column, Plot, Series, Table, row};
 
@@ -26,7 +27,7 @@ pub(super) fn handshakes(results: &Results) -> Table {
             |_| Cell::from(outcome.estimate(|run| run.handshake)),
         );
         row![
-            outcome.row.library().name(),
+            outcome.row.library().to_string(),
             published(outcome, 0),
             time,
             outcome.estimate(|run| run.handshake_cpu),
@@ -119,19 +120,19 @@ pub(super) fn slow_link(results: &Results) -> Table {
 
 pub(super) fn suites(results: &Results) -> Table {
     let columns = ["Negotiated", "Weaknesses"].map(Column::text);
-    by_row("suites", "Suites as the libraries report them", columns, results.outcomes.iter(), |outcome| {
-        let mut seen: Vec<String> = match &outcome.runs {
-            Ok(runs) => runs.iter().map(|run| run.negotiated.clone()).collect(),
-            Err(reason) => vec![reason.to_string()],
+    let title = "Suites as the libraries report them";
+    let table = by_row("suites", title, columns, results.outcomes.iter(), |outcome| {
+        let seen = match &outcome.runs {
+            Ok(runs) => runs.iter().map(|run| &run.negotiated).sorted().dedup().join("; "),
+            Err(reason) => reason.to_string(),
         };
-        seen.sort();
-        seen.dedup();
-        let faults = Some(outcome.row.weaknesses().join(", ")).filter(|faults| !faults.is_empty());
-        row![seen.join("; "), faults.unwrap_or("none known".into())]
-    })
-    .note(
+        let faults = outcome.row.weaknesses().join(", ");
+        row![seen, if faults.is_empty() { "none known" } else { &faults }]
+    });
+    table.note(
         "RFC 8996 withdraws TLS 1.0. Without forward secrecy, whoever later gets the reader's key \
-         can read recorded traffic, tag passwords included. No row's certificates are post-quantum.",
+         can read recorded traffic, tag passwords included. No row's certificates are \
+         post-quantum.",
     )
 }
 
@@ -152,27 +153,21 @@ pub(super) fn timeline(results: &Results) -> Table {
 
 pub(super) fn handshake_plot(results: &Results) -> Plot {
     let ours = secure(results).map(|outcome| outcome.estimate(|run| run.handshake));
+    let theirs = secure(results).map(|outcome| published(outcome, 0));
     let label = |outcome: &Outcome| match outcome.runs {
         Ok(_) => outcome.label(),
         Err(_) => format!("{} (not run)", outcome.label()),
     };
     Plot::points("handshake-plot", "Handshake time", "ms", secure(results).map(label))
         .series(Series::new("Here", Measured, ours))
-        .series(Series::new(
-            "Paper",
-            Published,
-            secure(results).map(|outcome| published(outcome, 0)),
-        ))
+        .series(Series::new("Paper", Published, theirs))
         .log()
 }
 
 pub(super) fn cpu_plot(results: &Results) -> Plot {
     let end = |name, end: usize| {
-        Series::new(
-            name,
-            Measured,
-            results.measured().map(|outcome| outcome.mean(|run| run.cpu[end])),
-        )
+        let times = results.measured().map(|outcome| outcome.mean(|run| run.cpu[end]));
+        Series::new(name, Measured, times)
     };
     let labels = results.measured().map(Outcome::label);
     Plot::stacked_bars("cpu-plot", "CPU time for the handshake and 34 messages", "ms", labels)
@@ -188,14 +183,10 @@ fn by_row<'a, const N: usize>(
     outcomes: impl Iterator<Item = &'a Outcome>,
     cells: impl Fn(&Outcome) -> [Cell; N],
 ) -> Table {
-    let mut table = Table::new(
-        name,
-        title,
-        ["Row", "Combination"].map(Column::text).into_iter().chain(columns),
-    );
+    let columns = chain(["Row", "Combination"].map(Column::text), columns);
+    let mut table = Table::new(name, title, columns);
     for outcome in outcomes {
-        table
-            .push(row![outcome.row.name, outcome.row.describe()].into_iter().chain(cells(outcome)));
+        table.push(chain(row![outcome.row.name, outcome.row.describe()], cells(outcome)));
     }
     table
 }

@@ -13,7 +13,7 @@ use openssl::x509::X509;
 
 use super::certificates::Keys;
 use super::{ANONYMOUS, Channel, End, READER, Stack};
-use crate::reproduce::Failure;
+use crate::Failure;
 use crate::tls_study::rows::{Key, Old};
 use crate::tls_study::wire::Wire;
 
@@ -28,7 +28,7 @@ const SUITES: [(u16, &str); 3] = [
 struct MbedTls([Arc<Config>; 2]);
 
 pub(super) fn prepare(old: Old, keys: &mut Keys) -> Result<Arc<dyn Stack>, Failure> {
-    let wanted = format!("TLS_{}_WITH_AES_{}_CBC_SHA", old.exchange.name(), old.aes);
+    let wanted = format!("TLS_{}_WITH_AES_{}_CBC_SHA", old.exchange, old.aes);
     let (suite, _) = SUITES.into_iter().find(|(_, name)| *name == wanted).ok_or(wanted)?;
     let curve = if old.key == Key::Ec(224) { EcGroupId::SecP224R1 } else { EcGroupId::SecP256R1 };
     let certificates = keys.certify(old)?;

@@ -8,13 +8,12 @@ mod modern;
 #[cfg(feature = "legacy-tls")]
 mod system;
 
-use std::fmt;
 use std::io::{Read, Write};
 use std::sync::Arc;
 
 use super::rows::{Library, Row, Setup};
 use super::wire::Wire;
-use crate::reproduce::Failure;
+use crate::Failure;
 
 /// The name in the reader's certificate, which the client checks.
 const READER: &str = "reader";
@@ -40,15 +39,15 @@ pub(super) enum End {
 }
 
 /// Why a row has no figures.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, derive_more::Display)]
 pub(super) enum Unavailable {
-    /// This build lacks the Cargo feature.
+    #[display("needs the {_0} feature")]
     Feature(&'static str),
     /// The library would not do it, for this reason.
+    #[display("unavailable on this system")]
     Refused(String),
 }
 
-/// Makes stacks.
 #[derive(Default)]
 pub(super) struct Stacks {
     #[cfg(feature = "legacy-tls")]
@@ -70,15 +69,6 @@ impl Stacks {
             _ => return Err(Unavailable::Feature("tls-study")),
         };
         prepared.map_err(|cause| Unavailable::Refused(cause.to_string()))
-    }
-}
-
-impl fmt::Display for Unavailable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Feature(feature) => write!(f, "needs the {feature} feature"),
-            Self::Refused(_) => f.write_str("unavailable on this system"),
-        }
     }
 }
 

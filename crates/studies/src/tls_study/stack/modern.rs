@@ -16,7 +16,7 @@ use tagvouch_link::{KeyType, Role};
 use tagvouch_site::{Authority, Request};
 
 use super::{ANONYMOUS, CLIENT, Channel, End, READER, Stack};
-use crate::reproduce::Failure;
+use crate::Failure;
 use crate::tls_study::rows::{Handshake, Key};
 use crate::tls_study::wire::Wire;
 

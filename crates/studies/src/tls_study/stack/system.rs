@@ -12,7 +12,7 @@ use openssl::ssl::{
 
 use super::certificates::Keys;
 use super::{ANONYMOUS, Channel, End, READER, Stack};
-use crate::reproduce::Failure;
+use crate::Failure;
 use crate::tls_study::rows::{Exchange, Key, Old};
 use crate::tls_study::wire::Wire;
 
@@ -30,7 +30,7 @@ pub(super) fn prepare(old: Old, keys: &mut Keys) -> Result<Arc<dyn Stack>, Failu
     }
     let suite = match old.exchange {
         Exchange::RsaTransport => format!("AES{}-SHA", old.aes),
-        other => format!("{}-AES{}-SHA", other.name().replace('_', "-"), old.aes),
+        other => format!("{}-AES{}-SHA", other.to_string().replace('_', "-"), old.aes),
     };
     let certificates = keys.certify(old)?;
     let [client, reader] = certificates.ends.map(|(certificate, key)| -> Result<_, Failure> {
