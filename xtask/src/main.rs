@@ -10,7 +10,8 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 
-use shell::{command, run, succeeds};
+use shell::{command, run, sh, succeeds};
+use tools::PYTHON;
 
 const USAGE: &str = "\
 usage: cargo xtask TASK
@@ -51,37 +52,29 @@ fn lint() -> Result<()> {
     tools::install()?;
     generate::check()?;
     layers::check()?;
-    run(&mut command("cargo fmt --all --check"))?;
-    run(&mut command(&format!("{} -m ruff check --quiet .", tools::PYTHON)))?;
-    run(&mut command(&format!("{} -m ruff format --check --quiet .", tools::PYTHON)))?;
-    run(&mut command(&format!(
-        "{} -m mypy --strict hardware crates/console/benches crates/testkit",
-        tools::PYTHON
-    )))?;
+    sh("cargo fmt --all --check")?;
+    sh(&format!("{PYTHON} -m ruff check --quiet ."))?;
+    sh(&format!("{PYTHON} -m ruff format --check --quiet ."))?;
+    sh(&format!("{PYTHON} -m mypy --strict hardware crates/console/benches crates/testkit"))?;
     python::lint()?;
     let (modules, console) = (std::path::absolute(tools::NODE_MODULES)?, "crates/console");
     let bin = format!("{}/.bin", tools::NODE_MODULES);
     let eslint = format!("{bin}/eslint --config {console}/eslint.config.cjs {console}/web");
     run(command(&eslint).env("NODE_PATH", modules))?;
-    run(&mut command(&format!("{bin}/tsc --project {console}")))?;
+    sh(&format!("{bin}/tsc --project {console}"))?;
     // Advisories are left to `cargo deny check`: they need the network, and change without us.
-    run(&mut command(&format!(
-        "{} check --hide-inclusion-graph bans licenses sources",
-        tools::cargo_deny()?
-    )))?;
+    sh(&format!("{} check --hide-inclusion-graph bans licenses sources", tools::cargo_deny()?))?;
     for features in ["", " --all-features"] {
-        run(&mut command(&format!(
-            "cargo clippy --locked --workspace --all-targets{features} -- -D warnings"
-        )))?;
+        sh(&format!("cargo clippy --locked --workspace --all-targets{features} -- -D warnings"))?;
     }
     Ok(())
 }
 
 fn test() -> Result<()> {
     let test = "cargo test --locked --workspace --no-fail-fast";
-    run(&mut command(&format!("{test} --all-features")))?;
+    sh(&format!("{test} --all-features"))?;
     // The optional features all concern TLS, and a build without them must say what it lacks.
-    run(&mut command(&format!("{test} --tests -- legacy tls_study proxy")))?;
+    sh(&format!("{test} --tests -- legacy tls_study proxy"))?;
     python::test()?;
     python::install_checks()
 }
@@ -103,16 +96,16 @@ fn bench(name: &str) -> Result<()> {
 
 fn fuzz(seconds: u32) -> Result<()> {
     if !succeeds("cargo fuzz --version") {
-        run(&mut command("cargo install --locked cargo-fuzz"))?;
+        sh("cargo install --locked cargo-fuzz")?;
     }
     for target in FUZZ_TARGETS {
         let corpus = format!("fuzz/corpus/{target}");
         std::fs::create_dir_all(&corpus)?;
         // The parsers have no unsafe code, so a sanitizer would only slow them down.
         let start = format!("cargo +nightly fuzz run --sanitizer none --debug-assertions {target}");
-        run(&mut command(&format!(
+        sh(&format!(
             "{start} {corpus} fuzz/seeds -- -max_total_time={seconds} -timeout=5 -verbosity=0 -print_final_stats=1"
-        )))?;
+        ))?;
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::shell::{command, run};
+use crate::shell::{command, run, sh};
 use crate::tools::PYTHON;
 
 const FOLDER: &str = "target/python";
@@ -17,7 +17,7 @@ const LIBRARY: &str = "tagvouch_python";
 /// Checks the types. ruff runs over the whole checkout.
 pub(crate) fn lint() -> Result<()> {
     let sources = "python/tagvouch python/examples crates/cli/benches/python";
-    run(&mut command(&format!("{PYTHON} -m mypy --strict {sources}")))
+    sh(&format!("{PYTHON} -m mypy --strict {sources}"))
 }
 
 /// Builds a wheel and tests what it installs: its stubs, its behaviour, the examples and the docs.
@@ -92,9 +92,7 @@ fn build_wheel(profile: &str) -> Result<PathBuf> {
     let wheels = format!("{FOLDER}/{profile}-wheel");
     let _ = fs::remove_dir_all(&wheels);
     let maturin = "target/tools/python/bin/maturin build --quiet --strip";
-    run(&mut command(&format!(
-        "{maturin} --interpreter {PYTHON} --profile {profile} --out {wheels}"
-    )))?;
+    sh(&format!("{maturin} --interpreter {PYTHON} --profile {profile} --out {wheels}"))?;
     wheel(profile)
 }
 

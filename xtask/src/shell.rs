@@ -11,15 +11,18 @@ pub(crate) fn command(line: &str) -> Command {
     let mut command = Command::new(words.next().unwrap_or_default());
     command.args(words).stdin(Stdio::null());
     // `cargo run` describes xtask's own package in these, and some build scripts would rebuild.
-    let own = |name: &OsStr| {
-        ["CARGO_PKG_", "CARGO_MANIFEST_"]
-            .iter()
-            .any(|start| name.to_string_lossy().starts_with(start))
-    };
-    for (name, _) in std::env::vars_os().filter(|(name, _)| own(name)) {
-        command.env_remove(name);
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            command.env_remove(&name);
+        }
     }
     command
+}
+
+/// As [`run`], for a [`command`] that needs nothing added.
+pub(crate) fn sh(line: &str) -> Result<()> {
+    run(&mut command(line))
 }
 
 /// Shows a command, runs it, and fails if it does.
@@ -34,9 +37,6 @@ pub(crate) fn run(command: &mut Command) -> Result<()> {
 
 /// Whether a command runs and succeeds. Its output is discarded.
 pub(crate) fn succeeds(line: &str) -> bool {
-    command(line)
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .status()
-        .is_ok_and(|status| status.success())
+    let status = command(line).stdout(Stdio::null()).stderr(Stdio::null()).status();
+    status.is_ok_and(|status| status.success())
 }

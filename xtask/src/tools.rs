@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::shell::{command, run, succeeds};
+use crate::shell::{command, run, sh, succeeds};
 
 pub(crate) const PYTHON: &str = "target/tools/python/bin/python";
 pub(crate) const NODE_MODULES: &str = "target/tools/node/node_modules";
@@ -62,28 +62,24 @@ pub(crate) fn install() -> Result<()> {
     fs::create_dir_all("target/tools")?;
     system()?;
     once("python", PYTHON_PACKAGES, || {
-        run(&mut command("python3 -m venv --clear target/tools/python"))?;
-        run(&mut command(&format!("{PYTHON} -m pip install --quiet {PYTHON_PACKAGES}")))
+        sh("python3 -m venv --clear target/tools/python")?;
+        sh(&format!("{PYTHON} -m pip install --quiet {PYTHON_PACKAGES}"))
     })?;
     if succeeds("apt-get --version") {
         once("pcsc", PCSC_PACKAGES, unpack_pcsc)?;
     }
     once("node", NODE_PACKAGES, || {
-        run(&mut command(&format!(
+        sh(&format!(
             "npm install --silent --no-audit --no-fund --prefix target/tools/node {NODE_PACKAGES}"
-        )))
+        ))
     })?;
     once("kafka", &fs::read_to_string(KAFKA_PROJECT)?, || {
         let _ = fs::remove_dir_all("target/tools/kafka");
-        run(&mut command(&format!(
-            "mvn --quiet --batch-mode --file {KAFKA_PROJECT} dependency:copy-dependencies"
-        )))
+        sh(&format!("mvn --quiet --batch-mode --file {KAFKA_PROJECT} dependency:copy-dependencies"))
     })?;
     once("java", &MAVEN_ARTIFACTS.join(" "), || {
         let copy = format!("mvn --quiet --batch-mode dependency:copy -DoutputDirectory={JARS}");
-        MAVEN_ARTIFACTS
-            .iter()
-            .try_for_each(|jar| run(&mut command(&format!("{copy} -Dartifact={jar}"))))
+        MAVEN_ARTIFACTS.iter().try_for_each(|jar| sh(&format!("{copy} -Dartifact={jar}")))
     })
 }
 
@@ -98,7 +94,7 @@ pub(crate) fn cargo_deny() -> Result<&'static str> {
             return Ok(());
         }
         let build = "cargo install --locked --debug --root target/tools/deny cargo-deny";
-        run(&mut command(&format!("{build}@{CARGO_DENY_VERSION}")))
+        sh(&format!("{build}@{CARGO_DENY_VERSION}"))
     })?;
     Ok("target/tools/deny/bin/cargo-deny")
 }
@@ -119,7 +115,7 @@ fn system() -> Result<()> {
 
 fn apt(arguments: &str) -> Result<()> {
     let sudo = if succeeds("test -w /var/lib/dpkg") { "" } else { "sudo " };
-    run(&mut command(&format!("{sudo}env DEBIAN_FRONTEND=noninteractive apt-get -qq {arguments}")))
+    sh(&format!("{sudo}env DEBIAN_FRONTEND=noninteractive apt-get -qq {arguments}"))
 }
 
 fn unpack_pcsc() -> Result<()> {

@@ -18,7 +18,6 @@ impl Bits {
         Self { len, bytes }
     }
 
-    /// All the bits of `bytes`.
     pub fn from_bytes(bytes: &[u8]) -> Self {
         Self::new(bytes, 8 * bytes.len())
     }
@@ -30,12 +29,10 @@ impl Bits {
         Self::new(&bytes, len)
     }
 
-    /// The number of bits.
     pub fn len(&self) -> usize {
         self.len
     }
 
-    /// Whether there are no bits.
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }

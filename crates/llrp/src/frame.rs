@@ -8,13 +8,9 @@ pub(crate) const HEADER_LEN: usize = 10;
 
 /// One whole message, not yet decoded.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Frame<'a> {
-    /// The version in the header.
     pub version: Version,
-    /// The type number in the header.
     pub type_number: u16,
-    /// The message ID in the header.
     pub id: u32,
     /// Everything after the header.
     pub body: &'a [u8],
@@ -22,18 +18,14 @@ pub struct Frame<'a> {
 
 /// The stream is not LLRP here, so the start of the next message is lost.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum FrameError {
-    /// The bytes start a TLS record.
     #[error("these bytes are TLS, not plain LLRP")]
     Tls,
     /// The header has reserved bits set, or version 0.
     #[error("an LLRP header cannot start with the bytes {0:04X}")]
     NotAHeader(u16),
-    /// The length is less than a header's.
     #[error("a message claims {0} bytes, less than its own header")]
     TooShort(u32),
-    /// The length is past [`MESSAGE_LIMIT`].
     #[error("a message claims {0} bytes, more than the limit of 16 MiB")]
     TooLong(u32),
 }
@@ -75,7 +67,6 @@ pub struct Deframer {
 }
 
 impl Deframer {
-    /// Adds the next bytes of the stream.
     pub fn push(&mut self, bytes: &[u8]) {
         self.buffer.drain(..std::mem::take(&mut self.consumed));
         self.buffer.extend_from_slice(bytes);

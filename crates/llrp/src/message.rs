@@ -8,14 +8,11 @@ use crate::generated::{Body, LlrpStatus, StatusCode};
 use crate::layout::{CUSTOM, Layout, Visitor, Wire};
 use crate::raw::RawMessage;
 
-/// One LLRP message.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Message {
-    /// The version in its header.
     pub version: Version,
     /// The number that pairs a reply with its request.
     pub id: u32,
-    /// What it says.
     pub body: Body,
 }
 
@@ -25,7 +22,6 @@ pub struct Version(pub u8);
 
 /// A message that a reader answers.
 pub trait Request: Into<Body> {
-    /// The answer.
     type Reply;
 
     /// The answer, if that is what `body` is.
@@ -33,7 +29,6 @@ pub trait Request: Into<Body> {
 }
 
 impl Message {
-    /// A message from its parts.
     pub fn new(version: Version, id: u32, body: impl Into<Body>) -> Self {
         Self { version, id, body: body.into() }
     }
@@ -55,7 +50,6 @@ impl Message {
         Ok(Self::new(frame.version, frame.id, body))
     }
 
-    /// The message's bytes.
     pub fn encode(&self) -> Result<Vec<u8>, EncodeError> {
         let mut bytes = Vec::new();
         self.encode_into(&mut bytes).map(|()| bytes)
@@ -63,9 +57,8 @@ impl Message {
 
     /// Appends the message's bytes to `out`, or nothing on an error.
     pub fn encode_into(&self, out: &mut Vec<u8>) -> Result<(), EncodeError> {
-        let fits = |place, value: u64, limit: u64| match value <= limit {
-            true => Ok(()),
-            false => Err(EncodeError { place, value, limit }),
+        let fits = |place, value: u64, limit: u64| {
+            if value <= limit { Ok(()) } else { Err(EncodeError { place, value, limit }) }
         };
         let type_number = self.body.type_number();
         fits("the version", self.version.0.into(), 7)?;
@@ -83,8 +76,8 @@ impl Message {
             .inspect_err(|_| out.truncate(start))?;
 
         let header = &mut out[start..];
-        header[..2]
-            .copy_from_slice(&((u16::from(self.version.0) << 10) | type_number).to_be_bytes());
+        let version_and_type = (u16::from(self.version.0) << 10) | type_number;
+        header[..2].copy_from_slice(&version_and_type.to_be_bytes());
         header[2..6].copy_from_slice(&(length as u32).to_be_bytes());
         header[6..HEADER_LEN].copy_from_slice(&self.id.to_be_bytes());
         Ok(())
@@ -130,7 +123,6 @@ impl Visitor for &mut Writer {
 }
 
 impl LlrpStatus {
-    /// Whether the request succeeded.
     pub fn is_success(&self) -> bool {
         self.status_code == StatusCode::M_SUCCESS
     }
@@ -148,11 +140,8 @@ impl fmt::Display for LlrpStatus {
 }
 
 impl Version {
-    /// LLRP 1.0.1.
     pub const V1_0_1: Self = Self(1);
-    /// LLRP 1.1.
     pub const V1_1: Self = Self(2);
-    /// LLRP 2.0.
     pub const V2_0: Self = Self(3);
 
     const NAMES: [(Self, &str); 3] =
@@ -168,7 +157,6 @@ impl fmt::Display for Version {
     }
 }
 
-/// Text that names no [`Version`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("the versions are 1.0.1, 1.1 and 2.0")]
 pub struct UnknownVersion;

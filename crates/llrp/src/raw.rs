@@ -19,7 +19,6 @@ struct Leftovers {
 /// A parameter that is unknown, repeated too often, or not expected where it stands.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct RawParameter {
-    /// The type number.
     pub type_number: u16,
     /// Everything after the header.
     pub data: Vec<u8>,
@@ -28,7 +27,6 @@ pub struct RawParameter {
 /// A message of an unknown type.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct RawMessage {
-    /// The type number.
     pub type_number: u16,
     /// Everything after the header.
     pub data: Vec<u8>,

@@ -10,7 +10,8 @@ use tagvouch_crypto::Native;
 use tagvouch_gen2::Epc;
 use tagvouch_model::{Record, Verdict, Verification, event_id};
 
-use crate::field::{Conclusion, Visit};
+use crate::field::{Conclusion, Owed, Visit};
+use crate::judge::is_pass;
 use crate::{Options, Passes};
 
 pub(crate) struct Events {
@@ -77,17 +78,40 @@ impl Events {
     /// The other readers hear of a batch's passes together, since they share one lock.
     pub(crate) fn take(&mut self) -> Vec<Verification> {
         if let Some(now) = self.last_given.take() {
-            let passed = self
-                .ready
-                .iter()
-                .filter(|event| matches!(event.verdict, Verdict::Genuine | Verdict::Identified));
+            let passed = self.ready.iter().filter(|event| is_pass(event.verdict));
             self.passes.add(passed.map(|event| event.tag.epc()), self.is_simulated, now);
         }
         std::mem::take(&mut self.ready)
     }
 
+    /// Takes what an ended visit still owed. An alarm is given at once, and an `inconclusive` is
+    /// returned, still without its record.
+    pub(crate) fn settle(
+        &mut self,
+        epc: Epc,
+        visit: &Visit,
+        owed: Owed,
+        reason: &'static str,
+    ) -> Option<Verification> {
+        match owed {
+            Owed::Alarm(event) => self.release(*event),
+            Owed::Verdict { had_its_tries: false } if self.has_passed_elsewhere(&epc, visit) => {}
+            Owed::Verdict { .. } => {
+                let conclusion = (Verdict::Inconclusive, visit.explain(reason));
+                return Some(self.make(epc, None, visit, conclusion, None));
+            }
+        }
+        None
+    }
+
+    /// Gives an event that was made without its record.
+    pub(crate) fn give_with(&mut self, event: Verification, record: Option<Record>) {
+        let scheme = record.as_ref().map(|record| record.scheme);
+        self.ready.push(Verification { scheme, label: record.and_then(|it| it.label), ..event });
+    }
+
     /// Whether another reader has verified the tag since about the end of this visit.
-    pub(crate) fn has_passed_elsewhere(&self, epc: &Epc, visit: &Visit) -> bool {
+    fn has_passed_elsewhere(&self, epc: &Epc, visit: &Visit) -> bool {
         let passed = self.passes.last(epc, self.is_simulated);
         passed.is_some_and(|time| visit.last_seen.saturating_duration_since(time) <= self.visit_gap)
     }
@@ -106,7 +130,7 @@ impl Events {
         else {
             return;
         };
-        if matches!(event.verdict, Verdict::Genuine | Verdict::Identified | Verdict::Counterfeit) {
+        if is_pass(event.verdict) || event.verdict == Verdict::Counterfeit {
             let model = model(models, scheme);
             trace.exchanges = model.exchanges.clone();
             trace.backend = model.backend;

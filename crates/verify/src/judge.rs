@@ -98,10 +98,8 @@ fn check(record: &Record, tid: Option<&[u8]>, challenge: &[u8], answer: &[u8]) -
         Check::Valid(reason) => match record.scheme.proves() {
             Verdict::Identified if record.scheme.evidence().lifetime().is_some() => {
                 let but = record.scheme.about().shortfall().map(|but| format!(", but {but}"));
-                Finding::Verdict(
-                    Verdict::Identified,
-                    (reason.to_owned() + &but.unwrap_or_default()).into(),
-                )
+                let reason = reason.to_owned() + &but.unwrap_or_default();
+                Finding::Verdict(Verdict::Identified, reason.into())
             }
             verdict => Finding::Verdict(verdict, reason.into()),
         },
@@ -117,6 +115,11 @@ pub(crate) fn compare_tid(shown: &[u8], enrolled: &[u8]) -> Option<Finding> {
         let [shown, enrolled] = [shown, enrolled].map(hex::encode);
         Finding::WrongTid(format!("its TID is {shown}, not the enrolled {enrolled}").into())
     })
+}
+
+#[inline]
+pub(crate) fn is_pass(verdict: Verdict) -> bool {
+    matches!(verdict, Verdict::Genuine | Verdict::Identified)
 }
 
 pub(crate) fn cannot_challenge() -> Finding {
@@ -153,12 +156,10 @@ impl Finding {
     /// Nothing is claimed on a key that anybody has.
     #[inline]
     pub(crate) fn under_key_of(self, record: &Record) -> Self {
-        let is_right = matches!(self, Self::Verdict(Verdict::Genuine | Verdict::Identified, _));
+        let is_right = matches!(self, Self::Verdict(verdict, _) if is_pass(verdict));
         if is_right && record.key.expose().iter().fold(0, |all, byte| all | byte) == 0 {
-            return Self::Verdict(
-                Verdict::Inconclusive,
-                "its key is all zeros, which anybody can use".into(),
-            );
+            let reason = "its key is all zeros, which anybody can use";
+            return Self::Verdict(Verdict::Inconclusive, reason.into());
         }
         self
     }

@@ -1,11 +1,12 @@
 //! The tags that have just passed at any of a gateway's readers.
 
 use std::hash::BuildHasher;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use foldhash::quality::RandomState;
+use parking_lot::Mutex;
 use tagvouch_gen2::Epc;
 
 /// A pass is remembered for at least this long, unless so many others follow it.
@@ -53,7 +54,7 @@ impl Passes {
         is_simulated: bool,
         now: Instant,
     ) {
-        let Generations { newer, older, began } = &mut *self.lock();
+        let Generations { newer, older, began } = &mut *self.generations.lock();
         if newer.len() >= GENERATION_LIMIT || now - *began.get_or_insert(now) > GENERATION {
             std::mem::swap(newer, older);
             newer.indexed.clear();
@@ -66,11 +67,7 @@ impl Passes {
     /// When the tag last passed. A simulation and a real reader know nothing of each other.
     pub(crate) fn last(&self, epc: &Epc, is_simulated: bool) -> Option<Instant> {
         let key = self.hasher.hash_one((epc, is_simulated));
-        let Generations { newer, older, .. } = &mut *self.lock();
+        let Generations { newer, older, .. } = &mut *self.generations.lock();
         newer.get(key).or_else(|| older.get(key))
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Generations> {
-        self.generations.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -24,11 +24,11 @@ pub(crate) enum Route {
     Unreachable,
 }
 
-/// The scheme that a tag should run, and the ways to try in turn.
+/// The scheme that a tag should run, and the carriers to try in turn.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Claim {
     pub(crate) scheme: &'static dyn Scheme,
-    ways: [Via; 2],
+    vias: [Via; 2],
 }
 
 impl Routes {
@@ -41,11 +41,11 @@ impl Routes {
         routes.first_plan = Plan::for_all(plans, limits.operations);
         let of_one_scheme = kinds.chunk_by(|one, other| one.scheme == other.scheme);
         for kinds in of_one_scheme.filter(|kinds| kinds[0].scheme.about().hides_identity) {
-            let mut ways = kinds.iter().filter_map(|kind| routes.way(kind.carriers));
-            let first = ways.next();
-            let ways = first.map(|first| [first, ways.find(|&way| way != first).unwrap_or(first)]);
+            let mut vias = kinds.iter().filter_map(|kind| routes.via(kind.carriers));
+            let first = vias.next();
+            let vias = first.map(|first| [first, vias.find(|&via| via != first).unwrap_or(first)]);
             let scheme = kinds[0].scheme;
-            routes.private.push((private_prefix(scheme), Route::dialogue(scheme, ways)));
+            routes.private.push((private_prefix(scheme), Route::dialogue(scheme, vias)));
         }
         routes
     }
@@ -56,7 +56,7 @@ impl Routes {
         match scheme.evidence() {
             Evidence::Stored { .. } => Route::Shared,
             Evidence::Computed { .. } if can_authenticate => Route::Shared,
-            _ => Route::dialogue(scheme, self.way(carriers).map(|way| [way; 2])),
+            _ => Route::dialogue(scheme, self.via(carriers).map(|via| [via; 2])),
         }
     }
 
@@ -66,11 +66,11 @@ impl Routes {
         found.map(|&(_, route)| route)
     }
 
-    fn way(&self, carriers: Carriers) -> Option<Via> {
+    fn via(&self, carriers: Carriers) -> Option<Via> {
         let Limits { authenticate, mailbox, .. } = self.limits;
-        let ways = [(authenticate, Via::Authenticate), (mailbox, Via::Mailbox)];
-        let way = ways.into_iter().find(|&(is_open, way)| is_open && carriers.has(way));
-        way.map(|(_, way)| way).filter(|_| self.limits.hold_dialogues())
+        let vias = [(authenticate, Via::Authenticate), (mailbox, Via::Mailbox)];
+        let via = vias.into_iter().find(|&(is_open, via)| is_open && carriers.has(via));
+        via.map(|(_, via)| via).filter(|_| self.limits.hold_dialogues())
     }
 }
 
@@ -82,8 +82,8 @@ impl Limits {
 }
 
 impl Route {
-    fn dialogue(scheme: &'static dyn Scheme, ways: Option<[Via; 2]>) -> Self {
-        ways.map_or(Self::Unreachable, |ways| Self::Dialogue(Claim { scheme, ways }))
+    fn dialogue(scheme: &'static dyn Scheme, vias: Option<[Via; 2]>) -> Self {
+        vias.map_or(Self::Unreachable, |vias| Self::Dialogue(Claim { scheme, vias }))
     }
 }
 
@@ -92,7 +92,7 @@ impl Claim {
         self.scheme.about().hides_identity
     }
 
-    pub(crate) fn way(self, run: usize) -> Via {
-        self.ways[run % 2]
+    pub(crate) fn via(self, run: usize) -> Via {
+        self.vias[run % 2]
     }
 }

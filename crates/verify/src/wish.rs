@@ -28,9 +28,7 @@ pub enum Wish {
 pub struct Order {
     /// What its [`Results`] are to carry.
     pub id: OrderId,
-    /// Which tags.
     pub tags: Tags,
-    /// What to do.
     pub operations: Vec<Operation>,
     /// Whether it must run no more than once.
     pub once: bool,
@@ -43,13 +41,9 @@ pub enum Tags {
     Matching(Pattern),
     /// Those with this EPC, and no longer one.
     Exactly(Epc),
-    /// Those with this EPC that show the mailbox's marker.
-    Mailbox {
-        /// The EPC.
-        epc: Epc,
-        /// Whether a longer EPC in the field starts alike, and must be kept out.
-        check_length: bool,
-    },
+    /// Those with this EPC that show the mailbox's marker. `check_length` is set if a longer EPC in
+    /// the field starts alike, and must be kept out.
+    Mailbox { epc: Epc, check_length: bool },
 }
 
 /// One thing to do to a tag. Addresses and lengths are in words.
@@ -63,7 +57,6 @@ pub enum Operation {
 /// What came of an order on one tag.
 #[derive(Debug, Clone, Copy)]
 pub struct Results<'a> {
-    /// The order.
     pub order: OrderId,
     /// For each of its operations that ran, the data or the failure.
     pub outcomes: [Option<Result<&'a [u8], Failure>>; MOST_OPERATIONS],

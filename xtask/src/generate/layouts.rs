@@ -7,6 +7,7 @@ use super::schema::{Layout, Member, Repeat, Schema};
 const MOST_ARGUMENTS: usize = 3;
 
 /// A member, as the pieces of Rust that declare, read and write it.
+#[derive(Default)]
 struct Piece {
     ident: String,
     rust_type: String,
@@ -19,15 +20,12 @@ struct Piece {
 pub(super) fn emit(layout: &Layout, is_message: bool) -> String {
     let Layout { name, number, .. } = layout;
     let rust = names::of_type(name);
-    let (noun, wire) = match (is_message, layout.vendor) {
-        (true, None) => ("message", format!("Message({number})")),
-        (true, Some(vendor)) => ("message", format!("VendorMessage({vendor}, {number})")),
-        (false, None) => ("parameter", format!("Parameter({number})")),
-        (false, Some(vendor)) => ("parameter", format!("VendorParameter({vendor}, {number})")),
-    };
-    let origin = match layout.vendor {
-        Some(vendor) => format!("vendor {vendor}, subtype {number}"),
-        None => format!("type {number}"),
+    let (noun, kind) = if is_message { ("message", "Message") } else { ("parameter", "Parameter") };
+    let (wire, origin) = match layout.vendor {
+        Some(id) => {
+            (format!("Vendor{kind}({id}, {number})"), format!("vendor {id}, subtype {number}"))
+        }
+        None => (format!("{kind}({number})"), format!("type {number}")),
     };
     let mut pieces: Vec<Piece> = layout.members.iter().map(|m| piece(m, name)).collect();
     if is_message || !is_tv(layout) {
@@ -123,12 +121,9 @@ fn piece(member: &Member, parent: &str) -> Piece {
             }
         }
         Member::Reserved(bits) => Piece {
-            ident: String::new(),
-            rust_type: String::new(),
-            doc: String::new(),
             read: format!("source.reserved({bits})?"),
             write: format!("sink.reserved({bits})"),
-            required: false,
+            ..Piece::default()
         },
         Member::Child { name, repeat } => child(name, *repeat, name == parent),
     }

@@ -17,6 +17,12 @@ fn conversion(union: &str, option: &str) -> String {
     )
 }
 
+fn reads(options: &[String]) -> String {
+    each(options, |option| {
+        format!("if child.is::<{option}>() {{ return Some(child.read().map(Self::{option})); }}")
+    })
+}
+
 pub(super) fn enumeration(Enumeration { name, bits, entries }: &Enumeration) -> String {
     let rust = names::of_type(name);
     let is_first = |(index, (_, value)): &(usize, &(String, u16))| {
@@ -42,9 +48,7 @@ pub(super) fn choice(Choice { name, options }: &Choice) -> String {
     let rust = names::of_type(name);
     let types: Vec<String> = options.iter().map(|option| names::of_type(option)).collect();
     let first = &types[0];
-    let reads = each(&types, |option| {
-        format!("if child.is::<{option}>() {{ return Some(child.read().map(Self::{option})); }}")
-    });
+    let reads = reads(&types);
     let writes = each(&types, |option| format!("Self::{option}(option) => sink.child(option),"));
     format!(
         "/// One of the parameters that can stand as `{name}`.
@@ -131,9 +135,7 @@ pub(super) fn body(messages: &[&Layout]) -> String {
         }),
         reply_types =
             each(&pairs, |(request, reply)| format!("{} => {},", request.number, reply.number)),
-        reads = each(&types, |t| format!(
-            "if child.is::<{t}>() {{ return Some(child.read().map(Self::{t})); }}"
-        )),
+        reads = reads(&types),
         visits = each(&types, |t| format!("Self::{t}(message) => visitor.known(message),")),
         conversions = each(&types, |option| conversion("Body", option)),
         requests = each(&pairs, request),

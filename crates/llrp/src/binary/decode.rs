@@ -101,11 +101,9 @@ impl Decoder<'_> {
     fn refuse(&self, stray: &Found<'_>) -> DecodeError {
         let twin =
             |(child, taken): &(Found<'_>, bool)| *taken && child.type_number == stray.type_number;
-        let problem = match self.children.iter().any(twin) {
-            true => Problem::Repeated(stray.type_number),
-            false => Problem::Unexpected(stray.type_number),
-        };
-        DecodeError::new(stray.offset, problem)
+        let is_repeat = self.children.iter().any(twin);
+        let problem = if is_repeat { Problem::Repeated } else { Problem::Unexpected };
+        DecodeError::new(stray.offset, problem(stray.type_number))
     }
 }
 

@@ -18,9 +18,7 @@ pub use error::CaptureError;
 
 /// A message, and what a packet capture knows about it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Captured {
-    /// The message.
     pub message: Message,
     /// The packet that completed it, if the file is a packet capture.
     pub packet: Option<Packet>,
@@ -28,15 +26,11 @@ pub struct Captured {
 
 /// When and between whom a packet travelled.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Packet {
     /// Its place in the capture, from 1, as Wireshark counts.
     pub number: u64,
-    /// When it was captured.
     pub time: SystemTime,
-    /// The sender.
     pub from: SocketAddr,
-    /// The receiver.
     pub to: SocketAddr,
 }
 
@@ -75,28 +69,30 @@ fn read_text(input: impl Read, receive: &mut Receiver<'_>) -> io::Result<()> {
     let mut bytes = Vec::new();
     input.take(text::LIMIT + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > text::LIMIT {
-        let _ = receive(Err(CaptureError::TooLarge));
-        return Ok(());
+        return end_with(CaptureError::TooLarge, receive);
     }
     let text = encoding::decode(&bytes);
-    let _ = if text.trim_start().starts_with(['<', '{', '[']) {
-        // Unlike a hex dump, these forms hold strings.
-        if let Err(error) = encoding::decode_strictly(&bytes) {
-            let _ = receive(Err(error.into()));
-            return Ok(());
-        }
-        match text::parse(&text) {
-            Ok(all) => all
-                .into_iter()
-                .try_for_each(|message| receive(Ok(Captured { message, packet: None }))),
-            Err(errors) => errors.into_iter().try_for_each(|error| receive(Err(error.into()))),
-        }
-    } else {
-        match hex_dump::parse(&text) {
-            Ok(bytes) => return read_binary(bytes.as_slice(), receive),
-            Err(problem) => receive(Err(problem)),
-        }
+    if !text.trim_start().starts_with(['<', '{', '[']) {
+        return match hex_dump::parse(&text) {
+            Ok(bytes) => read_binary(bytes.as_slice(), receive),
+            Err(problem) => end_with(problem, receive),
+        };
+    }
+    // Unlike a hex dump, these forms hold strings.
+    if let Err(error) = encoding::decode_strictly(&bytes) {
+        return end_with(error.into(), receive);
+    }
+    let captured = |message| Ok(Captured { message, packet: None });
+    let _ = match text::parse(&text) {
+        Ok(messages) => messages.into_iter().map(captured).try_for_each(receive),
+        Err(errors) => errors.into_iter().try_for_each(|error| receive(Err(error.into()))),
     };
+    Ok(())
+}
+
+/// For a fault after which nothing more can be read.
+fn end_with(fault: CaptureError, receive: &mut Receiver<'_>) -> io::Result<()> {
+    let _ = receive(Err(fault));
     Ok(())
 }
 
@@ -109,22 +105,17 @@ fn read_binary(mut input: impl Read, receive: &mut Receiver<'_>) -> io::Result<(
             Ok(Some(frame)) => Message::decode(frame),
             Ok(None) => match input.read(&mut chunk)? {
                 0 if deframer.pending() == 0 => return Ok(()),
-                0 => {
-                    let _ = receive(Err(CaptureError::CutShort("file").at(place)));
-                    return Ok(());
-                }
+                0 => return end_with(CaptureError::CutShort("file").at(place), receive),
                 count => {
                     deframer.push(&chunk[..count]);
                     total += count;
                     continue;
                 }
             },
-            Err(error) => {
-                let error =
-                    if number == 1 { CaptureError::FirstFrame(error) } else { error.into() };
-                let _ = receive(Err(error.at(place)));
-                return Ok(());
+            Err(error) if number == 1 => {
+                return end_with(CaptureError::FirstFrame(error).at(place), receive);
             }
+            Err(error) => return end_with(CaptureError::Frame(error).at(place), receive),
         };
         number += 1;
         let found = found.map(|message| Captured { message, packet: None });

@@ -41,7 +41,8 @@ impl Reassembler {
         }
         let stream =
             self.0.entry(key).or_insert_with(|| Stream::new(first, segment.packet, segment.opens));
-        stream.handle(first, segment.packet, segment.data, receive)
+        stream.hold(first, segment);
+        stream.drain(HELD_LIMIT, receive)
     }
 
     pub(super) fn finish(self, receive: &mut Receiver<'_>) -> ControlFlow<()> {
@@ -83,13 +84,8 @@ impl Stream {
         }
     }
 
-    fn handle(
-        &mut self,
-        sequence: u32,
-        packet: Packet,
-        data: &[u8],
-        receive: &mut Receiver<'_>,
-    ) -> ControlFlow<()> {
+    /// Holds a segment whose first byte has this sequence number.
+    fn hold(&mut self, sequence: u32, Segment { packet, data, .. }: Segment<'_>) {
         let expected = self.origin.wrapping_add(self.delivered as u32);
         let place = self.delivered + i64::from(sequence.wrapping_sub(expected) as i32);
         let already = self.held.get(&place).map_or(0, |(_, held)| held.len());
@@ -97,7 +93,6 @@ impl Stream {
             self.held_len += data.len() - already;
             self.held.insert(place, (packet, data.into()));
         }
-        self.drain(HELD_LIMIT, receive)
     }
 
     fn finish(mut self, receive: &mut Receiver<'_>) -> ControlFlow<()> {
@@ -177,10 +172,8 @@ impl Stream {
 
     fn lose(&mut self, problem: CaptureError, receive: &mut Receiver<'_>) -> ControlFlow<()> {
         self.deframer = None;
-        match self.is_llrp && !std::mem::replace(&mut self.loss_reported, true) {
-            true => receive(Err(self.at_latest(problem))),
-            false => Continue(()),
-        }
+        let is_news = self.is_llrp && !std::mem::replace(&mut self.loss_reported, true);
+        if is_news { receive(Err(self.at_latest(problem))) } else { Continue(()) }
     }
 
     fn at_latest(&self, problem: CaptureError) -> CaptureError {

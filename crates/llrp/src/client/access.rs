@@ -12,11 +12,8 @@ const PC_LENGTH_BITS: usize = 5;
 /// A reader runs only the oldest matching AccessSpec on a tag, and stops at the first operation
 /// that fails. Operations get the IDs 1, 2, 3 and so on.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Access {
-    /// Which tags.
     pub target: Target,
-    /// What to do, in order.
     pub operations: Vec<Operation>,
     /// The access password; 0 for none.
     pub password: u32,
@@ -28,15 +25,12 @@ pub struct Access {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Target {
-    /// Every tag.
     All,
     /// Tags with exactly this EPC: a longer one that starts alike does not match.
     Epc(Epc),
     /// Tags whose EPC has `data` wherever `mask` has a one.
     EpcBits {
-        /// Which bits to compare, from the EPC's first.
         mask: Bits,
-        /// What they must be.
         data: Bits,
     },
     /// Tags whose EPC starts with this one, and in which that bank starts so. Unlike
@@ -53,35 +47,25 @@ pub enum Target {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Operation {
-    /// Reads memory.
+    /// With 0 words, it reads to the end of the bank.
     Read {
-        /// The bank.
         bank: Bank,
-        /// The first word.
         start: u16,
-        /// How many words; 0 reads to the end of the bank.
         words: u16,
     },
     /// Writes memory, a word at a time.
     Write {
-        /// The bank.
         bank: Bank,
-        /// The first word.
         start: u16,
-        /// The words.
         data: Vec<u16>,
     },
-    /// Locks or unlocks.
     Lock(Vec<C1G2LockPayload>),
     /// Silences the tag for ever, given its kill password.
     Kill(u32),
-    /// Gen2v2's Authenticate, with the answer sent back at once.
+    /// Gen2v2's Authenticate, with the answer sent back at once. `suite` is the crypto suite indicator.
     Authenticate {
-        /// The parameter that carries it.
         form: AuthenticateForm,
-        /// The crypto suite indicator.
         suite: u8,
-        /// The suite's message.
         message: Vec<u8>,
     },
 }
@@ -105,15 +89,12 @@ impl Access {
     /// The AccessSpec, for any antenna and any ROSpec. Results travel with the tag reports.
     pub fn spec(&self, id: u32) -> AccessSpec {
         let operations = (1..).zip(&self.operations).map(|(id, step)| step.spec(id, self.password));
-        let stop = match self.once {
-            true => AccessSpecStopTrigger::new(AccessSpecStopTriggerType::OPERATION_COUNT, 1),
-            false => AccessSpecStopTrigger::default(),
-        };
+        let after_one = AccessSpecStopTrigger::new(AccessSpecStopTriggerType::OPERATION_COUNT, 1);
         let tags = C1G2TagSpec::new(self.target.patterns());
         AccessSpec {
             access_spec_id: id,
             protocol_id: AirProtocols::EPC_GLOBAL_CLASS1_GEN2,
-            access_spec_stop_trigger: stop,
+            access_spec_stop_trigger: if self.once { after_one } else { Default::default() },
             access_command: AccessCommand::new(tags, operations.collect()),
             access_report_spec: Some(AccessReportSpec::new(
                 AccessReportTriggerType::WHENEVER_RO_REPORT_IS_GENERATED,
@@ -126,21 +107,20 @@ impl Access {
 impl Target {
     fn patterns(&self) -> Vec<C1G2TargetTag> {
         let pc = |epc: &Epc| Pc(0).with_length_of(epc).0.to_be_bytes();
+        let epc_start =
+            |epc: &Epc| pattern(EPC_BANK, EPC_START_BIT, Bits::from_bytes(epc.as_bytes()));
         let starts = |bank: Bank, start: &[u8]| pattern(bank as u8, 0, Bits::from_bytes(start));
         match self {
             Self::All => vec![pattern(EPC_BANK, 0, Bits::default())],
             Self::Epc(epc) => vec![
-                pattern(EPC_BANK, EPC_START_BIT, Bits::from_bytes(epc.as_bytes())),
+                epc_start(epc),
                 pattern(EPC_BANK, PC_START_BIT, Bits::new(&pc(epc), PC_LENGTH_BITS)),
             ],
             Self::EpcBits { mask, data } => {
                 let pattern = pattern(EPC_BANK, EPC_START_BIT, data.clone());
                 vec![C1G2TargetTag { tag_mask: mask.clone(), ..pattern }]
             }
-            Self::EpcStartAnd(epc, bank, start) => vec![
-                pattern(EPC_BANK, EPC_START_BIT, Bits::from_bytes(epc.as_bytes())),
-                starts(*bank, start),
-            ],
+            Self::EpcStartAnd(epc, bank, start) => vec![epc_start(epc), starts(*bank, start)],
             Self::Tid(tid) => vec![starts(Bank::Tid, tid)],
             // There is room for two patterns only, so the first covers both length and EPC.
             Self::EpcAnd(epc, bank, start) => {

@@ -12,17 +12,11 @@ const CAN_AUTHENTICATE: u16 = 0x2000;
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Capabilities {
-    /// Who made it.
     pub maker: Maker,
-    /// The maker's model number.
     pub model: u32,
-    /// The firmware version, in the reader's own words.
     pub firmware: String,
-    /// How many antenna ports it has.
     pub antennas: Option<u16>,
-    /// How many inputs it has.
     pub inputs: u16,
-    /// How many outputs it has.
     pub outputs: u16,
     /// The index and the power in hundredths of a dBm of each step, weakest first.
     pub power_steps: Vec<(u16, i16)>,
@@ -30,11 +24,9 @@ pub struct Capabilities {
     pub hop_table: Option<u8>,
     /// The frequencies in kHz of that table, or of the fixed channels.
     pub channels_khz: Vec<u32>,
-    /// Its Gen2 modes.
     pub modes: Vec<C1G2UhfRfModeTableEntry>,
     /// The most filters in one inventory.
     pub most_filters: Option<usize>,
-    /// The most AccessSpecs at once.
     pub most_access_specs: Option<usize>,
     /// The most operations in one AccessSpec.
     pub most_operations: Option<usize>,
@@ -110,12 +102,10 @@ impl Maker {
     const SIRIT: u32 = 24831;
     const THINGMAGIC: u32 = 26554;
 
-    /// Whether Impinj's extensions are for this reader.
     pub fn is_impinj(self) -> bool {
         self.0 == IMPINJ
     }
 
-    /// Whether Zebra's extensions are for this reader.
     pub fn is_zebra(self) -> bool {
         matches!(self.0, ZEBRA | Self::SIRIT)
     }

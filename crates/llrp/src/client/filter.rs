@@ -9,23 +9,19 @@ use crate::types::Bits;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct EpcFilter(Bits);
 
-/// Why text is not a filter.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0:?} is not the start of an EPC: write 1 to 124 hex digits, such as 3066C4")]
 pub struct FilterError(String);
 
 impl EpcFilter {
-    /// The EPCs that start with these bits.
     pub fn new(start: Bits) -> Self {
         Self(start)
     }
 
-    /// The bits that an EPC must start with.
     pub fn bits(&self) -> &Bits {
         &self.0
     }
 
-    /// Whether `epc` starts so.
     pub fn matches(&self, epc: &[u8]) -> bool {
         let (whole, part) = self.0.as_bytes().split_at(self.0.len() / 8);
         let unused = 8 - self.0.len() % 8;

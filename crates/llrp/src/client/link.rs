@@ -79,30 +79,21 @@ pub enum Event {
 
 /// Why a link cannot go on.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum ClientError {
-    /// The reader did not speak first.
     #[error("the reader sent no LLRP greeting within {GREETING_TIMEOUT:?}")]
     NoGreeting,
-    /// The reader takes one client at a time.
     #[error("another client is connected to the reader")]
     Busy,
-    /// The reader turned the link down for another reason.
     #[error("the reader turned the connection down ({0})")]
     Declined(Attempt),
-    /// The reader announced that it is closing the link.
     #[error("the reader closed the connection")]
     Closed,
-    /// Not even a keepalive came.
     #[error("the reader has been silent for {0:?}, past two keepalives")]
     Silent(Duration),
-    /// A request was not answered in time.
     #[error("the reader did not answer {0} within {REPLY_TIMEOUT:?}")]
     NoReply(&'static str),
-    /// The stream lost its framing.
     #[error("the reader's data is not LLRP: {0}")]
     Framing(FrameError),
-    /// A request of ours does not fit LLRP's fields.
     #[error(transparent)]
     Encode(#[from] EncodeError),
 }
@@ -125,7 +116,6 @@ impl Client {
         }
     }
 
-    /// The version in use.
     pub fn version(&self) -> Version {
         self.version
     }
@@ -171,7 +161,6 @@ impl Client {
         }))
     }
 
-    /// The bytes that wait to be written.
     pub fn unsent(&self) -> &[u8] {
         &self.unsent
     }
@@ -181,7 +170,6 @@ impl Client {
         self.unsent.drain(..count.min(self.unsent.len()));
     }
 
-    /// Takes the next bytes from the reader.
     pub fn handle_bytes(&mut self, now: Instant, bytes: &[u8]) {
         let before = self.deframer.pending();
         self.deframer.push(bytes);
@@ -236,9 +224,8 @@ impl Client {
                 {
                     let (length, available) = (frame.body.len(), LONGEST_UNASKED);
                     let problem = Problem::BadLength { type_number, length, available };
-                    Some(Event::Malformed(
-                        DecodeError::new(0, problem).within("an unasked message"),
-                    ))
+                    let error = DecodeError::new(0, problem).within("an unasked message");
+                    Some(Event::Malformed(error))
                 }
                 type_number => {
                     let (id, decoded) = (frame.id, Message::decode(frame).map(Box::new));

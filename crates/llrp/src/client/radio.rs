@@ -1,6 +1,8 @@
 use std::num::NonZeroU16;
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use super::{Capabilities, EpcFilter};
 use crate::types::*;
 
@@ -39,7 +41,6 @@ pub struct Radio {
 pub struct GpiTrigger {
     /// The input, from 1.
     pub port: u16,
-    /// The level that starts it.
     pub high: bool,
     /// How long it then runs. `None` means until the input changes back.
     pub length: Option<Duration>,
@@ -47,30 +48,21 @@ pub struct GpiTrigger {
 
 /// A setting, and what the reader offers instead.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
-#[non_exhaustive]
 pub enum RadioError {
-    /// The antenna is past the last.
     #[error("there is no antenna {0}: the reader has 1 to {1}")]
     Antenna(u16, u16),
-    /// The trigger's input is past the last.
     #[error("there is no input {0}: the reader has {1}")]
     Input(u16, u16),
-    /// The mode is not listed.
     #[error("there is no mode {0}: the reader has {1:?}")]
     Mode(u32, Vec<u32>),
-    /// The power is below the weakest or above the strongest.
     #[error("the reader cannot send {0} dBm: its range is {1} to {2} dBm")]
     Power(f64, f64, f64),
-    /// No power can be chosen.
     #[error("the reader lists no power levels, so none can be chosen")]
     NoPowerLevels,
-    /// The channel is past the last.
     #[error("there is no channel {0}: the reader has 1 to {1}")]
     Channel(u16, usize),
-    /// No channel can be chosen.
     #[error("the reader hops between channels, so none can be chosen")]
     Hopping,
-    /// A channel is given alone.
     #[error("LLRP sets the channel together with the power: give both")]
     ChannelWithoutPower,
 }
@@ -97,14 +89,11 @@ impl Radio {
     ///
     /// A reader with too few filter slots gets no filters, so also ask [`wants`](Self::wants).
     pub fn ro_spec(&self, id: u32, reader: &Capabilities) -> Result<RoSpec, RadioError> {
+        let singulation = C1G2SingulationControl::new(self.session, self.population, 0);
         let command = C1G2InventoryCommand {
             c1g2_filter: self.select_filters(reader),
             c1g2_rf_control: self.mode.map(|mode| rf_control(mode, reader)).transpose()?,
-            c1g2_singulation_control: Some(C1G2SingulationControl::new(
-                self.session,
-                self.population,
-                0,
-            )),
+            c1g2_singulation_control: Some(singulation),
             ..Default::default()
         };
         let rf_transmitter = self.transmitter(reader)?;
@@ -136,9 +125,7 @@ impl Radio {
     }
 
     fn antenna_ids(&self, reader: &Capabilities) -> Result<Vec<u16>, RadioError> {
-        let mut antennas = self.antennas.clone();
-        antennas.sort_unstable();
-        antennas.dedup();
+        let antennas = self.antennas.iter().copied().sorted_unstable().dedup().collect_vec();
         match (antennas.first(), antennas.last(), reader.antennas) {
             (_, Some(last), Some(most)) if *last > most => Err(RadioError::Antenna(*last, most)),
             (None | Some(0), ..) => Ok(vec![0]),
@@ -151,17 +138,17 @@ impl Radio {
             return Vec::new();
         }
         // The first filter decides for every tag, and each later one can only add: an OR.
-        let filter = |(place, filter): (usize, &EpcFilter)| C1G2Filter {
-            c1g2_tag_inventory_state_unaware_filter_action: Some(
-                C1G2TagInventoryStateUnawareFilterAction::new(match place {
-                    0 => C1G2StateUnawareAction::SELECT_UNSELECT,
-                    _ => C1G2StateUnawareAction::SELECT_DO_NOTHING,
-                }),
-            ),
-            ..C1G2Filter::new(
-                C1G2TruncateAction::DO_NOT_TRUNCATE,
-                C1G2TagInventoryMask::new(EPC_BANK, EPC_START_BIT, filter.select_mask()),
-            )
+        let filter = |(place, filter): (usize, &EpcFilter)| {
+            let action = match place {
+                0 => C1G2StateUnawareAction::SELECT_UNSELECT,
+                _ => C1G2StateUnawareAction::SELECT_DO_NOTHING,
+            };
+            let action = C1G2TagInventoryStateUnawareFilterAction::new(action);
+            let mask = C1G2TagInventoryMask::new(EPC_BANK, EPC_START_BIT, filter.select_mask());
+            C1G2Filter {
+                c1g2_tag_inventory_state_unaware_filter_action: Some(action),
+                ..C1G2Filter::new(C1G2TruncateAction::DO_NOT_TRUNCATE, mask)
+            }
         };
         self.filters.iter().enumerate().map(filter).collect()
     }
@@ -173,11 +160,8 @@ impl Radio {
                 None => Ok(None),
             };
         };
-        let [(_, weakest), .., (_, strongest)] = match reader.power_steps[..] {
-            [] => return Err(RadioError::NoPowerLevels),
-            [first, .., last] => [first, last],
-            [only] => [only, only],
-        };
+        let ends = reader.power_steps.first().zip(reader.power_steps.last());
+        let (&(_, weakest), &(_, strongest)) = ends.ok_or(RadioError::NoPowerLevels)?;
         let wanted = (dbm * 100.0).round();
         let step = reader.power_steps.iter().rev().find(|(_, power)| f64::from(*power) <= wanted);
         let Some(&(index, _)) = step.filter(|_| wanted <= f64::from(strongest)) else {
@@ -190,11 +174,10 @@ impl Radio {
             (Some(channel), None) if !(1..=channels).contains(&channel.into()) => {
                 Err(RadioError::Channel(channel, channels))
             }
-            (channel, hop_table) => Ok(Some(RfTransmitter::new(
-                hop_table.unwrap_or(0).into(),
-                channel.unwrap_or(1),
-                index,
-            ))),
+            (channel, hop_table) => {
+                let hop_table = hop_table.unwrap_or(0).into();
+                Ok(Some(RfTransmitter::new(hop_table, channel.unwrap_or(1), index)))
+            }
         }
     }
 
@@ -234,10 +217,7 @@ impl Radio {
         };
         let trigger = RoReportTriggerType::UPON_N_TAGS_OR_END_OF_RO_SPEC;
         RoReportSpec {
-            custom: measurement_selector(reader)
-                .filter(|_| self.measurements)
-                .into_iter()
-                .collect(),
+            custom: Vec::from_iter(measurement_selector(reader).filter(|_| self.measurements)),
             ..RoReportSpec::new(trigger, self.report_every.get(), content)
         }
     }

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+use itertools::Itertools;
 use tagvouch_text::hex;
 
 use super::{Expected, Field};
@@ -157,8 +158,7 @@ impl Field for Words {
     }
 
     fn show(words: &Vec<u16>) -> Option<Leaf> {
-        let groups: Vec<String> = words.iter().map(|word| format!("{word:04X}")).collect();
-        Some(Leaf::Text(groups.join(" ")))
+        Some(Leaf::Text(words.iter().map(|word| format!("{word:04X}")).join(" ")))
     }
 }
 

@@ -6,7 +6,6 @@ use crate::layout::CUSTOM;
 
 /// Vendors' additions to a tag report, in real units.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Measurements<'a> {
     /// The TID, which Impinj's tags can send along with the EPC.
     pub tid: Option<&'a [u8]>,
@@ -14,7 +13,6 @@ pub struct Measurements<'a> {
     pub rssi_dbm: Option<f64>,
     /// The phase of the tag's reply, from 0 to 360 degrees.
     pub phase_deg: Option<f64>,
-    /// The Doppler shift in hertz.
     pub doppler_hz: Option<f64>,
 }
 

@@ -25,7 +25,6 @@ pub struct Report(Vec<u8>);
 
 /// What a reader says about one tag. A field is `None` unless the reader sent it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct TagReport<'a> {
     /// The EPC, padded to whole bytes.
     pub epc: &'a [u8],
@@ -51,7 +50,6 @@ pub struct TagReport<'a> {
     pub last_seen_uptime: Option<u64>,
     /// How many sightings this report merges.
     pub seen_count: Option<u16>,
-    /// The tag's PC word.
     pub pc: Option<u16>,
     /// The tag's CRC over PC and EPC.
     pub crc: Option<u16>,
@@ -106,10 +104,8 @@ impl<'a> Iterator for Tags<'a> {
             self.rest = rest;
             if type_number == TAG_REPORT_DATA {
                 let end = self.end - rest.len();
-                return Some(
-                    TagReport::read(value)
-                        .map_err(|(left, problem)| fault(&["TagReportData"], end - left, problem)),
-                );
+                let place = |(left, problem)| fault(&["TagReportData"], end - left, problem);
+                return Some(TagReport::read(value).map_err(place));
             }
         }
         None

@@ -8,7 +8,6 @@ use crate::layout::CUSTOM;
 
 /// How one operation of an AccessSpec went on one tag.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct OperationResult<'a> {
     /// The operation's OpSpecID.
     pub id: u16,

@@ -1,7 +1,6 @@
 //! JSON: `{"type": NAME, "version": N, "id": N, "data": {MEMBER: VALUE, …}}`.
 
-use std::collections::HashSet;
-
+use itertools::Itertools;
 use serde_json::{Map, Value};
 
 use super::node::{Content, Leaf, Node};
@@ -100,8 +99,7 @@ fn value(node: &Node) -> String {
         Content::Members(members) => members,
     };
     let runs: Vec<&[Node]> = members.chunk_by(|a, b| a.name == b.name).collect();
-    let mut names = HashSet::new();
-    let interleaved = !runs.iter().all(|run| names.insert(&run[0].name));
+    let interleaved = !runs.iter().map(|run| &run[0].name).all_unique();
 
     let (mut entries, mut in_order) = (Vec::new(), Vec::new());
     for run in runs {
@@ -123,8 +121,8 @@ fn entry(name: &str, value: String) -> String {
     format!("\"{name}\":{value}")
 }
 
-fn array(items: impl Iterator<Item = String>) -> String {
-    format!("[{}]", items.collect::<Vec<_>>().join(","))
+fn array(mut items: impl Iterator<Item = String>) -> String {
+    format!("[{}]", items.join(","))
 }
 
 fn leaf_value(leaf: &Leaf) -> String {

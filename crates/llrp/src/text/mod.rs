@@ -22,11 +22,9 @@ const FAULT_LIMIT: usize = 100;
 /// Why text is not a valid message, and where.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {problem}")]
-#[non_exhaustive]
 pub struct TextError {
     /// The line, from 1. For a fault in a JSON message's content, the line where it starts.
     pub line: usize,
-    /// What is wrong there.
     pub problem: String,
 }
 
@@ -40,10 +38,8 @@ pub fn parse(text: &str) -> Result<Vec<Message>, Vec<TextError>> {
         text.bytes().enumerate().filter(|(_, byte)| matches!(byte, b'<' | b',' | b'[' | b'{'));
     let results = match text.trim_start().chars().next() {
         _ if let Some((offset, _)) = items.nth(ITEM_LIMIT) => {
-            vec![Err(Fault {
-                offset,
-                problem: "past the limit of 8 million tags or values".into(),
-            })]
+            let problem = "past the limit of 8 million tags or values".into();
+            vec![Err(Fault { offset, problem })]
         }
         Some('<') => xml::parse(text),
         Some('{' | '[') => json::parse(text),

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use itertools::Itertools;
+
 /// A message, a parameter or a field.
 #[derive(Debug, Clone)]
 pub(crate) struct Node {
@@ -62,7 +64,7 @@ impl Leaf {
     pub(crate) fn text(&self) -> Cow<'_, str> {
         match self {
             Self::Literal(text) | Self::Text(text) | Self::Counted { hex: text, .. } => text.into(),
-            Self::List(items) => items.iter().map(Self::text).collect::<Vec<_>>().join(" ").into(),
+            Self::List(items) => items.iter().map(Self::text).join(" ").into(),
         }
     }
 }

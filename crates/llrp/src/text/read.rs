@@ -112,13 +112,10 @@ impl Source for Reader<'_> {
 
     fn field<F: Field>(&mut self, name: &'static str) -> Result<F::Value, Fault> {
         let parent = &self.node.name;
-        let found = self.untaken().find(|(member, _)| member.is_named(name));
-        let Some(member) = found.map(|(member, taken)| {
-            *taken = true;
-            member
-        }) else {
+        let Some((member, taken)) = self.untaken().find(|(member, _)| member.is_named(name)) else {
             return F::when_absent().ok_or_else(|| self.missing(name));
         };
+        *taken = true;
         let Content::Leaf(leaf) = &member.content else {
             return Err(fault(member, format!("{parent}/{name} holds a value, not parameters")));
         };
@@ -145,12 +142,12 @@ impl Source for Reader<'_> {
             return Ok(raw.into());
         };
         let mut siblings = parent.members().iter().zip(&self.taken);
-        let problem = match siblings.any(|(member, taken)| *taken && member.is_named(&stray.name)) {
-            true => format!("{} may stand only once in {}", stray.name, parent.name),
-            false => format!(
-                "{} is not a member of {} (write an unknown extension as a Custom parameter)",
-                stray.name, parent.name
-            ),
+        let (name, parent) = (&stray.name, &parent.name);
+        let problem = if siblings.any(|(member, taken)| *taken && member.is_named(name)) {
+            format!("{name} may stand only once in {parent}")
+        } else {
+            let advice = "write an unknown extension as a Custom parameter";
+            format!("{name} is not a member of {parent} ({advice})")
         };
         Err(fault(stray, problem))
     }

@@ -37,11 +37,8 @@ pub(super) fn parse(text: &str) -> Vec<Result<Message, Fault>> {
         _ => vec![top],
     });
     let read = |element| {
-        read::message(
-            &node(element)?,
-            attribute(element, "Version"),
-            attribute(element, "MessageID"),
-        )
+        let (version, id) = (attribute(element, "Version"), attribute(element, "MessageID"));
+        read::message(&node(element)?, version, id)
     };
     up_to_fault_limit(messages.map(read))
 }

@@ -34,10 +34,12 @@ pub(super) struct Allotment {
     pub(super) is_standby: bool,
 }
 
+#[derive(Default)]
 pub(super) struct Allotter {
-    pub(super) ranges: Vec<Range>,
-    /// Whether the last plan had no tag to leave out or to put into a group.
-    pub(super) is_field_clear: bool,
+    /// `None` until the registry's are known.
+    pub(super) ranges: Option<Vec<Range>>,
+    /// Whether the last plan had a tag to leave out or to put into a group.
+    pub(super) is_field_busy: bool,
     /// Where among the settled tags the rechecks begin, how many there are, and in which round.
     first_recheck: usize,
     recheck_count: usize,
@@ -84,18 +86,6 @@ fn suits(plan: Plan, visit: &Visit) -> bool {
     plan == visit.plan || only_reads_more && !visit.needs_own_plan
 }
 
-impl Default for Allotter {
-    fn default() -> Self {
-        Self {
-            ranges: vec![Range::ANY],
-            is_field_clear: true,
-            first_recheck: 0,
-            recheck_count: 0,
-            recheck_round: 0,
-        }
-    }
-}
-
 impl Allotter {
     /// What should be on the reader. Groups among `kept` stay while they are of use.
     pub(super) fn allot(
@@ -108,9 +98,8 @@ impl Allotter {
     ) -> Vec<Allotment> {
         let mut tags = survey(now, field, routes, room);
         let is_air_spare = !room.dialogues_wait && tags.iter().all(|tag| tag.role != Role::Urgent);
-        let is_settled = |tag: &&mut Tag<'_>| matches!(tag.role, Role::JustSettled | Role::Resting);
-        for tag in tags.iter_mut().filter(is_settled).filter(|_| is_air_spare) {
-            if tag.visit.unheard_at != 0 {
+        for tag in &mut tags {
+            if is_air_spare && tag.is_settled() && tag.visit.unheard_at != 0 {
                 tag.role = Role::Unheard;
             }
         }
@@ -122,7 +111,7 @@ impl Allotter {
         if tags.iter().any(|tag| tag.role == Role::Urgent && !tag.is_served(&orders)) {
             orders.truncate(most / 2);
         }
-        self.is_field_clear = tags.iter().all(|tag| tag.role == Role::JustSettled);
+        self.is_field_busy = tags.iter().any(|tag| tag.role != Role::JustSettled);
 
         let last_role = if is_air_spare { Role::Recheck } else { Role::Twin };
         let mut wanted = Vec::from_iter(tags.iter().filter(|tag| tag.role <= last_role));
@@ -153,9 +142,8 @@ impl Allotter {
     /// a clone is asked as well as its original.
     fn choose_rechecks(&mut self, tags: &mut [Tag<'_>], round: u32) {
         let count = LEAST_RECHECKS.max(tags.len() / TAGS_PER_RECHECK);
-        let is_settled = |tag: &Tag<'_>| matches!(tag.role, Role::JustSettled | Role::Resting);
-        tags.sort_unstable_by_key(|tag| (!is_settled(tag), tag.pattern));
-        let end = tags.partition_point(is_settled);
+        tags.sort_unstable_by_key(|tag| (!tag.is_settled(), tag.pattern));
+        let end = tags.partition_point(Tag::is_settled);
         let settled = &mut tags[..end];
         if std::mem::replace(&mut self.recheck_round, round) != round {
             self.first_recheck += self.recheck_count;
@@ -178,8 +166,9 @@ impl Allotter {
             return Vec::new();
         }
         let counts = ((most / 2).min(MOST_STANDBY_ORDERS), most.min(MOST_STANDBY_ORDERS));
+        let ranges = self.ranges.as_deref().unwrap_or(&[Range::ANY]);
         let mut avoided = Vec::from_iter(avoided(tags, plan));
-        let (mut prefixes, _) = clear_ranges(&self.ranges, &avoided, counts);
+        let (mut prefixes, _) = clear_ranges(ranges, &avoided, counts);
         if !routes.limits.rereads {
             // A foreign tag that is read only once may still have others behind it. They are left
             // out too, unless that would cost an enrolled tag its only read.
@@ -188,7 +177,7 @@ impl Allotter {
             };
             let foreign = field.visits.iter().filter(|(_, visit)| is_foreign(visit));
             avoided.extend(foreign.take(MOST_TAGS).map(|(epc, _)| Pattern::of(epc)));
-            let (narrower, share) = clear_ranges(&self.ranges, &avoided, (counts.0, most / 2));
+            let (narrower, share) = clear_ranges(ranges, &avoided, (counts.0, most / 2));
             if share > WHOLE {
                 prefixes = narrower;
             }
@@ -198,6 +187,10 @@ impl Allotter {
 }
 
 impl Tag<'_> {
+    fn is_settled(&self) -> bool {
+        matches!(self.role, Role::JustSettled | Role::Resting)
+    }
+
     fn is_served(&self, orders: &[Allotment]) -> bool {
         orders.iter().any(|order| order.serves(&self.pattern, self.visit))
     }

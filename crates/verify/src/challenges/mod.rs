@@ -93,7 +93,7 @@ impl Challenges {
     }
 
     pub(crate) fn handle_ranges(&mut self, ranges: Vec<Range>) {
-        self.allotter.ranges = ranges;
+        self.allotter.ranges = Some(ranges);
         self.plan_again();
     }
 
@@ -117,11 +117,8 @@ impl Challenges {
     #[inline]
     pub(crate) fn find(&self, id: OrderId) -> Option<&Challenge> {
         // Nearly every answer is to one of the newest.
-        self.issued
-            .iter()
-            .rev()
-            .find(|challenge| challenge.id <= id)
-            .filter(|challenge| challenge.id == id)
+        let found = self.issued.iter().rfind(|challenge| challenge.id <= id);
+        found.filter(|challenge| challenge.id == id)
     }
 
     /// How many of the reader's orders should be shared ones.
@@ -190,7 +187,7 @@ impl Challenges {
         }
         let is_turn = now >= self.next_turn;
         // Tags that were left out may have gone, which no read shows.
-        self.is_stale |= !self.allotter.is_field_clear;
+        self.is_stale |= self.allotter.is_field_busy;
         if now >= self.next_survey && (self.is_pressing || self.is_stale) {
             if self.wasted >= MOST_WASTED {
                 self.wasted = 0;

@@ -138,11 +138,8 @@ impl Mailbox {
             self.written = true;
         }
         // A lost Read costs nothing: the answer waits in the mailbox.
-        let Some((read, sequence)) = next().ok().and_then(|read| Some((read, read.last_chunk()?)))
-        else {
-            return Ok(Turn::NotReady);
-        };
-        match u16::from_be_bytes(*sequence) ^ self.sequence {
+        let Ok(read @ &[.., high, low]) = next() else { return Ok(Turn::NotReady) };
+        match u16::from_be_bytes([high, low]) ^ self.sequence {
             ANSWERED => {}
             0 => return Ok(Turn::NotReady),
             _ => return Ok(Turn::Overwritten),
@@ -163,7 +160,8 @@ impl Mailbox {
             }
             _ => return Err(malformed),
         }
-        (self.sequence, self.written) = (next_sequence(self.sequence), false);
+        self.sequence = next_sequence(self.sequence);
+        self.written = false;
         Ok(Turn::NextPiece)
     }
 }

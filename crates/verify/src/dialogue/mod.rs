@@ -23,7 +23,7 @@ use crate::wish::Wishes;
 use crate::{OrderId, Pattern, Results};
 use queue::{Choice, Queue};
 pub(crate) use run::Subject;
-use run::{Heard, Run};
+use run::{Dialogue, Heard};
 use step::Pace;
 pub use step::{Step, Stepped};
 
@@ -43,7 +43,7 @@ pub(crate) struct Dialogues {
     pub(crate) steps: VecDeque<Step>,
     queue: Queue,
     /// Each has at most one order on the reader.
-    runs: Vec<Run>,
+    runs: Vec<Dialogue>,
     /// The runs whose steps are being taken.
     stepping: Vec<Stepping>,
     latest_step: u64,
@@ -104,7 +104,7 @@ impl Dialogues {
 
     /// How long the reader may be waiting for a slow tag. It never waits for a mailbox.
     pub(crate) fn longest_wait(&self) -> Duration {
-        let waited_for = self.runs.iter().filter(|run| run.about.way != Via::Mailbox);
+        let waited_for = self.runs.iter().filter(|run| run.about.via != Via::Mailbox);
         waited_for.map(|run| run.about.lifetime).max().unwrap_or_default()
     }
 
@@ -117,7 +117,7 @@ impl Dialogues {
         link_delay: Duration,
         wishes: &mut Wishes,
     ) -> Option<Problem> {
-        let is_out = |run: &&mut Run| run.about.shown == epc && run.heard.is_none();
+        let is_out = |run: &&mut Dialogue| run.about.shown == epc && run.heard.is_none();
         if let Some(run) = self.runs.iter_mut().find(is_out).filter(|run| now <= run.deadline) {
             match results {
                 Some(results) if results.order == run.about.order => {
@@ -156,7 +156,7 @@ impl Dialogues {
 
     /// The tags that a focus should hold: those in the middle of a run, and the next in line.
     pub(crate) fn next_in_line(&self, field: &Field, orders: usize) -> Vec<Pattern> {
-        let by_mailbox = self.subjects().any(|about| about.way == Via::Mailbox);
+        let by_mailbox = self.subjects().any(|about| about.via == Via::Mailbox);
         let at_once = orders.min(if by_mailbox { MOST_MAILBOX_RUNS } else { MOST_RUNS });
         let begun = self.subjects().filter(|about| about.has_begun && !about.is_recheck);
         let next = self.queue.first_urgent(field, at_once);
@@ -187,8 +187,9 @@ impl Dialogues {
     }
 
     pub(crate) fn poll_timeout(&self) -> Option<Instant> {
-        let due =
-            |run: &Run| if run.heard.is_some() { self.next_search() } else { Some(run.deadline) };
+        let due = |run: &Dialogue| {
+            if run.heard.is_some() { self.next_search() } else { Some(run.deadline) }
+        };
         self.runs.iter().filter_map(due).min()
     }
 
@@ -202,7 +203,8 @@ impl Dialogues {
         }
         loop {
             let may_search = self.next_search().is_some_and(|next| next <= now);
-            let is_ready = |run: &Run| run.heard.is_some() && (may_search || !run.needs_search());
+            let is_ready =
+                |run: &Dialogue| run.heard.is_some() && (may_search || !run.needs_search());
             let Some(at) = self.runs.iter().position(is_ready) else { return };
             let run = self.runs.remove(at);
             self.go_on(now, run);
@@ -217,30 +219,31 @@ impl Dialogues {
         offer: Offer<'_>,
     ) -> Option<Epc> {
         let most_runs = offer.orders.min(MOST_RUNS);
-        if !self.has_room(|_| true, most_runs, MOST_MAILBOX_RUNS) {
+        if !has_room(self.subjects(), most_runs, MOST_MAILBOX_RUNS) {
             return None;
         }
-        let waited_for = self.subjects().filter(|about| about.way != Via::Mailbox);
+        let waited_for = self.subjects().filter(|about| about.via != Via::Mailbox);
         let waiting: Duration = waited_for.map(|about| about.scheme.core_time()).sum();
         // Foreign private tags cannot be told from ours, so together they get three quarters at most.
         let [runs, mailbox_runs] =
             [most_runs, MOST_MAILBOX_RUNS].map(|most| (3 * most).div_ceil(4));
-        let may_be_private = self.has_room(Subject::is_private, runs, mailbox_runs)
-            && waiting < MOST_WAITING_ON_CORES;
+        let private = self.subjects().filter(|about| about.is_private());
+        let may_be_private =
+            has_room(private, runs, mailbox_runs) && waiting < MOST_WAITING_ON_CORES;
         let is_focused = !offer.prefixes.is_empty();
         let choice = Choice {
             prefixes: offer.prefixes,
             in_order: offer.may_focus && !is_focused,
             may_be_private,
         };
-        let may_recheck =
-            !is_focused && self.has_room(|it| it.is_recheck, MOST_RECHECKS, MOST_RECHECKS);
+        let rechecks = self.subjects().filter(|about| about.is_recheck).count();
+        let may_recheck = !is_focused && rechecks < MOST_RECHECKS;
         let is_air_spare = || !self.queue.has_urgent() && field.urgent_tags(now).next().is_none();
         let recheck =
             may_recheck.then(is_air_spare).and_then(|it| self.queue.next_recheck(now, field, it));
         let shown = recheck.or_else(|| self.queue.next_urgent(now, field, choice))?;
         let tag = self.queue.get(&shown)?;
-        tag.begin_run();
+        tag.is_running = true;
         let (scheme, tid) = (tag.claim.scheme, tag.tid.clone());
         let about = Subject {
             shown,
@@ -248,7 +251,7 @@ impl Dialogues {
             order: 0,
             tid: None,
             enrolled_tid: tid.clone(),
-            way: tag.claim.way(tag.runs),
+            via: tag.claim.via(tag.runs),
             lifetime: lifetime(tag.claim, self.least_lifetime),
             has_longer_namesake: field.has_longer(&shown),
             is_recheck: recheck.is_some(),
@@ -278,7 +281,7 @@ impl Dialogues {
         let mut warning = None;
         let (finding, enrolled, mut trace) = match stepped.progress {
             Ok(Progress::Send(session, request)) => {
-                self.runs.push(Run::send(now, (about, session, request), rng, wishes));
+                self.runs.push(Dialogue::send(now, (about, session, request), rng, wishes));
                 return None;
             }
             Ok(Progress::Done(mut outcome, trace)) => {
@@ -288,13 +291,13 @@ impl Dialogues {
             }
             Err(_) => (unusable("the registry was busy or out of reach"), None, Trace::default()),
         };
-        trace.via = Some(about.way);
+        trace.via = Some(about.via);
         trace.polls = about.polls;
         trace.reads.extend(about.tid.as_ref().map(|tid| tid.len() / 2));
         Some(Ended { about, finding, enrolled, trace, warning })
     }
 
-    fn waiting_on(&mut self, order: OrderId) -> Option<&mut Run> {
+    fn waiting_on(&mut self, order: OrderId) -> Option<&mut Dialogue> {
         self.runs.iter_mut().find(|run| run.about.order == order && run.heard.is_none())
     }
 
@@ -307,21 +310,9 @@ impl Dialogues {
         self.stepping.iter().all(|it| it.search_began.is_none()).then_some(self.pace.next_search)
     }
 
-    /// Whether there are fewer such runs than `most`, and fewer through mailboxes than `most_mailbox`.
-    fn has_room(
-        &self,
-        counts: impl Fn(&Subject) -> bool,
-        most: usize,
-        most_mailbox: usize,
-    ) -> bool {
-        let runs = || self.subjects().filter(|about| counts(about));
-        runs().count() < most
-            && runs().filter(|about| about.way == Via::Mailbox).count() < most_mailbox
-    }
-
-    fn go_on(&mut self, now: Instant, run: Run) {
+    fn go_on(&mut self, now: Instant, run: Dialogue) {
         let search_began = run.needs_search().then_some(now);
-        let Run { about, session, heard, .. } = run;
+        let Dialogue { about, session, heard, .. } = run;
         let is_refused = matches!(heard, Some(Heard::Refused));
         let (answer, cause) = match heard {
             Some(Heard::Answer(answer)) => (Some(answer), None),
@@ -366,6 +357,16 @@ impl Dialogues {
             (Cow::Owned(_), None) => Finding::NoAnswer(Problem::NotRun),
         }
     }
+}
+
+/// Whether these runs are fewer than `most`, and those through mailboxes fewer than `most_mailbox`.
+fn has_room<'a>(runs: impl Iterator<Item = &'a Subject>, most: usize, most_mailbox: usize) -> bool {
+    let (mut count, mut by_mailbox) = (0, 0);
+    for about in runs {
+        count += 1;
+        by_mailbox += usize::from(about.via == Via::Mailbox);
+    }
+    count < most && by_mailbox < most_mailbox
 }
 
 fn lifetime(claim: Claim, least: Duration) -> Duration {

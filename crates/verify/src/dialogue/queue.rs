@@ -42,7 +42,7 @@ pub(super) struct Candidate {
     pub(super) unmatched: bool,
     /// The last of its orders that expired, to tell a late answer from none.
     pub(super) expired: Option<OrderId>,
-    is_running: bool,
+    pub(super) is_running: bool,
     awaits_recheck: bool,
     rechecks: i32,
     twin_runs: u8,
@@ -200,10 +200,6 @@ impl Candidate {
             twin_runs: 0,
             last_ended: None,
         }
-    }
-
-    pub(super) fn begin_run(&mut self) {
-        self.is_running = true;
     }
 
     pub(super) fn end_run(&mut self, now: Instant) {

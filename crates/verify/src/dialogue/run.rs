@@ -16,7 +16,7 @@ use crate::{OrderId, Results};
 /// beside it, or for a lost reply.
 const MOST_PASSES: u8 = 4;
 
-pub(super) struct Run {
+pub(super) struct Dialogue {
     pub(super) about: Subject,
     pub(super) session: Session,
     exchange: Exchange,
@@ -44,7 +44,7 @@ pub(crate) struct Subject {
     /// The TID that the tag showed.
     pub(crate) tid: Option<Vec<u8>>,
     pub(super) enrolled_tid: Vec<u8>,
-    pub(super) way: Via,
+    pub(super) via: Via,
     /// How long each message's answer counts.
     pub(super) lifetime: Duration,
     /// Whether a longer EPC in the field starts with its own.
@@ -68,7 +68,7 @@ impl Subject {
     }
 }
 
-impl Run {
+impl Dialogue {
     pub(super) fn send(
         now: Instant,
         (about, session, request): (Subject, Session, Request),
@@ -76,7 +76,7 @@ impl Run {
         wishes: &mut Wishes,
     ) -> Self {
         let tid_words = if request.step == 0 { about.enrolled_tid.len() as u16 / 2 } else { 0 };
-        let exchange = match about.way {
+        let exchange = match about.via {
             Via::Mailbox => Exchange::mailbox(request, rng.random(), tid_words),
             _ => Exchange::authenticate(&request, about.scheme.evidence(), tid_words),
         };
@@ -157,7 +157,7 @@ impl Run {
 
     fn blame_passes(&mut self, wishes: &mut Wishes) {
         self.about.was_passed_over = true;
-        let problem = match self.about.way {
+        let problem = match self.about.via {
             _ if self.exchange.is_polling() => Problem::Unusable("its mailbox was overwritten"),
             Via::Mailbox => Problem::Unusable("it shows no mailbox marker"),
             _ => Problem::NotRun,

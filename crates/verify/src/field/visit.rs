@@ -8,7 +8,7 @@ use tagvouch_model::{Verdict, Verification};
 use super::patience::Patience;
 use super::rounds::{Mark, antenna_bit};
 use crate::OrderId;
-use crate::judge::{Finding, Problem};
+use crate::judge::{Finding, Problem, is_pass};
 use crate::plan::Plan;
 
 /// How many right answers drop a lone wrong one. It doubles each time, so that a faint clone
@@ -249,8 +249,7 @@ impl Visit {
         attempt: Attempt,
         patience: &mut Patience,
     ) -> Option<Decision> {
-        let is_right =
-            matches!(finding, Finding::Verdict(Verdict::Genuine | Verdict::Identified, _));
+        let is_right = matches!(finding, Finding::Verdict(verdict, _) if is_pass(verdict));
         self.has_original |= attempt.tid_matched || is_right;
         self.checks_tid &= !attempt.tid_matched;
         self.count_right_answer(is_right, attempt.tid_matched);

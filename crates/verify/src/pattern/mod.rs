@@ -17,7 +17,6 @@ pub struct Pattern {
 }
 
 impl Pattern {
-    /// Every EPC.
     pub const ANY: Self = Self { bits: [0; LIMBS], mask: [0; LIMBS] };
 
     /// The EPCs that start with the first `len` bits of `bytes`.

@@ -1,6 +1,5 @@
 //! From reads and finished runs to events.
 
-use std::collections::VecDeque;
 use std::time::{Duration, Instant, SystemTime};
 
 use tagvouch_auth::cards::is_card;
@@ -10,8 +9,7 @@ use tagvouch_model::{REVOKED, Record, Sighting, Verdict, Verification};
 use super::Verifier;
 use crate::Results;
 use crate::dialogue::Ended;
-use crate::events::Events;
-use crate::field::{Access, Attempt, Decision, Owed, Standing, Visit};
+use crate::field::{Access, Attempt, Decision, Standing};
 use crate::judge::{Finding, Judgement, Problem, cannot_challenge, judge};
 use crate::plan::Plan;
 use crate::routes::Route;
@@ -23,7 +21,7 @@ pub(super) const RUN_ENDED: &str = "the run ended before it gave a usable answer
 pub(super) enum LookUp {
     /// An event that lacks only its label and scheme.
     Event(Verification),
-    Run(Ended),
+    Dialogue(Ended),
 }
 
 impl Verifier {
@@ -121,18 +119,15 @@ impl Verifier {
     pub fn poll_look_up(&self) -> Option<Epc> {
         self.look_ups.front().map(|look_up| match look_up {
             LookUp::Event(event) => *event.tag.epc(),
-            LookUp::Run(run) => identity_after(run),
+            LookUp::Dialogue(run) => identity_after(run),
         })
     }
 
     /// The answer to [`poll_look_up`](Self::poll_look_up).
     pub fn handle_record(&mut self, now: Instant, record: Option<Record>) {
         match self.look_ups.pop_front() {
-            Some(LookUp::Event(event)) => {
-                let (scheme, label) = record.map_or((None, None), |it| (Some(it.scheme), it.label));
-                self.events.ready.push(Verification { scheme, label, ..event });
-            }
-            Some(LookUp::Run(run)) => {
+            Some(LookUp::Event(event)) => self.events.give_with(event, record),
+            Some(LookUp::Dialogue(run)) => {
                 let shown = run.about.shown;
                 self.conclude_run(now, run, record);
                 self.dialogues.release(now, &shown, self.field.visits.get(&shown));
@@ -156,14 +151,9 @@ impl Verifier {
             Some(None) => Access::Dialogue,
         };
         let events = &mut self.events;
-        self.field.see(now, sighting, access, |visit, owed| match owed {
-            Owed::Alarm(event) => events.release(*event),
-            Owed::Verdict { had_its_tries: false }
-                if events.has_passed_elsewhere(&sighting.epc, visit) => {}
-            Owed::Verdict { .. } => {
-                let conclusion = (Verdict::Inconclusive, visit.explain(LEFT));
-                let event = events.make(sighting.epc, record.cloned(), visit, conclusion, None);
-                events.ready.push(event);
+        self.field.see(now, sighting, access, |visit, owed| {
+            if let Some(event) = events.settle(sighting.epc, visit, owed, LEFT) {
+                events.give_with(event, record.cloned());
             }
         })
     }
@@ -298,23 +288,6 @@ impl Verifier {
             }
         }
         self.events.give(now, event);
-    }
-}
-
-/// Settles what an ended visit still owed.
-pub(super) fn owe(
-    (epc, visit, owed): (Epc, &Visit, Owed),
-    reason: &'static str,
-    events: &mut Events,
-    look_ups: &mut VecDeque<LookUp>,
-) {
-    match owed {
-        Owed::Alarm(event) => events.release(*event),
-        Owed::Verdict { had_its_tries: false } if events.has_passed_elsewhere(&epc, visit) => {}
-        Owed::Verdict { .. } => {
-            let conclusion = (Verdict::Inconclusive, visit.explain(reason));
-            look_ups.push_back(LookUp::Event(events.make(epc, None, visit, conclusion, None)));
-        }
     }
 }
 

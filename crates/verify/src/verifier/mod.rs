@@ -22,7 +22,7 @@ use crate::pattern::cover::Range;
 use crate::routes::{Route, Routes};
 use crate::wish::Wishes;
 use crate::{AirLoad, Limits, OrderId, Passes, Step, Stepped, Wish};
-use findings::{LEFT, LookUp, RUN_ENDED, owe};
+use findings::{LEFT, LookUp, RUN_ENDED};
 
 /// How often finished visits are looked for.
 const SWEEP_PERIOD: Duration = Duration::from_millis(250);
@@ -30,7 +30,6 @@ const SWEEP_PERIOD: Duration = Duration::from_millis(250);
 /// never gave a right one.
 const CONFIRMATION_WAIT: Duration = Duration::from_secs(1);
 
-/// How to verify.
 #[derive(Debug, Clone)]
 pub struct Options {
     /// A visit ends when its tag has not been seen for this long, and whole rounds have missed it.
@@ -41,7 +40,6 @@ pub struct Options {
     pub least_lifetime: Duration,
     /// Whether each verdict comes with its [`trace`](Verification::trace).
     pub trace: bool,
-    /// Whether the reader is a simulation.
     pub simulated: bool,
     /// What it shares with the gateway's other readers.
     pub passes: Passes,
@@ -145,7 +143,6 @@ impl Verifier {
         self.dialogues.handle_placed(order);
     }
 
-    /// The reader has refused an order.
     pub fn handle_refusal(&mut self, order: OrderId) {
         self.challenges.handle_refusal(order);
         self.dialogues.handle_refusal(order);
@@ -163,7 +160,7 @@ impl Verifier {
     pub fn handle_step(&mut self, now: Instant, stepped: Stepped, took: Duration) {
         let ended =
             self.dialogues.handle_step(now, (stepped, took), &mut self.rng, &mut self.wishes);
-        self.look_ups.extend(ended.map(LookUp::Run));
+        self.look_ups.extend(ended.map(LookUp::Dialogue));
     }
 
     /// When to call [`handle_timeout`](Self::handle_timeout), if nothing happens before.
@@ -172,10 +169,8 @@ impl Verifier {
             return self.next_sweep;
         }
         let timers = [self.dialogues.poll_timeout(), self.focus.poll_timeout(&self.field)];
-        timers
-            .into_iter()
-            .flatten()
-            .fold(self.next_sweep.min(self.challenges.poll_timeout()), Ord::min)
+        let soonest = self.next_sweep.min(self.challenges.poll_timeout());
+        timers.into_iter().flatten().fold(soonest, Ord::min)
     }
 
     /// Moves everything on. `time` is the same moment as `now`, for the events.
@@ -197,10 +192,11 @@ impl Verifier {
     pub fn finish(&mut self, time: SystemTime) {
         self.events.time = time;
         let Self { field, events, look_ups, .. } = self;
-        field.close(|epc, visit, owed| owe((epc, visit, owed), RUN_ENDED, events, look_ups));
+        field.close(|epc, visit, owed| {
+            look_ups.extend(events.settle(epc, visit, owed, RUN_ENDED).map(LookUp::Event));
+        });
     }
 
-    /// The next change for the reader.
     pub fn poll_wish(&mut self) -> Option<Wish> {
         self.wishes.queue.pop_front()
     }
@@ -225,12 +221,10 @@ impl Verifier {
         std::mem::take(&mut self.warnings)
     }
 
-    /// How busy the air is.
     pub fn load(&self) -> AirLoad {
         self.meter.load
     }
 
-    /// The enrolled kinds of tag.
     pub fn kinds(&self) -> &[Kind] {
         &self.kinds
     }
@@ -279,9 +273,8 @@ impl Verifier {
         let Self { field, events, look_ups, .. } = self;
         field.rounds.handle_silence(now, self.dialogues.longest_wait());
         let wait = CONFIRMATION_WAIT + 2 * field.patience.link_delay;
-        for at in
-            field.urgent.keys().filter_map(|epc| field.visits.get_index_of(epc)).collect::<Vec<_>>()
-        {
+        for epc in field.urgent.keys() {
+            let Some(at) = field.visits.get_index_of(epc) else { continue };
             let visit = &field.visits[at];
             let has_had_its_chance =
                 !field.is_surely_here(visit) || !visit.has_tries_left(&field.patience);
@@ -290,7 +283,9 @@ impl Verifier {
             }
         }
         self.meter.measure(now, field, self.routes.limits.rereads);
-        field.sweep(now, |epc, visit, owed| owe((epc, visit, owed), LEFT, events, look_ups));
+        field.sweep(now, |epc, visit, owed| {
+            look_ups.extend(events.settle(epc, visit, owed, LEFT).map(LookUp::Event));
+        });
         self.dialogues.sweep(now, field);
     }
 
