@@ -84,7 +84,7 @@ class Reader:
 
     def info(self) -> ReaderInfo:
         """Asks the reader about itself, and changes nothing."""
-        return ReaderInfo(**json.loads(self._native.info()))
+        return ReaderInfo(**self._native.info())
 
     def gpio(self) -> Gpio:
         """The levels of its inputs and outputs."""

@@ -1,6 +1,5 @@
 """What a proof costs in time and energy."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict, Unpack
@@ -90,7 +89,7 @@ class Ranking:
 
 def estimate(scheme: str, **rig: Unpack[RigOptions]) -> Cost:
     """Runs a scheme, such as `aes-tam1` or the generic `tao-aes128-8`, and prices the run."""
-    return _cost(json.loads(_native.cost_estimate(scheme, dict(rig))))
+    return _cost(_native.cost_estimate(scheme, dict(rig)))
 
 
 def compare(
@@ -107,8 +106,7 @@ def compare(
     `foreign` tags that are not ours stand beside them. `tid` says whether TIDs are enrolled.
     """
     field = {"tags": tags, "window": window, "foreign": foreign, "tid": tid}
-    options = {**rig, **field, "schemes": schemes}
-    fields = json.loads(_native.cost_compare(options))
+    fields = _native.cost_compare({**rig, **field, "schemes": schemes})
     fields["ranked"] = [_ranked(ranked) for ranked in fields["ranked"]]
     fields["best"] = fields["best"] and _ranked(fields["best"])
     return Ranking(**fields)

@@ -1,6 +1,5 @@
 """GS1 identifiers."""
 
-import json
 from dataclasses import dataclass
 
 from . import _native
@@ -23,7 +22,7 @@ class Identifier:
 
 def decode(epc: Hex) -> Identifier:
     """From a tag's bits to its URNs and Digital Link."""
-    return Identifier(**json.loads(_native.epc_decode(as_hex(epc))))
+    return Identifier(**_native.epc_decode(as_hex(epc)))
 
 
 def encode(

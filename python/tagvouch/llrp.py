@@ -33,7 +33,7 @@ def decode(source: bytes | str | PathLike[str], *, strict: bool = True) -> list[
         raise InputError(faults[0])
     for fault in faults:
         logging.getLogger("tagvouch").warning("%s", fault)
-    return [json.loads(packet or "{}") | json.loads(message) for message, packet in messages]
+    return [(packet or {}) | json.loads(message) for message, packet in messages]
 
 
 def encode(messages: _Messages) -> bytes:

@@ -37,18 +37,12 @@ const DID_NOT_PASS: u8 = 3;
 
 /// Arguments that are missing or cannot go together, where clap cannot see it. It gets clap's exit
 /// status.
-#[derive(Debug)]
+#[derive(Debug, derive_more::Display)]
 struct BadUsage(String);
 
 impl BadUsage {
     fn new(problem: impl std::fmt::Display) -> Self {
         Self(problem.to_string())
-    }
-}
-
-impl std::fmt::Display for BadUsage {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(&self.0)
     }
 }
 

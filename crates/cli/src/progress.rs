@@ -1,9 +1,9 @@
 //! Shows a terminal that long work goes on. Nothing is drawn into a pipe or a file.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
 
 /// The spinner on the screen, which messages and questions must step round.
 static SHOWN: Mutex<Option<ProgressBar>> = Mutex::new(None);
@@ -16,7 +16,7 @@ impl Spinner {
         let style = ProgressStyle::with_template("{spinner} {elapsed:>3}  {wide_msg}");
         let bar = ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
         bar.enable_steady_tick(Duration::from_millis(250));
-        *shown() = Some(bar.clone());
+        *SHOWN.lock() = Some(bar.clone());
         Self(bar)
     }
 
@@ -27,7 +27,7 @@ impl Spinner {
 
 impl Drop for Spinner {
     fn drop(&mut self) {
-        *shown() = None;
+        *SHOWN.lock() = None;
         self.0.finish_and_clear();
     }
 }
@@ -41,13 +41,9 @@ pub(crate) fn during<T>(step: &str, work: impl FnOnce() -> T) -> T {
 
 /// Takes any spinner off the screen while `write` uses it.
 pub(crate) fn aside<T>(write: impl FnOnce() -> T) -> T {
-    let bar = shown().clone();
+    let bar = SHOWN.lock().clone();
     match bar {
         Some(bar) => bar.suspend(write),
         None => write(),
     }
-}
-
-fn shown() -> MutexGuard<'static, Option<ProgressBar>> {
-    SHOWN.lock().unwrap_or_else(PoisonError::into_inner)
 }

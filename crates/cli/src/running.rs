@@ -38,13 +38,13 @@ pub(crate) async fn follow(gateway: &mut Gateway, view: &mut impl View) -> anyho
     let (mut shown, mut redraws) = (Ok(()), interval(REDRAW_EVERY));
     redraws.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
+        if shown.is_err() {
+            gateway.stopper().stop();
+        }
         let next = tokio::select! {
             biased;
             _ = redraws.tick() => {
                 shown = shown.and_then(|()| view.redraw(gateway));
-                if shown.is_err() {
-                    gateway.stopper().stop();
-                }
                 continue;
             }
             next = gateway.next() => next,
@@ -63,9 +63,6 @@ pub(crate) async fn follow(gateway: &mut Gateway, view: &mut impl View) -> anyho
                 return Ok(shown?);
             }
             ended => return Ok(ended.map(drop)?),
-        }
-        if shown.is_err() {
-            gateway.stopper().stop();
         }
     }
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::ensure;
 use console::{Alignment, measure_text_width, pad_str, style};
+use itertools::Itertools;
 use tagvouch_auth::Verdict;
 use tagvouch_gateway::Verification;
 use tagvouch_model::format_time;
@@ -73,11 +74,16 @@ pub(crate) fn table<const N: usize>(rows: &[[String; N]]) -> Vec<String> {
     let width = |column: usize| rows.iter().map(|row| measure_text_width(&row[column])).max();
     let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
     let line = |row: &[String; N]| {
-        let cells =
+        let mut cells =
             row.iter().zip(widths).map(|(cell, width)| pad_str(cell, width, Alignment::Left, None));
-        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+        cells.join("  ").trim_end().to_owned()
     };
     rows.iter().map(line).collect()
+}
+
+/// Lines up names and their values, which are already safe to show.
+pub(crate) fn named_values<'a>(rows: impl IntoIterator<Item = (&'a str, String)>) -> String {
+    table(&rows.into_iter().map(|(name, value)| [name.into(), value]).collect_vec()).join("\n")
 }
 
 /// A verdict, its tag and its reason. The word tells the verdict; colour only repeats it.
@@ -105,9 +111,8 @@ impl Tally {
 
 impl Display for Tally {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let parts: Vec<String> =
-            self.0.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
-        f.write_str(&if parts.is_empty() { "no verdicts".into() } else { parts.join(", ") })
+        let parts = self.0.iter().map(|(verdict, count)| format!("{count} {verdict}")).join(", ");
+        f.write_str(if parts.is_empty() { "no verdicts" } else { &parts })
     }
 }
 

@@ -9,7 +9,6 @@ use tagvouch_text::safe::for_terminal;
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Breakdown {
-    /// The profile's name.
     pub profile: String,
     /// How the messages travelled.
     pub carrier: Via,
@@ -29,9 +28,7 @@ pub struct Breakdown {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct Line {
-    /// What the time goes on.
     pub term: Term,
-    /// The time in milliseconds.
     pub ms: f64,
     /// Where the figures behind it came from.
     pub source: Source,
@@ -92,7 +89,6 @@ impl Term {
 }
 
 impl Breakdown {
-    /// The time of one term.
     pub fn ms(&self, term: Term) -> f64 {
         self.sum(|other| other == term)
     }
@@ -172,12 +168,8 @@ impl Breakdown {
             (Term::Retries, "= full cost", self.full_ms()),
         ] {
             while let Some(&Line { term, ms, source }) = lines.next_if(|line| line.term <= last) {
-                table.push(row![
-                    format!("  {}", term.names().1),
-                    ms,
-                    share(ms),
-                    source.to_string()
-                ]);
+                let indented = format!("  {}", term.names().1);
+                table.push(row![indented, ms, share(ms), source.to_string()]);
             }
             table.push(row![name, sum, share(sum)]);
         }

@@ -1,12 +1,8 @@
 /// Times for 1, 2, 3 and more units, such as words or blocks. Never empty.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Curve(Vec<f64>);
+pub(crate) struct Curve(pub(crate) Vec<f64>);
 
 impl Curve {
-    pub(crate) fn new(times: Vec<f64>) -> Option<Self> {
-        (!times.is_empty()).then_some(Self(times))
-    }
-
     pub(crate) fn len(&self) -> usize {
         self.0.len()
     }

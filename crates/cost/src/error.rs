@@ -5,18 +5,14 @@ use tagvouch_crypto::{Algorithm, EngineError};
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The profile's rig lacks the carrier.
     #[error("the profile {0} has no {via} carrier; choose another carrier or profile", via = .1.name())]
     NoCarrier(String, Via),
-    /// The profile does not say how long the tag takes for a primitive.
     #[error(
         "the profile {0} has no time for {1}; give one under [primitives.ms], or choose an engine"
     )]
     NoTime(String, Algorithm),
-    /// The profile does not say how long the tag takes for ML-KEM.
     #[error("the profile {0} has no time for ML-KEM; give `ml_kem_ms` under [primitives]")]
     NoKemTime(String),
-    /// The tag's engine could not run the scheme.
     #[error(transparent)]
     Engine(#[from] EngineError),
     /// The scheme computes with plain arithmetic, whose cycles no engine counts.
@@ -25,16 +21,12 @@ pub enum Error {
     /// The scheme runs on a core of its own or, for ML-KEM, on a larger processor.
     #[error("the {0} engine has no firmware for lattice encryption")]
     NoLatticeFirmware(&'static str),
-    /// The scheme is not for UHF tags.
     #[error("{0} is a scheme of NFC cards, and profiles describe UHF rigs")]
     CardScheme(&'static str),
-    /// The registry is too large to build in memory.
     #[error("a registry of {0} tags is past the limit of {limit}", limit = crate::Plan::MOST_ENROLLED)]
     TooManyEnrolled(usize),
-    /// A clock was given for the native engine.
     #[error("the native engine has no clock")]
     ClockWithoutEngine,
-    /// The clock is outside [`Rig::KHZ`](crate::Rig::KHZ).
     #[error("the clock must be from 1 to 1000000 kHz, not {0}")]
     Clock(f64),
     /// Every scheme was left out; this is the first, and why.

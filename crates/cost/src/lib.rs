@@ -4,7 +4,7 @@
 //! - [`price`] applies it to the [`Trace`](tagvouch_auth::Trace) of a run, and gives a
 //!   [`Breakdown`]. No scheme has a formula of its own.
 //! - A [`Plan`] runs schemes in memory and prices them, one at a time or as a [`Ranking`].
-//! - A [`Rig`] makes plans for tags with a simulated processor, and words a [`Comparison`].
+//!   Its tags may compute on a simulated [`Processor`].
 //! - A [`Pricer`] prices the runs that a verifier has seen.
 //!
 //! ```
@@ -25,7 +25,6 @@ mod price;
 mod pricer;
 mod profile;
 mod ranking;
-mod rig;
 mod rounds;
 mod traffic;
 
@@ -36,4 +35,3 @@ pub use price::{Conditions, price};
 pub use pricer::{Pricer, Work};
 pub use profile::{Profile, ProfileError};
 pub use ranking::{Ranked, Ranking};
-pub use rig::{Comparison, Rig};

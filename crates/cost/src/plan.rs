@@ -1,9 +1,12 @@
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use tagvouch_auth::cards::is_card;
 use tagvouch_auth::{Scheme, Trace, Via, mailbox, run};
 use tagvouch_crypto::{Engine, Native};
 use tagvouch_report::Source;
+use tagvouch_sim::EngineKind;
+use tagvouch_text::counted;
 use tagvouch_verify::MOST_MAILBOX_RUNS;
 
 use crate::rounds::Field;
@@ -16,7 +19,6 @@ const TID_WORDS: usize = 6;
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Plan {
-    /// The rig.
     pub profile: Profile,
     /// How the messages travel; by default the profile's first carrier.
     pub carrier: Option<Via>,
@@ -31,16 +33,36 @@ pub struct Plan {
 }
 
 /// A simulated processor at a given speed.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Processor {
+    name: String,
     engine: fn() -> Box<dyn Engine>,
     cycle_hz: f64,
 }
 
 impl Processor {
-    /// `cycle_hz` is how many of the engine's cycles pass in a second.
-    pub fn new(engine: fn() -> Box<dyn Engine>, cycle_hz: f64) -> Self {
-        Self { engine, cycle_hz }
+    /// The clock rates that an engine may have.
+    pub const KHZ: RangeInclusive<f64> = 1.0..=1e6;
+
+    /// `name` is for titles. `cycle_hz` is how many of the engine's cycles pass in a second.
+    pub fn new(name: String, engine: fn() -> Box<dyn Engine>, cycle_hz: f64) -> Self {
+        Self { name, engine, cycle_hz }
+    }
+
+    /// A built-in one, by default at its [usual](EngineKind::usual_khz) clock. The native engine
+    /// is none.
+    pub fn of(kind: EngineKind, khz: Option<f64>) -> Result<Option<Self>, Error> {
+        let (name, engine): (_, fn() -> _) = match kind {
+            EngineKind::Avr => ("an AVR", || EngineKind::Avr.engine()),
+            EngineKind::Marc4 => ("a MARC4", || EngineKind::Marc4.engine()),
+            _ if khz.is_some() => return Err(Error::ClockWithoutEngine),
+            _ => return Ok(None),
+        };
+        let khz = khz.unwrap_or(kind.usual_khz());
+        if !Self::KHZ.contains(&khz) {
+            return Err(Error::Clock(khz));
+        }
+        Ok(Some(Self::new(format!("{name} at {khz} kHz"), engine, kind.cycle_hz(khz))))
     }
 }
 
@@ -53,31 +75,51 @@ impl Plan {
         Self { profile, carrier: None, processor: None, enrolled: 1, foreign: 0, reads_tid: true }
     }
 
+    /// The end of a title, such as `on gen2-dense (mailbox, 200 enrolled)`.
+    pub fn describe(&self) -> String {
+        let mut parts = vec![self.carrier().name()];
+        parts.extend(self.processor.as_ref().map(|processor| processor.name.as_str()));
+        format!("on {} ({}, {} enrolled)", self.profile.name, parts.join(", "), self.enrolled)
+    }
+
     /// Runs the scheme in memory, and prices its trace.
     pub fn estimate(&self, scheme: &'static dyn Scheme) -> Result<Breakdown, Error> {
         price(&self.trace(scheme)?, &self.profile, self.conditions(scheme))
     }
 
     /// Ranks schemes for `tags` tags that are all in the field for `window`, by what each costs
-    /// with its share of the inventory rounds. A scheme that the tag cannot run is listed as left out.
+    /// with its share of the inventory rounds. A scheme that the tag cannot run is listed as
+    /// left out, and it is an error if all are.
     pub fn compare(
         &self,
         schemes: impl IntoIterator<Item = &'static dyn Scheme>,
         tags: usize,
         window: Duration,
     ) -> Result<Ranking, Error> {
-        let mut ranking = Ranking { tags, window, ranked: Vec::new(), left_out: Vec::new() };
+        let (mut ranked, mut left_out) = (Vec::new(), Vec::new());
         for scheme in schemes {
             match self.rank(scheme, tags, window) {
-                Ok(ranked) => ranking.ranked.push(ranked),
+                Ok(one) => ranked.push(one),
                 Err(error @ (Error::NoCarrier(..) | Error::TooManyEnrolled(_))) => {
                     return Err(error);
                 }
-                Err(error) => ranking.left_out.push((scheme, error)),
+                Err(error) => left_out.push((scheme, error)),
             }
         }
-        ranking.ranked.sort_by(|a, b| a.cost.full_ms().total_cmp(&b.cost.full_ms()));
-        Ok(ranking)
+        if let ([], [(scheme, cause), ..]) = (&ranked[..], &left_out[..]) {
+            return Err(Error::NonePriced(scheme.name(), cause.clone().into()));
+        }
+        ranked.sort_by(|a, b| a.cost.full_ms().total_cmp(&b.cost.full_ms()));
+        let mut field = counted(tags as u64, "tag");
+        if self.foreign > 0 {
+            field += &format!(" among {}", counted(self.foreign as u64, "other"));
+        }
+        let title = format!("{field} in {} s {}", window.as_secs_f64(), self.describe());
+        Ok(Ranking { title, tags, window, ranked, left_out })
+    }
+
+    fn carrier(&self) -> Via {
+        self.carrier.unwrap_or(self.profile.carriers[0])
     }
 
     fn rank(
@@ -97,7 +139,7 @@ impl Plan {
         let conditions = Conditions { runs_per_table, runs_at_once, ..self.conditions(scheme) };
         // An engine is not done when the Read comes that follows the Write.
         let takes_time = self.processor.is_some() || trace.cores().count() > 0;
-        if takes_time && self.carrier.unwrap_or(self.profile.carriers[0]) == Via::Mailbox {
+        if takes_time && self.carrier() == Via::Mailbox {
             trace.polls = trace.exchanges.len() as u32;
         }
         let mut cost = price(&trace, &self.profile.in_running_inventory(), conditions)?;
@@ -120,7 +162,7 @@ impl Plan {
         for exchange in &trace.exchanges {
             let (mut step, mut exchange) = (Trace::default(), exchange.clone());
             // Each further piece of a mailbox's answer has a lifetime of its own.
-            if self.carrier.unwrap_or(self.profile.carriers[0]) == Via::Mailbox {
+            if self.carrier() == Via::Mailbox {
                 exchange.received_bytes = exchange.received_bytes.min(mailbox::PIECE_LEN);
             }
             step.exchanges.push(exchange);
@@ -140,7 +182,7 @@ impl Plan {
             return Err(Error::CardScheme(scheme.name()));
         }
         let engine: Box<dyn Engine> =
-            self.processor.map_or(Box::new(Native), |processor| (processor.engine)());
+            self.processor.as_ref().map_or(Box::new(Native), |processor| (processor.engine)());
         if scheme.lattice().is_some() && self.processor.is_some() {
             return Err(Error::NoLatticeFirmware(engine.name()));
         }
@@ -153,7 +195,7 @@ impl Plan {
     }
 
     fn conditions(&self, scheme: &dyn Scheme) -> Conditions {
-        let cycle_hz = self.processor.map(|processor| processor.cycle_hz);
+        let cycle_hz = self.processor.as_ref().map(|processor| processor.cycle_hz);
         Conditions { carrier: self.carrier, cycle_hz, ..Conditions::of(scheme) }
     }
 }

@@ -1,9 +1,9 @@
 use tagvouch_auth::mailbox::MARKER;
 use tagvouch_auth::{BackendWork, Evidence, Exchange, Primitive, Scheme, TagWork, Trace, Via};
-use tagvouch_crypto::Algorithm;
 use tagvouch_report::Source;
 
 use crate::curve::Curve;
+use crate::profile::blocks;
 use crate::traffic::Traffic;
 use crate::{Breakdown, Error, Profile, Term};
 
@@ -25,24 +25,17 @@ pub struct Conditions {
     pub expect_failures: bool,
 }
 
-impl Default for Conditions {
-    fn default() -> Self {
+impl Conditions {
+    /// The conditions under which the gateway runs this scheme.
+    pub fn of(scheme: &dyn Scheme) -> Self {
         Self {
             carrier: None,
             cycle_hz: None,
-            shared_challenge: false,
+            shared_challenge: !matches!(scheme.evidence(), Evidence::Dialogue { .. }),
             runs_per_table: 1.0,
             runs_at_once: 1.0,
             expect_failures: true,
         }
-    }
-}
-
-impl Conditions {
-    /// The conditions under which the gateway runs this scheme.
-    pub fn of(scheme: &dyn Scheme) -> Self {
-        let shared_challenge = !matches!(scheme.evidence(), Evidence::Dialogue { .. });
-        Self { shared_challenge, ..Self::default() }
     }
 }
 
@@ -52,13 +45,12 @@ pub fn price(trace: &Trace, profile: &Profile, conditions: Conditions) -> Result
     if !trace.exchanges.is_empty() && !profile.carriers.contains(&carrier) {
         return Err(Error::NoCarrier(profile.name.clone(), carrier));
     }
+    let counts_cycles = conditions.cycle_hz.is_some() || trace.cores().count() > 0;
     let cost = Breakdown {
         profile: profile.name.clone(),
         carrier,
         lines: Vec::new(),
-        cycles: trace
-            .cycles()
-            .filter(|_| conditions.cycle_hz.is_some() || trace.cores().count() > 0),
+        cycles: trace.cycles().filter(|_| counts_cycles),
         energy_uj: None,
         extrapolations: Vec::new(),
         messages: 0,
@@ -275,15 +267,4 @@ impl Bill<'_> {
         let run_ms = self.cost.sum(|term| term != Term::TableRebuild);
         self.cost.add(Term::Retries, (f64::from(seen) + expected) * run_ms, Source::Modelled);
     }
-}
-
-/// How many blocks the input fills, with a hash's padding: a marker, and except in a sponge the
-/// length.
-pub(crate) fn blocks(algorithm: Algorithm, input_bytes: usize) -> usize {
-    let padding = match algorithm {
-        Algorithm::AsconHash256 => 1,
-        _ if algorithm.is_hash() => 1 + algorithm.block_len() / 8,
-        _ => 0,
-    };
-    (input_bytes + padding).div_ceil(algorithm.block_len()).max(1)
 }

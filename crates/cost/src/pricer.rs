@@ -13,7 +13,6 @@ pub struct Pricer {
 }
 
 impl Pricer {
-    /// A pricer for one rig.
     pub fn new(profile: Profile) -> Self {
         Self { profile }
     }
@@ -51,7 +50,6 @@ impl Work {
         Some(Self { trace, scheme: verification.scheme, cycle_hz })
     }
 
-    /// Each step of it.
     pub fn trace(&self) -> &Trace {
         &self.trace
     }

@@ -1,9 +1,13 @@
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use tagvouch_auth::{Scheme, Verdict};
+use tagvouch_crypto::EngineError;
 use tagvouch_report::{Column, Plot, Series, Source, Table, row};
+use tagvouch_text::counted;
 
 use crate::breakdown::rounded;
 use crate::{Breakdown, Error, Term};
@@ -24,9 +28,9 @@ const PARTS: [(&str, RangeInclusive<Term>); 8] = [
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Ranking {
-    /// How many tags are in the field.
+    /// Such as `200 tags in 2 s on gen2-dense (mailbox, 200 enrolled)`.
+    pub title: String,
     pub tags: usize,
-    /// For how long.
     pub window: Duration,
     /// The schemes, fastest first.
     pub ranked: Vec<Ranked>,
@@ -38,7 +42,6 @@ pub struct Ranking {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Ranked {
-    /// The scheme.
     pub scheme: &'static dyn Scheme,
     /// What one tag costs, with its share of the inventory rounds.
     pub cost: Breakdown,
@@ -68,8 +71,42 @@ impl Ranking {
         self.ranked.iter().find(|ranked| ranked.fits && ranked.scheme.proves() == Verdict::Genuine)
     }
 
+    /// A sentence that names the scheme to choose.
+    pub fn advice(&self) -> String {
+        let Some(best) = self.best() else {
+            return "None of the schemes that prove a tag genuine fits.".into();
+        };
+        format!("The fastest scheme that fits and proves a tag genuine is {}.", best.scheme.name())
+    }
+
+    /// A line for each cause of leaving schemes out, and one for all the primitives that an engine
+    /// lacks. `explain` words a cause, with any advice of the caller's.
+    pub fn explain_left_out(&self, explain: impl Fn(&Error) -> String) -> Vec<String> {
+        let mut by_cause = BTreeMap::<_, (u64, BTreeSet<_>)>::new();
+        for (scheme, cause) in &self.left_out {
+            let (cause, subject) = match cause {
+                Error::Engine(EngineError::Unsupported { engine, algorithm }) => (
+                    format!("the {engine} engine has no firmware for these primitives"),
+                    algorithm.name(),
+                ),
+                _ => (explain(cause), scheme.name()),
+            };
+            let (count, subjects) = by_cause.entry(cause).or_default();
+            *count += 1;
+            subjects.insert(subject);
+        }
+        let line = |(cause, (count, subjects)): (String, (u64, BTreeSet<&str>))| {
+            format!(
+                "left out {} ({}): {cause}",
+                counted(count, "scheme"),
+                subjects.iter().join(", ")
+            )
+        };
+        by_cause.into_iter().map(line).collect()
+    }
+
     /// A row for each scheme. With `parts`, it also has the parts of the cost and the energy.
-    pub fn to_table(&self, title: &str, parts: bool) -> Table {
+    pub fn to_table(&self, parts: bool) -> Table {
         let figure = |heading, unit| Column::figure(heading, unit, Source::Modelled);
         let mut columns = Vec::from(["Scheme", "Class", "Proves", "Private"].map(Column::text));
         columns.extend([
@@ -83,7 +120,7 @@ impl Ranking {
             columns.extend(PARTS.map(|(name, _)| figure(name, "ms")));
             columns.push(figure("Energy", "µJ"));
         }
-        let mut table = Table::new("ranking", title, columns);
+        let mut table = Table::new("ranking", &self.title, columns);
         let yes_no = |yes| if yes { "yes" } else { "no" };
         for &Ranked { scheme, ref cost, most_tags, expires, fits } in &self.ranked {
             let remarks =

@@ -36,11 +36,8 @@ pub(crate) struct Field {
 
 impl Field {
     pub(crate) fn new(ours: usize, foreign: usize, profile: &Profile) -> Self {
-        Self {
-            ours: ours as f64,
-            foreign: foreign as f64,
-            ideal_read_ms: profile.air.singulation(),
-        }
+        let ideal_read_ms = profile.air.singulation();
+        Self { ours: ours as f64, foreign: foreign as f64, ideal_read_ms }
     }
 
     /// From the arrival of our tags, each of which costs this, to the last verdict.
@@ -60,8 +57,8 @@ impl Field {
 
     /// Tags that share a challenge meet it at their first read.
     fn shared_ms(self, access_ms: f64) -> f64 {
-        let (work_ms, foreign_ms) =
-            (self.ours * (access_ms + self.reads_ms(1.0)), self.reads_ms(self.foreign));
+        let work_ms = self.ours * (access_ms + self.reads_ms(1.0));
+        let foreign_ms = self.reads_ms(self.foreign);
         if foreign_ms < LEAST_SAVING_MS {
             return work_ms + self.round_ms(self.foreign);
         }

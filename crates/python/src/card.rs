@@ -102,7 +102,7 @@ impl Card {
 
     fn verify<'py>(&self, py: Python<'py>, advance: bool) -> Result<Bound<'py, PyAny>> {
         let verdict = self.with(py, move |cards, card| cards.verify(card, advance))?;
-        Ok(pythonize::pythonize(py, &verdict).map_err(PyErr::from)?)
+        Ok(pythonize::pythonize(py, &verdict)?)
     }
 }
 

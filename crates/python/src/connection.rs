@@ -5,6 +5,7 @@ use std::sync::mpsc as std_mpsc;
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use pythonize::pythonize;
 use serde_json::json;
 use tagvouch_emulator::Emulator;
 use tagvouch_gateway::{Opened, ReaderSpec, Simulation};
@@ -16,6 +17,7 @@ use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+use crate::Object;
 use crate::codecs::messages;
 use crate::error::{Error, Result};
 use crate::link::Links;
@@ -64,13 +66,13 @@ impl Connection {
         })
     }
 
-    fn info(&self, py: Python<'_>) -> Result<String> {
-        self.perform(py, async |link| {
+    fn info<'py>(&self, py: Python<'py>) -> Result<Object<'py>> {
+        let fields = self.perform(py, async |link| {
             let (info, tls) = (link.info().await?, link.link().tls.as_ref());
             let reader = &info.capabilities;
             let plugged = info.antennas.iter().filter(|(_, plugged)| *plugged);
             let powers = reader.power_steps.iter().map(|(_, power)| f64::from(*power) / 100.0);
-            let fields = json!({
+            Ok(json!({
                 "maker": reader.maker.to_string(), "model": reader.model,
                 "firmware": reader.firmware, "id": info.id.as_deref().map(hex::encode),
                 "llrp_version": link.version().to_string(),
@@ -80,9 +82,9 @@ impl Connection {
                 "power_steps_dbm": Vec::from_iter(powers),
                 "modes": Vec::from_iter(reader.modes.iter().map(|mode| mode.mode_identifier)),
                 "ro_specs": info.ro_specs, "access_specs": info.access_specs,
-            });
-            Ok(fields.to_string())
-        })
+            }))
+        })?;
+        Ok(pythonize(py, &fields)?)
     }
 
     fn gpio(&self, py: Python<'_>) -> Result<Levels> {
@@ -134,35 +136,23 @@ impl Connection {
         py: Python<'_>,
         job: impl AsyncFnOnce(&mut Link) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.order(py, job, true)
+        self.perform(py, async move |link| {
+            link.set_specs_aside().await?;
+            job(link).await
+        })
     }
 
+    /// Does `job` on the link, after any that other threads have ordered.
     fn perform<T: Send + 'static>(
         &self,
         py: Python<'_>,
         job: impl AsyncFnOnce(&mut Link) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.order(py, job, false)
-    }
-
-    /// Does `job` on the link, after any that other threads have ordered.
-    fn order<T: Send + 'static>(
-        &self,
-        py: Python<'_>,
-        job: impl AsyncFnOnce(&mut Link) -> Result<T> + Send + 'static,
-        adds_specs: bool,
-    ) -> Result<T> {
         let ((reply, answer), interrupt) = (std_mpsc::channel(), CancellationToken::new());
         let token = interrupt.clone();
         let order = Order::Job(Box::new(move |link| {
             Box::pin(async move {
-                let work = async {
-                    if adds_specs {
-                        link.set_specs_aside().await?;
-                    }
-                    job(link).await
-                };
-                let done = token.run_until_cancelled(work).await;
+                let done = token.run_until_cancelled(job(link)).await;
                 link.put_specs_back().await;
                 done.into_iter().for_each(|done| drop(reply.send((done, link.take_warnings()))));
             })

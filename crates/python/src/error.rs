@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use pyo3::prelude::*;
-use tagvouch_reader::tag;
+use tagvouch_reader::tag::{Refusal, TagError};
 
 use crate::advice::with_remedies;
 
@@ -22,6 +22,7 @@ mod class {
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 /// An exception to raise. Making one does not touch the interpreter.
+#[derive(derive_more::From)]
 pub(crate) struct Error(PyErr);
 
 impl Error {
@@ -62,25 +63,10 @@ impl From<Error> for PyErr {
     }
 }
 
-impl From<PyErr> for Error {
-    fn from(error: PyErr) -> Self {
-        Self(error)
+impl From<pythonize::PythonizeError> for Error {
+    fn from(error: pythonize::PythonizeError) -> Self {
+        Self(error.into())
     }
-}
-
-macro_rules! raised_as {
-    ($($kind:ident: $($error:ty),+;)+) => {$($(
-        impl From<$error> for Error {
-            fn from(error: $error) -> Self {
-                Self::$kind(error)
-            }
-        }
-    )+)+};
-}
-
-raised_as! {
-    input: tagvouch_cost::ProfileError,
-        tagvouch_sim::ScenarioError;
 }
 
 impl From<tagvouch_reader::Error> for Error {
@@ -122,23 +108,19 @@ impl From<tagvouch_gateway::Error> for Error {
     }
 }
 
-impl From<tag::TagError> for Error {
-    fn from(error: tag::TagError) -> Self {
-        match error {
-            tag::TagError::Reader(error) => error.into(),
-            tag::TagError::NotFound(_) => Self(class::TagNotFoundError::new_err(error.to_string())),
-            _ => {
-                let advice = match error {
-                    tag::TagError::Ambiguous(_) => "; choose one with tid=",
-                    tag::TagError::Refused(tag::Refusal::WritesEpc) => "; use set_epc",
-                    tag::TagError::Refused(tag::Refusal::Enrolled(_)) => {
-                        "; replace=True takes its place"
-                    }
-                    _ => "",
-                };
-                Self(class::TagError::new_err(format!("{error}{advice}")))
+impl From<TagError> for Error {
+    fn from(error: TagError) -> Self {
+        let advice = match error {
+            TagError::Reader(error) => return error.into(),
+            TagError::NotFound(_) => {
+                return Self(class::TagNotFoundError::new_err(error.to_string()));
             }
-        }
+            TagError::Ambiguous(_) => "; choose one with tid=",
+            TagError::Refused(Refusal::WritesEpc) => "; use set_epc",
+            TagError::Refused(Refusal::Enrolled(_)) => "; replace=True takes its place",
+            _ => "",
+        };
+        Self(class::TagError::new_err(format!("{error}{advice}")))
     }
 }
 

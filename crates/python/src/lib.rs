@@ -24,6 +24,8 @@ use std::process::ExitCode;
 
 use pyo3::prelude::*;
 
+type Object<'py> = Bound<'py, PyAny>;
+
 /// Runs the `tagvouch` command, and returns its exit status.
 #[pyfunction]
 fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use tagvouch_gateway::Group;
 use tagvouch_link::{Address, Dialer, Listener, Role};
+use tagvouch_registry::Registry;
 use tagvouch_site::{LinkOptions, Site};
 
 use crate::error::Result;
@@ -11,7 +12,7 @@ use crate::options::Options;
 use crate::site;
 
 pub(crate) struct Links {
-    pub(crate) site: Option<PathBuf>,
+    site: Option<PathBuf>,
     tls: LinkOptions,
 }
 
@@ -20,8 +21,8 @@ impl Links {
         Ok(Self { site: options.get("site")?, tls: options.reader(&[Group::Tls])?.tls() })
     }
 
-    pub(crate) fn open_site(&self) -> Result<Site> {
-        Ok(Site::open(&site::folder(self.site.clone())?)?)
+    pub(crate) fn registry_if_named(&self) -> Result<Option<Registry>> {
+        self.site.clone().map(|named| Ok(site::open(Some(named))?.registry()?)).transpose()
     }
 
     pub(crate) fn dialer(&self, role: Role, addresses: &[&Address]) -> Result<Dialer> {
@@ -33,9 +34,6 @@ impl Links {
     }
 
     fn site_for(&self, addresses: &[&Address]) -> Result<Option<Site>> {
-        if !self.tls.needs_site(addresses) {
-            return Ok(None);
-        }
-        site::open_if_any(self.site.clone())
+        if self.tls.needs_site(addresses) { site::open_if_any(self.site.clone()) } else { Ok(None) }
     }
 }

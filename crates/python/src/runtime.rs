@@ -1,6 +1,7 @@
 //! The threads that do the work, and waiting for them without the GIL.
 
 use std::mem::ManuallyDrop;
+use std::ops::ControlFlow;
 use std::process;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -74,7 +75,12 @@ pub(crate) fn wait<T: Send>(
     }
 }
 
-/// Nothing behind these locks is left half changed by a panic.
+pub(crate) fn go_on_unless(is_over: bool) -> ControlFlow<()> {
+    if is_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+}
+
+/// Nothing behind these locks is left half changed by a panic. They are not parking_lot's, whose
+/// one table of waiting threads a forked child could inherit locked.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

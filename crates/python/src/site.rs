@@ -1,6 +1,5 @@
 //! A site and its registry, which is opened for each call and so is never held across a fork.
 
-use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
@@ -33,10 +32,14 @@ fn named_by_environment() -> Option<PathBuf> {
 }
 
 /// The folder that is named, or else the user's own. It is absolute, since programs change folder.
-pub(crate) fn folder(named: Option<PathBuf>) -> Result<PathBuf> {
+fn folder(named: Option<PathBuf>) -> Result<PathBuf> {
     let folder = named.or_else(named_by_environment).or_else(tagvouch_site::Site::default_folder);
     let folder = folder.ok_or_else(|| Error::site("this user has no home folder; name a site"))?;
     std::path::absolute(folder).map_err(|error| invalid("site", error))
+}
+
+pub(crate) fn open(named: Option<PathBuf>) -> Result<tagvouch_site::Site> {
+    Ok(tagvouch_site::Site::open(&folder(named)?)?)
 }
 
 /// For a job that can do without a site. One that is named must exist all the same.
@@ -49,7 +52,7 @@ pub(crate) fn open_if_any(named: Option<PathBuf>) -> Result<Option<tagvouch_site
 impl Site {
     #[new]
     fn open(named: Option<PathBuf>) -> Result<Self> {
-        Ok(Self(tagvouch_site::Site::open(&folder(named)?)?))
+        open(named).map(Self)
     }
 
     #[staticmethod]
@@ -106,18 +109,13 @@ impl Site {
     fn tags(&self, py: Python<'_>) -> Result<Vec<Row>> {
         self.with_registry(py, |registry, interrupt| {
             let mut rows = Vec::new();
-            registry.for_each(
-                |Listed { epc, scheme, carriers, tid, label, revoked, .. }| {
-                    let (carrier, tid) =
-                        (carriers.map(|it| it.name()), tid.as_deref().map(hex::encode));
-                    rows.push((epc.to_string(), scheme.name(), carrier, tid, label, revoked));
-                    if interrupt.is_cancelled() {
-                        ControlFlow::Break(())
-                    } else {
-                        ControlFlow::Continue(())
-                    }
-                },
-            )?;
+            registry.for_each(|tag| {
+                let Listed { epc, scheme, carriers, tid, label, revoked, .. } = tag;
+                let carrier = carriers.map(|it| it.name());
+                let tid = tid.as_deref().map(hex::encode);
+                rows.push((epc.to_string(), scheme.name(), carrier, tid, label, revoked));
+                runtime::go_on_unless(interrupt.is_cancelled())
+            })?;
             Ok(rows)
         })
     }

@@ -97,15 +97,15 @@ impl Tag {
 
     fn kill(&self, py: Python<'_>, password: u32) -> Result<()> {
         let tag = lock(&self.state).clone();
-        self.connection
-            .get()
-            .access(py, async move |link| Ok(tag.attach(link).kill(password).await?))
+        let connection = self.connection.get();
+        connection.access(py, async move |link| Ok(tag.attach(link).kill(password).await?))
     }
 
     fn provision(&self, site: &Site, options: &Bound<'_, PyDict>) -> Result<()> {
         let (py, options) = (options.py(), Options::new(options)?);
         let (site, mut wanted) = (site.0.clone(), Provisioning::default());
-        (wanted.epc, wanted.label) = (options.parsed("epc")?, options.get("label")?);
+        wanted.epc = options.parsed("epc")?;
+        wanted.label = options.get("label")?;
         let (locked, permanent) = (options.flag("lock")?, options.flag("permanent")?);
         require(locked || !permanent, "permanent", "it needs lock=True")?;
         wanted.lock = locked.then_some(LockState::new(true, permanent));

@@ -45,7 +45,8 @@ impl VirtualReader {
     ) -> Result<Self> {
         let (py, options) = (options.py(), Options::new(options)?);
         let mut emulation = Emulation::default();
-        (emulation.tags, emulation.seed) = (options.get("tags")?, options.get("seed")?);
+        emulation.tags = options.get("tags")?;
+        emulation.seed = options.get("seed")?;
         emulation.personality = options.parsed("personality")?;
         emulation.full_speed = options.flag("full_speed")?;
         let (listen, dial) = (options.parsed("listen")?, options.parsed::<Address>("dial")?);
@@ -59,10 +60,7 @@ impl VirtualReader {
                 None => emulation.load(name.as_deref())?,
             };
             // Unlike the command, a test must not depend on whether its user has a site.
-            let registry = match links.site {
-                Some(_) => Some(links.open_site()?.registry()?),
-                None => None,
-            };
+            let registry = links.registry_if_named()?;
             let endpoint = match dial {
                 Some(client) => {
                     Endpoint::Dial(client.clone(), links.dialer(Role::Reader, &[&client])?)
@@ -114,9 +112,8 @@ impl VirtualReader {
     ) -> Result<T> {
         let running = self.running.get()?.clone();
         runtime::run(py, async move |_| {
-            job(lock(&running)
-                .as_ref()
-                .ok_or_else(|| Error::reader("the virtual reader is closed"))?)
+            let closed = || Error::reader("the virtual reader is closed");
+            job(lock(&running).as_ref().ok_or_else(closed)?)
         })
     }
 }
@@ -125,7 +122,8 @@ fn epcs(scenario: &Scenario) -> Vec<String> {
     scenario.tags().map(|tag| tag.epc.to_string()).collect()
 }
 
-/// A scenario from the JSON that stands for its TOML.
+/// A scenario from the JSON that stands for its TOML. Python writes that, since `json.dumps` refuses
+/// a dictionary that holds itself, where `depythonize` would overflow the stack.
 fn scenario(json: &str) -> Result<Scenario> {
     let table: toml::Table = serde_json::from_str(json).map_err(|_| {
         invalid("scenario", "it holds a value, such as None, that TOML does not have")
@@ -133,6 +131,6 @@ fn scenario(json: &str) -> Result<Scenario> {
     Scenario::parse(&table.to_string()).map_err(|error| match error {
         // The user has seen no lines.
         ScenarioError::Invalid { problem, .. } => invalid("scenario", problem),
-        _ => error.into(),
+        _ => Error::input(error),
     })
 }

@@ -16,6 +16,8 @@ mod values;
 
 use std::error::Error;
 
+use itertools::Itertools;
+
 use crate::BadUsage;
 
 pub(crate) use link::with_remedies;
@@ -77,8 +79,7 @@ impl Advice {
 
 /// The error's message and its causes, then the advice. An `anyhow::Error` goes in by `as_ref()`.
 pub(crate) fn explain(error: &Cause) -> String {
-    let causes: Vec<_> = anyhow::Chain::new(error).map(ToString::to_string).collect();
-    let message = causes.join(": ");
+    let message = anyhow::Chain::new(error).join(": ");
     match all_advice(error).find_map(|advice| advice.text) {
         Some(advice) => format!("{message}; {advice}"),
         None => message,

@@ -1,5 +1,6 @@
 //! The site, its CA, its registry and its enrolment files.
 
+use itertools::Itertools;
 use tagvouch_registry::{BadRows, Error, Flaw};
 use tagvouch_site::{AuthorityError, ExportError, FileError, ImportError, RowError, SiteError};
 use tagvouch_text::safe;
@@ -70,6 +71,6 @@ fn advise_on_rows(rows: &BadRows) -> Advice {
             .then_some("`tagvouch epc encode` can make a tag URI"),
         _ => None,
     });
-    let pieces = Vec::from_iter(std::collections::BTreeSet::from_iter(pieces));
-    if pieces.is_empty() { Advice::default() } else { Advice::new(pieces.join("; ")) }
+    let pieces = pieces.unique().sorted().join("; ");
+    if pieces.is_empty() { Advice::default() } else { Advice::new(pieces) }
 }

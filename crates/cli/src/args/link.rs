@@ -10,17 +10,11 @@ use crate::terminal::warn;
 /// How often a running command looks for new warnings about its certificates.
 const LOOK_EVERY: Duration = Duration::from_secs(2);
 
-#[derive(Clone, clap::Args)]
-pub(crate) struct LinkArgs {
-    #[command(flatten)]
-    flags: TlsFlags,
-}
-
-impl LinkArgs {
+impl TlsFlags {
     /// The settings for an end that plays `role`: the site's, overridden by the flags.
     pub(crate) fn settings(&self, site: &SiteArg, role: Role) -> anyhow::Result<TlsSettings> {
-        let site = if self.flags.0.ca.is_some() { None } else { site.open_if_any()? };
-        Ok(self.flags.0.tls().settings(site.as_ref(), role))
+        let site = if self.0.ca.is_some() { None } else { site.open_if_any()? };
+        Ok(self.0.tls().settings(site.as_ref(), role))
     }
 
     /// A dialer that suits all of these addresses.
@@ -31,7 +25,7 @@ impl LinkArgs {
         addresses: &[&Address],
     ) -> anyhow::Result<Dialer> {
         let site = self.site_for(site, addresses)?;
-        let dialer = self.flags.0.tls().dialer(site.as_ref(), role, addresses)?;
+        let dialer = self.0.tls().dialer(site.as_ref(), role, addresses)?;
         keep_warning(dialer.monitor());
         Ok(dialer)
     }
@@ -43,7 +37,7 @@ impl LinkArgs {
         address: &Address,
     ) -> anyhow::Result<Listener> {
         let site = self.site_for(site, &[address])?;
-        let listener = self.flags.0.tls().listener(site.as_ref(), role, address).await?;
+        let listener = self.0.tls().listener(site.as_ref(), role, address).await?;
         keep_warning(listener.monitor());
         Ok(listener)
     }
@@ -63,7 +57,7 @@ impl LinkArgs {
         let dialer = match (listen.is_secure(), target.is_secure()) {
             (true, false) => Dialer::plain(),
             (true, true) => {
-                let (listening, dialling) = (&mut inner.flags.0, &mut outer.flags.0);
+                let (listening, dialling) = (&mut inner.0, &mut outer.0);
                 listening.pin.clear();
                 listening.server_name = None;
                 listening.tls_profile = Profile::Modern;
@@ -81,7 +75,7 @@ impl LinkArgs {
     }
 
     fn site_for(&self, site: &SiteArg, addresses: &[&Address]) -> anyhow::Result<Option<Site>> {
-        if self.flags.0.tls().needs_site(addresses) { site.open_if_any() } else { Ok(None) }
+        if self.0.tls().needs_site(addresses) { site.open_if_any() } else { Ok(None) }
     }
 }
 

@@ -12,11 +12,12 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, anyhow, ensure};
+use itertools::Itertools;
 use tagvouch_llrp::{Message, text};
 use tagvouch_text::file::{self, TEXT_LIMIT};
+use tagvouch_text::hex::{self, HexError};
 
-pub(crate) use flags::{AllFlags, InventoryFlags, RadioFlags};
-pub(crate) use link::LinkArgs;
+pub(crate) use flags::{AllFlags, InventoryFlags, RadioFlags, TlsFlags};
 pub(crate) use log::LogArgs;
 pub(crate) use reader::OneReader;
 pub(crate) use run::RunArgs;
@@ -41,11 +42,8 @@ impl Format {
 
 /// Refuses an output file that is there already, unless `--replace` was given.
 pub(crate) fn check_output(path: &Path, replace: bool) -> anyhow::Result<()> {
-    ensure!(
-        replace || !path.exists(),
-        "{} exists; choose another name, or add --replace",
-        path.display()
-    );
+    let name = path.display();
+    ensure!(replace || !path.exists(), "{name} exists; choose another name, or add --replace");
     Ok(())
 }
 
@@ -69,14 +67,12 @@ pub(crate) fn read_text(path: &Path) -> anyhow::Result<String> {
 fn read_text_within(path: &Path, limit: u64) -> anyhow::Result<String> {
     let mut bytes = Vec::new();
     if path == "-" {
-        std::io::stdin()
-            .take(limit + 1)
-            .read_to_end(&mut bytes)
-            .context("cannot read standard input")?;
+        let mut input = std::io::stdin().take(limit + 1);
+        input.read_to_end(&mut bytes).context("cannot read standard input")?;
+        let mebibytes = limit >> 20;
         ensure!(
             bytes.len() as u64 <= limit,
-            "the input is larger than the limit of {} MiB",
-            limit >> 20
+            "the input is larger than the limit of {mebibytes} MiB"
         );
     } else {
         bytes = file::read(path, limit)?;
@@ -88,19 +84,20 @@ fn read_text_within(path: &Path, limit: u64) -> anyhow::Result<String> {
 /// The messages in an XML or JSON file, or an error that lists its faults.
 pub(crate) fn read_messages(path: &Path) -> anyhow::Result<Vec<Message>> {
     text::parse(&read_text_within(path, text::LIMIT)?).map_err(|faults| {
-        let mut lines: Vec<String> =
-            faults.iter().map(|fault| format!("{}, {fault}", path.display())).collect();
-        if faults.len() > 1 {
-            lines.insert(
-                0,
-                format!("stopping, since these {} messages are not valid:", faults.len()),
-            );
+        let lines = faults.iter().map(|fault| format!("{}, {fault}", path.display())).join("\n");
+        match faults.len() {
+            1 => anyhow!(lines),
+            count => anyhow!("stopping, since these {count} messages are not valid:\n{lines}"),
         }
-        anyhow!(lines.join("\n"))
     })
 }
 
+/// Boxed, since clap takes a `Vec` for a flag that repeats.
+pub(crate) fn hex_bytes(text: &str) -> Result<Box<[u8]>, HexError> {
+    hex::decode(text).map(Box::from)
+}
+
 pub(crate) fn khz(text: &str) -> Result<f64, &'static str> {
-    let khz = text.parse().ok().filter(|khz| tagvouch_cost::Rig::KHZ.contains(khz));
+    let khz = text.parse().ok().filter(|khz| tagvouch_cost::Processor::KHZ.contains(khz));
     khz.ok_or("write the clock in kHz, from 1 to 1000000; 16 MHz is 16000")
 }

@@ -5,7 +5,7 @@ use tagvouch_link::Role;
 use tagvouch_llrp::Version;
 use tagvouch_reader::Connection;
 
-use super::{LinkArgs, SiteArg};
+use super::{SiteArg, TlsFlags};
 use crate::terminal::warn;
 
 /// The arguments of a command that talks to one reader.
@@ -17,7 +17,7 @@ pub(crate) struct OneReader {
     #[arg(long, value_name = "VERSION", default_value = "1.1")]
     pub(crate) llrp_version: Version,
     #[command(flatten)]
-    link: LinkArgs,
+    link: TlsFlags,
 }
 
 impl OneReader {

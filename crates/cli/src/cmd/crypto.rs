@@ -3,6 +3,7 @@ use tagvouch_crypto::{Algorithm, Task};
 use tagvouch_sim::EngineKind;
 use tagvouch_text::hex;
 
+use crate::args::hex_bytes;
 use crate::terminal::{json_line, note, out, warn};
 
 const AFTER_HELP: &str = "\
@@ -23,14 +24,14 @@ pub(crate) struct Args {
     /// The cipher or hash
     algorithm: Algorithm,
     /// The plaintext, ciphertext or message
-    #[arg(long, value_name = "HEX")]
-    input: Hex,
+    #[arg(long, value_name = "HEX", value_parser = hex_bytes)]
+    input: Box<[u8]>,
     /// A cipher's key
-    #[arg(long, value_name = "HEX")]
-    key: Option<Hex>,
+    #[arg(long, value_name = "HEX", value_parser = hex_bytes)]
+    key: Option<Box<[u8]>>,
     /// The nonce of Hummingbird or Ascon
-    #[arg(long, value_name = "HEX")]
-    nonce: Option<Hex>,
+    #[arg(long, value_name = "HEX", value_parser = hex_bytes)]
+    nonce: Option<Box<[u8]>>,
     /// Run the cipher backwards
     #[arg(long)]
     decrypt: bool,
@@ -42,23 +43,13 @@ pub(crate) struct Args {
     json: bool,
 }
 
-#[derive(Clone, Default)]
-struct Hex(Vec<u8>);
-
-impl std::str::FromStr for Hex {
-    type Err = hex::HexError;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        hex::decode(text).map(Self)
-    }
-}
-
 impl Args {
     pub(crate) fn run(self) -> anyhow::Result<()> {
         let Self { algorithm, engine, .. } = self;
-        let (key, nonce) = (self.key.unwrap_or_default(), self.nonce.unwrap_or_default());
-        let mut task = Task::new(algorithm, &self.input.0);
-        (task.key, task.nonce, task.decrypt) = (&key.0, &nonce.0, self.decrypt);
+        let mut task = Task::new(algorithm, &self.input);
+        task.key = self.key.as_deref().unwrap_or_default();
+        task.nonce = self.nonce.as_deref().unwrap_or_default();
+        task.decrypt = self.decrypt;
         let computed = engine.engine().run(&task)?;
         if let Some(weakness) = algorithm.weakness() {
             warn(format_args!("{algorithm} is broken: {weakness}"));

@@ -12,7 +12,7 @@ use tagvouch_model::Lines;
 use tagvouch_service::{Config, ConsoleConfig, Service};
 
 use crate::interrupt;
-use crate::terminal::{Tally, millis, or_dash, out, table, verdict_line};
+use crate::terminal::{Tally, millis, named_values, or_dash, out, verdict_line};
 
 const NEXT: &str = "\
 To see this in a browser, run `tagvouch demo --web`. Try next, in a site of your own:
@@ -46,19 +46,15 @@ impl Args {
         let mut prose: Box<dyn Write> =
             if self.json { Box::new(io::stderr()) } else { Box::new(io::stdout()) };
         let demo = Demo::prepare().await?;
+        let (address, tags) = (demo.address(), demo.tags());
         writeln!(
             prose,
             "Made a temporary site: a CA, certificates for both ends, and a registry."
         )?;
-        writeln!(
-            prose,
-            "A virtual reader at {} has {} tags in its field.\n",
-            demo.address(),
-            demo.tags()
-        )?;
+        writeln!(prose, "A virtual reader at {address} has {tags} tags in its field.\n")?;
 
         let outcome = self.act(demo, |verification, _| verdict_line(verification)).await?;
-        writeln!(prose, "\n{}", summary(&outcome).join("\n"))?;
+        writeln!(prose, "\n{}", summary(&outcome))?;
         writeln!(prose, "\nWhat a proof costs depends on the tag:\n")?;
         self.act(Demo::prepare_costs().await?, cost_line).await?;
         Ok(writeln!(prose, "\n{NEXT}")?)
@@ -121,27 +117,23 @@ async fn web(listen: SocketAddr) -> anyhow::Result<()> {
     crate::serving::run_until(stop, service, None, console).await
 }
 
-fn summary(outcome: &Outcome) -> Vec<String> {
+fn summary(outcome: &Outcome) -> String {
     let mut tally = Tally::default();
     outcome.verdicts.iter().for_each(|(verdict, _)| tally.add(*verdict));
-    let mut rows = vec![["Verdicts".into(), tally.to_string()]];
+    let mut rows = vec![("Verdicts", tally.to_string())];
     if let Some(tls) = &outcome.tls {
         let mutual = if tls.mutual { "mutual " } else { "" };
         let link = format!("{mutual}{}, {}, {}", tls.version, tls.key_exchange, tls.suite);
-        rows.push(["Handshake".into(), format!("{} (measured): {link}", millis(tls.handshake))]);
+        rows.push(("Handshake", format!("{} (measured): {link}", millis(tls.handshake))));
     }
     let answered = outcome.verdicts.iter().filter(|(verdict, _)| *verdict != Verdict::Inconclusive);
     if let Some((_, last)) = answered.max_by_key(|(_, after)| *after) {
-        let each = 1e6 * outcome.busy.as_secs_f64() / outcome.reads as f64;
-        let field = format!(
-            "{} (measured, with simulated air time) for every tag that answers",
-            millis(*last)
-        );
-        rows.push(["Verification".into(), field]);
-        rows.push([
-            String::new(),
-            format!("{each:.0} µs (measured) in the gateway for each of {} reports", outcome.reads),
-        ]);
+        let (last, reads) = (millis(*last), outcome.reads);
+        let each = 1e6 * outcome.busy.as_secs_f64() / reads as f64;
+        let field =
+            format!("{last} (measured, with simulated air time) for every tag that answers");
+        let gateway = format!("{each:.0} µs (measured) in the gateway for each of {reads} reports");
+        rows.extend([("Verification", field), ("", gateway)]);
     }
-    table(&rows)
+    named_values(rows)
 }

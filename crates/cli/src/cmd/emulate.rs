@@ -3,7 +3,7 @@ use tagvouch_link::{Address, Role};
 use tagvouch_sim::{Personality, Scenario};
 
 use crate::advice::with_remedies;
-use crate::args::{LinkArgs, SiteArg};
+use crate::args::{SiteArg, TlsFlags};
 use crate::interrupt;
 use crate::terminal::{counted, note};
 
@@ -39,7 +39,7 @@ pub(crate) struct Args {
     #[arg(long)]
     full_speed: bool,
     #[command(flatten)]
-    link: LinkArgs,
+    link: TlsFlags,
 }
 
 impl Args {
@@ -61,11 +61,8 @@ impl Args {
         let mut reader = VirtualReader::start(&scenario, registry.as_ref(), endpoint)?;
         let mut signalled = interrupt::signalled()?;
         let tags = counted(scenario.tags().len() as u64, "tag");
-        note(format_args!(
-            "virtual {} reader with {tags}, {verb} {}",
-            scenario.personality(),
-            reader.address()
-        ));
+        let (personality, address) = (scenario.personality(), reader.address());
+        note(format_args!("virtual {personality} reader with {tags}, {verb} {address}"));
         loop {
             tokio::select! {
                 Some((text, remedies)) = reader.next_notice() => note(with_remedies(text, &remedies)),
@@ -78,8 +75,10 @@ impl Args {
 
     fn scenario(&self) -> anyhow::Result<Scenario> {
         let mut emulation = Emulation::default();
-        (emulation.tags, emulation.personality) = (self.tags, self.personality);
-        (emulation.seed, emulation.full_speed) = (self.seed, self.full_speed);
+        emulation.tags = self.tags;
+        emulation.personality = self.personality;
+        emulation.seed = self.seed;
+        emulation.full_speed = self.full_speed;
         Ok(emulation.load(self.scenario.as_deref())?)
     }
 }

@@ -58,9 +58,8 @@ impl Args {
     }
 
     fn import(&self, registry: &Registry) -> anyhow::Result<Enrolled> {
-        let existing = if self.replace { Existing::Replace } else { Existing::Refuse };
         let mut options = ImportOptions::default();
-        options.existing = existing;
+        options.existing = if self.replace { Existing::Replace } else { Existing::Refuse };
         options.sheet = self.sheet.clone();
         options.dry_run = self.dry_run;
         options.encoding = self.encoding;

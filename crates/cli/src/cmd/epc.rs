@@ -4,7 +4,7 @@ use tagvouch_gen2::Epc;
 use tagvouch_gen2::gs1::{self, EncodeOptions};
 use tagvouch_text::safe::for_terminal;
 
-use crate::terminal::{self, json_line, out, table};
+use crate::terminal::{self, json_line, named_values, out};
 use crate::{BadUsage, advice};
 
 /// Translate GS1 identifiers
@@ -58,8 +58,9 @@ impl Args {
             }
             Command::Encode { uris, filter, scheme, prefix_digits, json } => {
                 let mut options = EncodeOptions::default();
-                (options.filter, options.scheme, options.prefix_digits) =
-                    (filter, scheme, prefix_digits);
+                options.filter = filter;
+                options.scheme = scheme;
+                options.prefix_digits = prefix_digits;
                 each(&uris, |uri| {
                     let epc = gs1::encode(uri, &options)?;
                     if json { describe(&epc, true) } else { Ok(epc.to_string()) }
@@ -97,9 +98,10 @@ fn describe(epc: &Epc, json: bool) -> anyhow::Result<String> {
     let (epc, scheme) = (epc.to_string(), identifier.scheme());
     let (uri, tag_uri, link) = (identifier.uri(), identifier.tag_uri(), identifier.digital_link());
     if json {
-        return Ok(json_line(
-            &json!({"epc": epc, "scheme": scheme, "filter": identifier.filter(), "uri": uri, "tag_uri": tag_uri, "digital_link": link}),
-        ));
+        return Ok(json_line(&json!({
+            "epc": epc, "scheme": scheme, "filter": identifier.filter(),
+            "uri": uri, "tag_uri": tag_uri, "digital_link": link,
+        })));
     }
     let rows = [
         ("EPC", Some(&*epc)),
@@ -108,9 +110,5 @@ fn describe(epc: &Epc, json: bool) -> anyhow::Result<String> {
         ("Tag URI", tag_uri),
         ("Digital Link", link),
     ];
-    let rows: Vec<_> = rows
-        .iter()
-        .filter_map(|(name, value)| Some([name.to_string(), (*value)?.into()]))
-        .collect();
-    Ok(table(&rows).join("\n"))
+    Ok(named_values(rows.into_iter().filter_map(|(name, value)| Some((name, value?.into())))))
 }

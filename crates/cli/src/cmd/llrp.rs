@@ -75,14 +75,15 @@ impl Args {
 
 fn decode(path: &Path, format: Format) -> anyhow::Result<()> {
     let unreadable = || format!("cannot read {}", path.display());
-    let input: Box<dyn Read + Send> = match path == "-" {
-        true => Box::new(io::stdin()),
-        false => Box::new(File::open(path).with_context(unreadable)?),
+    let input: Box<dyn Read + Send> = if path == "-" {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path).with_context(unreadable)?)
     };
     let (mut printer, mut faults, mut written) = (Printer::new(format), 0, Ok(()));
     let read = capture::read(input, |found| {
         match found {
-            Ok(Captured { message, packet, .. }) => written = printer.print(&message, packet),
+            Ok(Captured { message, packet }) => written = printer.print(&message, packet),
             Err(fault) => {
                 faults += 1;
                 terminal::error(format_args!("{}, {fault}", path.display()));
@@ -93,12 +94,8 @@ fn decode(path: &Path, format: Format) -> anyhow::Result<()> {
     written?;
     let messages = printer.finish()?;
     read.with_context(unreadable)?;
-    ensure!(
-        faults == 0,
-        "{} decoded, with {}",
-        counted(messages, "message"),
-        counted(faults, "fault")
-    );
+    let decoded = counted(messages, "message");
+    ensure!(faults == 0, "{decoded} decoded, with {}", counted(faults, "fault"));
     ensure!(messages > 0, "{} holds no LLRP message", path.display());
     Ok(())
 }

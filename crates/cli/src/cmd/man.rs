@@ -22,10 +22,8 @@ impl Args {
         std::fs::create_dir_all(&self.folder)
             .and_then(|()| write_pages(&command, &self.folder))
             .with_context(|| format!("cannot write the pages to {folder}"))?;
-        note(format_args!(
-            "Wrote the pages. Start with `man {}`.",
-            self.folder.join("tagvouch.1").display()
-        ));
+        let first = self.folder.join("tagvouch.1");
+        note(format_args!("Wrote the pages. Start with `man {}`.", first.display()));
         Ok(())
     }
 }

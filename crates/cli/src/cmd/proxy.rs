@@ -6,7 +6,7 @@ use tagvouch_proxy::{Notice, Options, Proxy};
 use tagvouch_text::duration;
 
 use crate::advice::with_remedies;
-use crate::args::{LinkArgs, SiteArg};
+use crate::args::{SiteArg, TlsFlags};
 use crate::interrupt;
 use crate::terminal::{note, warn};
 
@@ -47,7 +47,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "TIME", value_parser = deadline)]
     idle_timeout: Option<Duration>,
     #[command(flatten)]
-    link: LinkArgs,
+    link: TlsFlags,
 }
 
 fn deadline(text: &str) -> anyhow::Result<Duration> {
@@ -62,8 +62,10 @@ impl Args {
         let listen = self.listen.map_or_else(|| usual.parse(), Ok)?;
         let mut options = Options::default();
         options.max_connections = self.max_connections.into();
-        (options.timeout, options.idle_timeout) = (self.timeout, self.idle_timeout);
-        (options.expose_plain, options.readers_call) = (self.expose_plain, self.readers_call);
+        options.timeout = self.timeout;
+        options.idle_timeout = self.idle_timeout;
+        options.expose_plain = self.expose_plain;
+        options.readers_call = self.readers_call;
         options.record = self.record;
         options.check(&listen, &self.target)?;
 

@@ -95,9 +95,9 @@ impl Args {
             Command::Export { keys: Some(path), .. } => {
                 let registry = registry()?;
                 let count = counted(during("exporting", || export_keys(&registry, &path))?, "key");
+                let path = path.display();
                 note(format_args!(
-                    "Wrote {count} to {}. Whoever has that file can clone the tags.",
-                    path.display()
+                    "Wrote {count} to {path}. Whoever has that file can clone the tags."
                 ));
             }
             Command::Export { file: Some(path), .. } => {

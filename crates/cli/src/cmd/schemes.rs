@@ -1,11 +1,12 @@
 use anyhow::Context;
+use itertools::Itertools;
 use serde_json::{Value, json};
 use tagvouch_auth::{Carriers, Scheme};
 use tagvouch_sim::EngineKind;
 use tagvouch_text::safe::for_terminal;
 
 use crate::BadUsage;
-use crate::terminal::{json_line, note, or_dash, out, table};
+use crate::terminal::{json_line, named_values, note, or_dash, out, table};
 
 const AFTER_HELP: &str = "\
 A generic scheme is CLASS-PRIMITIVE, then optionally -WORDS or -CHALLENGExRESPONSE.
@@ -42,10 +43,7 @@ impl Args {
             out!("{}", overview(schemes))?;
             note("`tagvouch schemes SCHEME` describes one in full.");
         } else {
-            out!(
-                "{}",
-                schemes.iter().map(|&scheme| in_full(scheme)).collect::<Vec<_>>().join("\n\n")
-            )?;
+            out!("{}", schemes.iter().map(|&scheme| in_full(scheme)).join("\n\n"))?;
         }
         Ok(())
     }
@@ -80,7 +78,7 @@ fn in_full(scheme: &dyn Scheme) -> String {
         ("Weakness", about.weakness.into()),
         ("Source", about.source.into()),
     ];
-    table(&rows.map(|(name, value)| [name.into(), value])).join("\n")
+    named_values(rows)
 }
 
 fn as_json(scheme: &dyn Scheme) -> Value {

@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tagvouch_auth::{Scheme, Via, schemes};
-use tagvouch_cost::{Comparison, Profile, Ranked, Rig};
+use tagvouch_cost::{Plan, Processor, Profile, Ranked, Ranking};
 use tagvouch_sim::EngineKind;
 use tagvouch_text::duration;
 
@@ -94,19 +94,20 @@ enum Format {
 
 impl Question {
     /// A profile is only ever found among those on offer, since its name could also be a path.
-    fn rig(&self, profiles: &[Profile]) -> Result<Rig, Problem> {
+    fn plan(&self, profiles: &[Profile], tags: usize) -> Result<Plan, Problem> {
         let name = self.profile.as_deref().unwrap_or(profiles[0].name());
-        let mut rig = Rig::new(choose("profile", name, profiles, Profile::name)?.clone());
-        let carrier = |name| choose("carrier", name, rig.profile.carriers(), |via| Via::name(*via));
-        rig.carrier = self.carrier.as_deref().map(carrier).transpose()?.copied();
-        rig.engine = self.engine.as_deref().map_or(Ok(rig.engine), |name| parse("engine", name))?;
-        rig.enrolled =
-            self.enrolled.map(|count| up_to("enrolled", count, MOST_TAGS)).transpose()?;
-        rig.khz = self.khz;
+        let profile = choose("profile", name, profiles, Profile::name)?;
+        let mut plan = Plan::new(profile.clone());
+        let carrier = |name| choose("carrier", name, profile.carriers(), |via| Via::name(*via));
+        plan.carrier = self.carrier.as_deref().map(carrier).transpose()?.copied();
+        let engine = self.engine.as_deref().map(|name| parse("engine", name)).transpose()?;
+        plan.enrolled = up_to("enrolled", self.enrolled.unwrap_or(tags), MOST_TAGS)?;
         let foreign = self.foreign.filter(|&count| count > 0);
-        rig.foreign = foreign.map_or(Ok(0), |count| up_to("foreign", count, MOST_TAGS))?;
-        rig.reads_tid = self.tid.unwrap_or(true);
-        Ok(rig)
+        plan.foreign = foreign.map_or(Ok(0), |count| up_to("foreign", count, MOST_TAGS))?;
+        plan.reads_tid = self.tid.unwrap_or(true);
+        plan.processor =
+            Processor::of(engine.unwrap_or_default(), self.khz).map_err(Problem::cannot)?;
+        Ok(plan)
     }
 
     fn schemes(&self) -> Result<Vec<&'static dyn Scheme>, Problem> {
@@ -138,32 +139,30 @@ pub(super) async fn compare(
     State(app): State<Arc<App>>,
     Params(question): Params<Question>,
 ) -> Result<Response, Problem> {
-    let (rig, schemes) = (question.rig(&app.profiles)?, question.schemes()?);
     let tags = up_to("tags", question.tags.unwrap_or(200), MOST_TAGS)?;
+    let (plan, schemes) = (question.plan(&app.profiles, tags)?, question.schemes()?);
     let window = duration::parse(question.window.as_deref().unwrap_or("2s"))
         .map_err(|error| Problem::bad(format_args!("window: {error}")))?;
     // When the client goes away, the schemes that have not been run yet never are.
     let wanted = Arc::new(());
     let still = Arc::downgrade(&wanted);
     let schemes = schemes.into_iter().take_while(move |_| still.strong_count() > 0);
-    let compare = move || rig.compare(schemes, tags, window).map_err(Problem::cannot);
-    let comparison = app.costing.take().await?.run(compare).await?;
-    let Comparison { title, ranking, .. } = &comparison;
+    let compare = move || plan.compare(schemes, tags, window).map_err(Problem::cannot);
+    let ranking = app.costing.take().await?.run(compare).await?;
     let (kind, text) = match question.format {
-        Format::Json => return Ok(Json(to_json(&comparison)).into_response()),
-        Format::Csv => ("text/csv; charset=utf-8", ranking.to_table(title, true).to_csv()),
-        Format::Svg => ("image/svg+xml", ranking.to_plot("ranking", title).to_svg()),
+        Format::Json => return Ok(Json(to_json(&ranking)).into_response()),
+        Format::Csv => ("text/csv; charset=utf-8", ranking.to_table(true).to_csv()),
+        Format::Svg => ("image/svg+xml", ranking.to_plot("ranking", &ranking.title).to_svg()),
     };
     Ok(([(header::CONTENT_TYPE, kind)], text).into_response())
 }
 
-fn to_json(comparison: &Comparison) -> Value {
-    let Comparison { title, ranking, .. } = comparison;
+fn to_json(ranking: &Ranking) -> Value {
     json!({
-        "title": title,
-        "advice": comparison.advice(),
+        "title": ranking.title,
+        "advice": ranking.advice(),
         "available_ms": 1e3 * ranking.window.as_secs_f64() / ranking.tags as f64,
         "ranked": Value::from_iter(ranking.ranked.iter().map(Ranked::to_json)),
-        "left_out": comparison.left_out(ToString::to_string),
+        "left_out": ranking.explain_left_out(ToString::to_string),
     })
 }

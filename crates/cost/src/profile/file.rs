@@ -22,25 +22,19 @@ pub(super) struct Problem {
     pub(super) text: String,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 struct File {
     #[serde(rename = "version")]
     _version: Option<Amount>,
     description: Option<String>,
     based_on: Option<Spanned<String>>,
     carriers: Option<Spanned<Vec<Word<Via>>>>,
-    #[serde(default)]
     reader: ReaderTable,
-    #[serde(default)]
     air: AirTable,
-    #[serde(default)]
     tag: TagTable,
-    #[serde(default)]
     primitives: PrimitivesTable,
-    #[serde(default)]
     backend: BackendTable,
-    #[serde(default)]
     link: LinkTable,
 }
 
@@ -105,9 +99,7 @@ struct Layers(Vec<File>);
 pub(super) fn profile(name: &str, text: &str) -> Result<Profile, Problem> {
     let layers = Layers::parse(text)?;
     let amount = |pick: fn(&File) -> Option<Amount>| layers.get(pick).map(|amount| amount.0);
-    let write_word = layers.get(|file| Some((file.tag.write_word_ms?.0, source(file.tag.source))));
-    let answer_word =
-        layers.get(|file| Some((file.tag.answer_word_ms?.0, source(file.tag.source))));
+    let write_word = layers.get(|file| sourced(file.tag.write_word_ms, file.tag.source));
     let failure_percent =
         layers.within("failure_percent", 0.0..=90.0, |file| &file.reader.failure_percent)?;
     Ok(Profile {
@@ -118,17 +110,15 @@ pub(super) fn profile(name: &str, text: &str) -> Result<Profile, Problem> {
         failure_rate: failure_percent.unwrap_or(0.0) / 100.0,
         air: layers.air()?,
         write_word: write_word.ok_or_else(|| missing("write_word_ms", "tag"))?,
-        answer_word,
+        answer_word: layers.get(|file| sourced(file.tag.answer_word_ms, file.tag.source)),
         power: Power {
             uw: amount(|file| file.tag.power_uw),
             write_uw: amount(|file| file.tag.write_power_uw),
             processor_uw: amount(|file| file.tag.processor_power_uw),
         },
         primitives: layers.primitives(),
-        other_primitive: layers
-            .get(|file| Some((file.primitives.other_ms?.0, source(file.primitives.source)))),
-        ml_kem: layers
-            .get(|file| Some((file.primitives.ml_kem_ms?.0, source(file.primitives.source)))),
+        other_primitive: layers.get(|it| sourced(it.primitives.other_ms, it.primitives.source)),
+        ml_kem: layers.get(|it| sourced(it.primitives.ml_kem_ms, it.primitives.source)),
         backend: BackendRates {
             trial_ms: amount(|file| file.backend.trial_ns).unwrap_or(0.0) / 1e6,
             look_up_ms: amount(|file| file.backend.look_up_us).unwrap_or(0.0) / 1e3,
@@ -170,7 +160,7 @@ impl Layers {
         match self.get(|file| file.carriers.as_ref()) {
             None => Ok(vec![Via::Authenticate, Via::Mailbox]),
             Some(list) if list.get_ref().is_empty() => {
-                Err(at(list, "`carriers` must list authenticate, mailbox or both".into()))
+                Err(at(list, "`carriers` must list authenticate, mailbox or both"))
             }
             Some(list) => Ok(list.get_ref().iter().map(|word| word.0).collect()),
         }
@@ -237,10 +227,7 @@ fn parse_file(text: &str) -> Result<File, Problem> {
     if let Some(version) = document.get_ref().get("version")
         && text[version.span()].trim_matches(['"', '\'']).trim().parse() != Ok(1.0)
     {
-        return Err(at(
-            version,
-            "`version` must be 1, the only one that this release reads".into(),
-        ));
+        return Err(at(version, "`version` must be 1, the only one that this release reads"));
     }
     File::deserialize(Deserializer::from(document)).map_err(|error| problem("", error))
 }
@@ -265,8 +252,12 @@ fn source(stated: Option<Word<Source>>) -> Source {
     stated.map_or(Source::Modelled, |word| word.0)
 }
 
-fn at<T>(value: &Spanned<T>, text: String) -> Problem {
-    Problem { offset: Some(value.span().start), text }
+fn sourced(ms: Option<Amount>, stated: Option<Word<Source>>) -> Option<(f64, Source)> {
+    Some((ms?.0, source(stated)))
+}
+
+fn at<T>(value: &Spanned<T>, text: impl Into<String>) -> Problem {
+    Problem { offset: Some(value.span().start), text: text.into() }
 }
 
 fn missing(key: &str, table: &str) -> Problem {

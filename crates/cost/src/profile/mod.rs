@@ -4,6 +4,7 @@ mod values;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use itertools::Itertools;
 use tagvouch_auth::Via;
 use tagvouch_crypto::Algorithm;
 use tagvouch_report::Source;
@@ -12,7 +13,6 @@ use tagvouch_text::safe::for_terminal;
 
 use crate::air::Air;
 use crate::curve::Curve;
-use crate::price::blocks;
 
 macro_rules! built_in {
     ($($name:literal),*) => {
@@ -77,26 +77,22 @@ pub(crate) struct BackendRates {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ProfileError {
-    /// Nothing has that name.
     #[error("{0:?} is neither a file nor a built-in profile; choose from {names}", names = names())]
     Unknown(String),
-    /// The file could not be read.
     #[error(transparent)]
     Read(#[from] ReadError),
     /// The text is not a valid profile.
     #[error("{}{}: {}", for_terminal(name), place(*line), for_terminal(problem))]
     Invalid {
-        /// The profile's name or path.
         name: String,
         /// The line, from 1, unless something is missing altogether.
         line: Option<usize>,
-        /// What is wrong.
         problem: String,
     },
 }
 
 fn names() -> String {
-    Vec::from_iter(Profile::built_in().map(|(name, _)| name)).join(", ")
+    Profile::built_in().map(|(name, _)| name).join(", ")
 }
 
 fn place(line: Option<usize>) -> String {
@@ -131,11 +127,10 @@ impl Profile {
 
     /// The profile in a TOML text. `name` stands for it in results and errors.
     pub fn parse(name: &str, text: &str) -> Result<Self, ProfileError> {
+        let line_at = |offset| 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
         file::profile(name, text).map_err(|problem| ProfileError::Invalid {
             name: name.into(),
-            line: problem
-                .offset
-                .map(|at| 1 + text.bytes().take(at).filter(|&b| b == b'\n').count()),
+            line: problem.offset.map(line_at),
             problem: problem.text,
         })
     }
@@ -145,7 +140,6 @@ impl Profile {
         &self.name
     }
 
-    /// What rig it describes.
     pub fn description(&self) -> &str {
         &self.description
     }
@@ -201,4 +195,15 @@ impl Profile {
     ) -> Option<&(Curve, Source)> {
         self.primitives.get(&(algorithm, decrypt)).or(self.primitives.get(&(algorithm, false)))
     }
+}
+
+/// How many blocks the input fills, with a hash's padding: a marker, and except in a sponge the
+/// length.
+pub(crate) fn blocks(algorithm: Algorithm, input_bytes: usize) -> usize {
+    let padding = match algorithm {
+        Algorithm::AsconHash256 => 1,
+        _ if algorithm.is_hash() => 1 + algorithm.block_len() / 8,
+        _ => 0,
+    };
+    (input_bytes + padding).div_ceil(algorithm.block_len()).max(1)
 }

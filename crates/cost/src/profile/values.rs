@@ -84,10 +84,10 @@ impl<'de> Visitor<'de> for Amounts {
     }
 
     fn visit_f64<E: Error>(self, value: f64) -> Result<Vec<f64>, E> {
-        match (0.0..=LARGEST).contains(&value) {
-            true => Ok(vec![value]),
-            false => Err(E::invalid_value(Unexpected::Float(value), &self)),
+        if !(0.0..=LARGEST).contains(&value) {
+            return Err(E::invalid_value(Unexpected::Float(value), &self));
         }
+        Ok(vec![value])
     }
 
     fn visit_i64<E: Error>(self, value: i64) -> Result<Vec<f64>, E> {
@@ -122,7 +122,6 @@ impl<'de> Deserialize<'de> for Amount {
 
 impl<'de> Deserialize<'de> for Curve {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let times = deserializer.deserialize_any(Amounts { list: true })?;
-        Ok(Self::new(times).expect("an empty list was refused"))
+        deserializer.deserialize_any(Amounts { list: true }).map(Self)
     }
 }

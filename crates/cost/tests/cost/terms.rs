@@ -81,7 +81,7 @@ fn a_dialogue_pays_the_link_for_each_message_and_a_shared_challenge_does_not() {
 #[test]
 fn cycles_are_priced_at_the_clock_and_a_slow_answer_does_not_fit() {
     let mut plan = plan("gen2-fast");
-    plan.processor = Some(Processor::new(|| Box::new(Steady), 500.0));
+    plan.processor = Some(Processor::new("steady".into(), || Box::new(Steady), 500.0));
     let mutual = cost(&plan, "tra-aes128");
     assert_eq!((mutual.cycles, mutual.energy_uj), (Some(2000), None));
     assert_near(mutual.ms(Term::TagCompute), 4000.0);

@@ -70,10 +70,8 @@ impl Stream {
         loop {
             let batch = match self.running.get()?.queue.take() {
                 Taken::Item(Item::Reads(reads)) => PyList::new(py, reads)?.into_any(),
-                Taken::Item(Item::Changes(batch)) => pythonize(py, &batch).map_err(PyErr::from)?,
-                Taken::Item(Item::Verifications(batch)) => {
-                    pythonize(py, &batch).map_err(PyErr::from)?
-                }
+                Taken::Item(Item::Changes(batch)) => pythonize(py, &batch)?,
+                Taken::Item(Item::Verifications(batch)) => pythonize(py, &batch)?,
                 Taken::Item(Item::Log(level, text)) => {
                     log.call1((level as u8, "%s", text))?;
                     continue;

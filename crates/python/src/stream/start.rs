@@ -30,10 +30,11 @@ impl Start {
         let (mut groups, mut profile) = (vec![Group::Inventory, Group::Radio, Group::Tls], None);
         if job == "verify" {
             groups.push(Group::Verifying);
-            profile = options.get::<PathBuf>("cost_profile")?.map(Profile::load).transpose()?;
-            let sinks = options.many::<PathBuf>("sink")?;
-            builder =
-                sinks.iter().fold(builder, |builder, url| builder.sink(&url.to_string_lossy()));
+            let path = options.get::<PathBuf>("cost_profile")?;
+            profile = path.map(Profile::load).transpose().map_err(Error::input)?;
+            for url in options.many::<PathBuf>("sink")? {
+                builder = builder.sink(&url.to_string_lossy());
+            }
         } else {
             builder = with_script(builder, &options)?.measurements(options.flag("measurements")?);
         }
@@ -45,8 +46,7 @@ impl Start {
     pub(super) async fn gateway(self) -> Result<(Gateway, Option<Pricer>)> {
         let Self { job, mut builder, site, profile } = self;
         if job == "verify" {
-            let site = tagvouch_site::Site::open(&site::folder(site)?)?;
-            return Ok((builder.site(site).verify().await?, profile.map(Pricer::new)));
+            return Ok((builder.site(site::open(site)?).verify().await?, profile.map(Pricer::new)));
         }
         if builder.uses_site_certificates() {
             builder = builder.site(site::open_if_any(site)?);

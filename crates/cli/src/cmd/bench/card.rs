@@ -33,7 +33,7 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    pub(crate) async fn run(self, site: &SiteArg, spinner: &Spinner) -> anyhow::Result<Study> {
+    pub(crate) fn run(self, site: &SiteArg, spinner: &Spinner) -> anyhow::Result<Study> {
         spinner.show("writing and reading");
         let Self { usb_overhead, overwrite, target } = self;
         let study = match target.reader {

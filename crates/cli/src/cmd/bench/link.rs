@@ -8,7 +8,7 @@ use tagvouch_report::Study;
 use tagvouch_studies::tls_study::{self, Options};
 use tagvouch_text::duration;
 
-use crate::args::{LinkArgs, SiteArg};
+use crate::args::{SiteArg, TlsFlags};
 use crate::progress::Spinner;
 
 const AFTER_HELP: &str = "\
@@ -44,7 +44,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "RATE", value_parser = bandwidth)]
     bandwidth: Option<f64>,
     #[command(flatten)]
-    link: LinkArgs,
+    link: TlsFlags,
 }
 
 impl Args {
@@ -62,10 +62,10 @@ impl Args {
         }
         // For its checks of the flags, and its warnings.
         self.link.dialer(site, Role::Client, &Vec::from_iter(&self.readers))?;
-        let tls = match self.readers.iter().any(Address::is_secure) {
-            true => self.link.settings(site, Role::Client)?,
-            false => TlsSettings::default(),
-        };
+        let mut tls = TlsSettings::default();
+        if self.readers.iter().any(Address::is_secure) {
+            tls = self.link.settings(site, Role::Client)?;
+        }
         let measured = tls_study::measure_readers(&self.readers, &tls, &options, &progress);
         measured.await.map_err(|error| anyhow!(error))
     }

@@ -1,7 +1,6 @@
 use tagvouch_report::Study;
 use tagvouch_studies::mcu_bench::{self, Chip, Conditions};
 
-use crate::args::SiteArg;
 use crate::args::khz;
 use crate::cmd::mcu::chip::ChipName;
 use crate::progress::Spinner;
@@ -39,7 +38,7 @@ fn supply(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Args {
-    pub(super) async fn run(self, _: &SiteArg, spinner: &Spinner) -> anyhow::Result<Study> {
+    pub(super) fn run(self, spinner: &Spinner) -> anyhow::Result<Study> {
         spinner.show("running the firmware");
         let chips = self.chip.map_or(vec![Chip::Avr, Chip::Marc4], |name| vec![name.chip()]);
         let conditions = Conditions { khz: self.khz, supply: self.volts.zip(self.milliamps) };

@@ -1,5 +1,4 @@
-//! Benchmarks. Each is a module whose `Args::run` measures and returns a [`Study`], and one line
-//! in `benchmarks!`. How a study is shown is the same for all.
+//! Benchmarks. Each measures and returns a [`Study`], and all are shown in the same way.
 
 mod card;
 mod link;
@@ -16,30 +15,12 @@ use crate::args::{Format, SiteArg};
 use crate::progress::Spinner;
 use crate::terminal::publish;
 
-/// Takes lines like `Link(link::Args),`, for a type with
-/// `async fn run(self, site: &SiteArg, spinner: &Spinner) -> anyhow::Result<Study>`.
-macro_rules! benchmarks {
-    ($($name:ident($args:ty),)*) => {
-        #[derive(clap::Subcommand)]
-        enum Benchmark {
-            $($name(Box<$args>),)*
-        }
-
-        impl Benchmark {
-            async fn run(self, site: &SiteArg, spinner: &Spinner) -> anyhow::Result<Study> {
-                match self {
-                    $(Self::$name(args) => args.run(site, spinner).await,)*
-                }
-            }
-        }
-    };
-}
-
-benchmarks! {
+#[derive(clap::Subcommand)]
+enum Benchmark {
     Card(card::Args),
     Link(link::Args),
     Mcu(mcu::Args),
-    Reader(reader::Args),
+    Reader(Box<reader::Args>),
 }
 
 /// Measure something on this machine
@@ -76,7 +57,14 @@ struct Output {
 
 impl Args {
     pub(crate) async fn run(self, site: &SiteArg) -> anyhow::Result<()> {
-        let study = self.benchmark.run(site, &Spinner::start()).await?;
+        let spinner = Spinner::start();
+        let study = match self.benchmark {
+            Benchmark::Card(args) => args.run(site, &spinner),
+            Benchmark::Link(args) => args.run(site, &spinner).await,
+            Benchmark::Mcu(args) => args.run(&spinner),
+            Benchmark::Reader(args) => args.run(site, &spinner).await,
+        }?;
+        drop(spinner);
         let text = self.output.render(&study);
         publish(study, text, self.output.out.as_deref())
     }

@@ -6,14 +6,13 @@ use anyhow::ensure;
 use tagvouch_link::{Revocations, Role, TlsSettings};
 use tagvouch_site::{Authority, AuthorityError};
 
-use super::output::Output;
 use crate::args::SiteArg;
 
 /// What every subcommand is given.
 pub(super) struct Context<'a> {
     pub(super) site: &'a SiteArg,
     pub(super) authority: Option<PathBuf>,
-    pub(super) output: Output,
+    pub(super) json: bool,
 }
 
 impl Context<'_> {

@@ -78,7 +78,7 @@ impl Issue {
             issued.save_pkcs12(&bundle, &password, self.protection.profile())?;
             files.push(&bundle);
         }
-        context.output.certificate(issued.info(), &files)?;
+        context.print_certificate(issued.info(), &files)?;
         note(format_args!("its holder must trust {}", ca.display()));
         if replaces {
             note("the earlier certificate stays valid, unless you revoke it by its serial");
@@ -128,11 +128,8 @@ impl Sign {
         refuse_existing(&file)?;
         // Whoever holds the key could pose as any host that the request names.
         if self.name.is_none() && !self.yes {
-            let hosts = request.hosts.join(", ");
-            note(format_args!(
-                "the request asks for the name {} and the hosts [{hosts}]",
-                request.name
-            ));
+            let (name, hosts) = (&request.name, request.hosts.join(", "));
+            note(format_args!("the request asks for the name {name} and the hosts [{hosts}]"));
             ask("Certify those?", "add --yes to certify those, or choose others with --name")?;
         }
         request.hosts.extend(self.host);
@@ -141,7 +138,7 @@ impl Sign {
         let issued = authority.sign(&csr, &request)?;
         issued.save_certificate(&file)?;
         warn_if_hostless(issued.info());
-        context.output.certificate(issued.info(), &[&file])
+        context.print_certificate(issued.info(), &[&file])
     }
 }
 

@@ -15,7 +15,6 @@ use crate::args::SiteArg;
 use crate::terminal::{confirm, counted, note, warn};
 use context::Context;
 use issue::Validity;
-use output::Output;
 
 /// Look after the certificates of readers and clients
 #[derive(clap::Args)]
@@ -74,8 +73,7 @@ enum Command {
 
 impl Args {
     pub(crate) async fn run(self, site: &SiteArg) -> anyhow::Result<ExitCode> {
-        let context =
-            Context { site, authority: self.authority, output: Output { json: self.json } };
+        let context = Context { site, authority: self.authority, json: self.json };
         let done = match self.command {
             Command::Issue(args) => args.run(&context),
             Command::Sign(args) => args.run(&context),
@@ -87,7 +85,7 @@ impl Args {
                 certificates.iter().try_for_each(|name| {
                     let file = context.find(name)?;
                     let renewed = authority.renew(&file, Some(validity.duration()))?;
-                    context.output.certificate(renewed.info(), &[&file])
+                    context.print_certificate(renewed.info(), &[&file])
                 })
             }
             Command::Revoke { certificate, yes } => {
@@ -96,7 +94,7 @@ impl Args {
                 let revoked = authority.revoke(&certificate)?;
                 // The site then knows of them, whatever becomes of the list.
                 context.revocations()?.1.into_iter().for_each(warn);
-                context.output.records(&revoked)?;
+                context.print_records(&revoked)?;
                 note(format_args!(
                     "revoked {}; copy {} to every end that does not read it from there",
                     counted(revoked.len() as u64, "certificate"),
@@ -108,7 +106,7 @@ impl Args {
             Command::Forget(args) => args.run(&context),
             Command::NewCa { dir, key_type } => {
                 let authority = Authority::create_with(&dir, key_type)?;
-                context.output.certificate(authority.info(), &[&authority.ca_path()])
+                context.print_certificate(authority.info(), &[&authority.ca_path()])
             }
         };
         done.map(|()| ExitCode::SUCCESS)

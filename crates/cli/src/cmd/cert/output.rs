@@ -1,3 +1,5 @@
+//! Certificates, for people or as JSON.
+
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -7,35 +9,27 @@ use tagvouch_model::format_time;
 use tagvouch_site::{Record, Status};
 use tagvouch_text::safe::for_terminal;
 
-use crate::terminal::{json_line, or_dash, out, table};
+use super::context::Context;
+use crate::terminal::{json_line, or_dash, out, outcome, table};
 
-/// Prints certificates for people or as JSON.
-pub(super) struct Output {
-    pub(super) json: bool,
-}
-
-impl Output {
+impl Context<'_> {
     /// One certificate, and the files that were written for it.
-    pub(super) fn certificate(
+    pub(super) fn print_certificate(
         &self,
         info: &CertificateInfo,
         files: &[&Path],
     ) -> anyhow::Result<()> {
         let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
-        if self.json {
-            let mut object = to_json(info);
-            if !files.is_empty() {
-                object["files"] = json!(files);
-            }
-            return Ok(out!("{}", json_line(&object))?);
+        let (mut object, mut lines) = (to_json(info), describe(info));
+        if !files.is_empty() {
+            object["files"] = json!(files);
         }
-        let mut lines = describe(info);
         lines.extend(files.iter().map(|file| format!("{:<13}{}", "wrote", for_terminal(file))));
-        Ok(out!("{}", lines.join("\n"))?)
+        Ok(outcome(self.json, lines.join("\n"), &object)?)
     }
 
     /// One certificate, and when it was revoked.
-    pub(super) fn standing(
+    pub(super) fn print_standing(
         &self,
         info: &CertificateInfo,
         revoked: Option<SystemTime>,
@@ -43,15 +37,14 @@ impl Output {
         let (mut object, mut lines) = (to_json(info), describe(info));
         object["revoked"] = revoked.map(format_time).into();
         lines.extend(revoked.map(|since| format!("{:<13}{}", "revoked", day(since))));
-        Ok(out!("{}", if self.json { json_line(&object) } else { lines.join("\n") })?)
+        Ok(outcome(self.json, lines.join("\n"), &object)?)
     }
 
-    pub(super) fn records(&self, records: &[Record]) -> anyhow::Result<()> {
+    pub(super) fn print_records(&self, records: &[Record]) -> anyhow::Result<()> {
         let mut rows =
             vec![["Name", "Role", "Status", "Expires", "Key", "Serial", "Hosts"].map(String::from)];
-        for (Record { certificate, revoked, .. }, status) in
-            records.iter().zip(Status::of(records, SystemTime::now()))
-        {
+        let statuses = Status::of(records, SystemTime::now());
+        for (Record { certificate, revoked, .. }, status) in records.iter().zip(statuses) {
             if self.json {
                 let mut object = to_json(certificate);
                 object["status"] = status.name().into();
@@ -86,12 +79,8 @@ pub(super) fn describe(info: &CertificateInfo) -> Vec<String> {
 }
 
 pub(super) fn revocation_warning(info: &CertificateInfo, since: SystemTime) -> String {
-    format!(
-        "the certificate of {} (serial {}) was revoked on {}",
-        info.name,
-        info.serial,
-        day(since)
-    )
+    let CertificateInfo { name, serial, .. } = info;
+    format!("the certificate of {name} (serial {serial}) was revoked on {}", day(since))
 }
 
 fn to_json(info: &CertificateInfo) -> Value {

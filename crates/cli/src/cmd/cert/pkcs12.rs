@@ -38,7 +38,7 @@ impl Export {
         let bundle = self.out.unwrap_or_else(|| cert.with_extension("p12"));
         refuse_existing(&bundle)?;
         issued.save_pkcs12(&bundle, &self.protection.password()?, self.protection.profile())?;
-        context.output.certificate(issued.info(), &[&bundle])
+        context.print_certificate(issued.info(), &[&bundle])
     }
 }
 

@@ -38,16 +38,14 @@ impl Show {
         let (revocations, warning) = context.revocations_or_warning();
         warning.into_iter().for_each(warn);
         for (index, certificate) in certificates.iter().enumerate() {
-            if index > 0 && !context.output.json {
+            if index > 0 && !context.json {
                 out!()?;
             }
             let revoked = revocations.since(certificate);
-            context.output.standing(certificate, revoked)?;
+            context.print_standing(certificate, revoked)?;
             let revocation = revoked.map(|since| revocation_warning(certificate, since));
-            revocation
-                .or_else(|| certificate.expiry_warning(SystemTime::now()))
-                .into_iter()
-                .for_each(warn);
+            let warning = revocation.or_else(|| certificate.expiry_warning(SystemTime::now()));
+            warning.into_iter().for_each(warn);
         }
         Ok(())
     }
@@ -78,23 +76,22 @@ impl List {
             return trust::list(context).map(|()| ExitCode::SUCCESS);
         }
         let authority = context.authority()?;
-        let (mut records, (revocations, list_warning)) =
-            (authority.list()?, context.revocations_or_warning());
+        let mut records = authority.list()?;
+        let (revocations, list_warning) = context.revocations_or_warning();
         let is_unpublished = |record: &Record| {
             record.revoked.is_some() && revocations.since(&record.certificate).is_none()
         };
         let list_warning = list_warning.or_else(|| {
             let serial = &records.iter().find(|record| is_unpublished(record))?.certificate.serial;
-            let list = authority.crl_path();
+            let list = authority.crl_path().display().to_string();
             Some(format!(
-                "{} lacks a revocation; `tagvouch cert revoke {serial}` writes it anew",
-                list.display()
+                "{list} lacks a revocation; `tagvouch cert revoke {serial}` writes it anew"
             ))
         });
         for record in &mut records {
             record.revoked = record.revoked.or(revocations.since(&record.certificate));
         }
-        context.output.records(&records)?;
+        context.print_records(&records)?;
         let due = records
             .iter()
             .zip(Status::of(&records, SystemTime::now()))

@@ -120,5 +120,5 @@ fn known_readers(context: &Context) -> anyhow::Result<PathBuf> {
 
 fn print(context: &Context, reader: &Address, fingerprint: &Fingerprint) -> anyhow::Result<()> {
     let object = json!({"reader": reader.to_string(), "fingerprint": fingerprint.to_string()});
-    Ok(outcome(context.output.json, format_args!("{reader}  {fingerprint}"), &object)?)
+    Ok(outcome(context.json, format_args!("{reader}  {fingerprint}"), &object)?)
 }

@@ -3,12 +3,11 @@ use std::time::Duration;
 use anyhow::ensure;
 use clap::builder::RangedU64ValueParser;
 use tagvouch_auth::{Scheme, Verdict, schemes};
-use tagvouch_cost::{Comparison, Plan};
+use tagvouch_cost::Plan;
 use tagvouch_text::duration;
 use tagvouch_text::safe::for_terminal;
 
-use super::rig::RigArgs;
-use super::{scheme, up_to};
+use super::rig::{RigArgs, scheme, up_to};
 use crate::args::Format;
 use crate::progress::Spinner;
 use crate::terminal::{json_line, note, out};
@@ -62,9 +61,9 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<()> {
-        let mut rig = self.rig.rig()?;
-        rig.foreign = self.foreign;
-        rig.reads_tid = !self.no_tid;
+        let mut plan = self.rig.plan(self.tags)?;
+        plan.foreign = self.foreign;
+        plan.reads_tid = !self.no_tid;
         let named = if self.scheme.is_empty() { schemes() } else { &self.scheme };
         let wanted = Vec::from_iter(named.iter().copied().filter(|scheme| {
             (!self.genuine || scheme.proves() == Verdict::Genuine)
@@ -76,19 +75,18 @@ impl Args {
         );
         let spinner = Spinner::start();
         let shown = wanted.into_iter().inspect(|scheme| spinner.show(scheme.name()));
-        let comparison = rig.compare(shown, self.tags, self.window)?;
+        let ranking = plan.compare(shown, self.tags, self.window)?;
         drop(spinner);
-        let Comparison { title, ranking, .. } = &comparison;
         let text = match self.format.unless(self.json, self.csv) {
-            Format::Text => ranking.to_table(title, false).note(comparison.advice()).to_text(),
+            Format::Text => ranking.to_table(false).note(ranking.advice()).to_text(),
             Format::Json => {
                 ranking.ranked.iter().map(|one| json_line(&one.to_json()) + "\n").collect()
             }
-            Format::Csv => ranking.to_table(title, true).to_csv(),
-            Format::Svg => ranking.to_plot("ranking", title).to_svg(),
+            Format::Csv => ranking.to_table(true).to_csv(),
+            Format::Svg => ranking.to_plot("ranking", &ranking.title).to_svg(),
         };
         out!("{}", text.trim_end())?;
-        let left_out = comparison.left_out(|cause| advice::explain(cause));
+        let left_out = ranking.explain_left_out(|cause| advice::explain(cause));
         left_out.iter().for_each(|line| note(for_terminal(line)));
         Ok(())
     }

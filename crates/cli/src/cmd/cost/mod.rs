@@ -2,15 +2,16 @@ mod compare;
 mod rig;
 
 use anyhow::Context;
-use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use itertools::Itertools;
 use serde_json::json;
-use tagvouch_auth::{Class, MOST_WORDS, PRIMITIVES, Scheme, generic, scheme_hint};
+use tagvouch_auth::{Class, MOST_WORDS, PRIMITIVES, Scheme, generic};
 use tagvouch_cost::Profile;
 use tagvouch_crypto::Algorithm;
 
 use crate::BadUsage;
 use crate::terminal::{json_line, out, table, warn};
-use rig::RigArgs;
+use rig::{RigArgs, scheme, up_to};
 
 const AFTER_HELP: &str = "\
 The total is the time that the formulae of Chiew et al. count. The full cost adds what they leave \
@@ -63,10 +64,6 @@ enum Command {
     },
 }
 
-fn scheme(name: &str) -> Result<&'static dyn Scheme, String> {
-    tagvouch_auth::scheme(name).ok_or_else(|| scheme_hint(name))
-}
-
 fn class() -> impl TypedValueParser<Value = Class> {
     PossibleValuesParser::new(Class::GENERIC.map(Class::name)).try_map(|name| {
         let named = |class: &Class| class.name().eq_ignore_ascii_case(&name);
@@ -75,18 +72,10 @@ fn class() -> impl TypedValueParser<Value = Class> {
 }
 
 fn primitive(name: &str) -> Result<Algorithm, String> {
-    let parsed = match name.eq_ignore_ascii_case("ascon") {
-        true => Some(Algorithm::AsconAead128),
-        false => name.parse().ok(),
-    };
-    let names = || Vec::from_iter(PRIMITIVES.iter().map(|used| used.name())).join(", ");
-    parsed
-        .filter(|used| PRIMITIVES.contains(used))
-        .ok_or_else(|| format!("choose from {}", names()))
-}
-
-fn up_to(most: usize) -> RangedU64ValueParser<usize> {
-    (1..=most as u64).into()
+    let is_ascon = name.eq_ignore_ascii_case("ascon");
+    let parsed = if is_ascon { Some(Algorithm::AsconAead128) } else { name.parse().ok() };
+    let hint = || format!("choose from {}", PRIMITIVES.iter().map(|used| used.name()).join(", "));
+    parsed.filter(|used| PRIMITIVES.contains(used)).ok_or_else(hint)
 }
 
 fn profile_names() -> PossibleValuesParser {
@@ -104,19 +93,16 @@ impl Args {
         let of_class = || generic(self.class?, self.primitive, self.words, response_words);
         let scheme =
             self.scheme.or_else(of_class).context(BadUsage::new("give --scheme or --class"))?;
-        let rig = self.rig.rig()?;
-        let plan = rig.plan(1)?;
+        let plan = self.rig.plan(1)?;
         let cost = plan.estimate(scheme)?;
         if self.json {
             let mut object = json!({"scheme": scheme.name(), "enrolled": plan.enrolled});
-            if let (Some(object), Some(figures)) =
-                (object.as_object_mut(), cost.to_json().as_object_mut())
-            {
-                object.append(figures);
+            for (name, figure) in cost.to_json().as_object().into_iter().flatten() {
+                object[name] = figure.clone();
             }
             out!("{}", json_line(&object))?;
         } else {
-            let title = format!("{} {}", scheme.name(), rig.describe(&plan));
+            let title = format!("{} {}", scheme.name(), plan.describe());
             out!("{}", cost.to_table(&title).to_text().trim_end())?;
         }
         cost.extrapolations.iter().for_each(warn);

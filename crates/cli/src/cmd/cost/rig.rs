@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
-use tagvouch_auth::Via;
-use tagvouch_cost::{Plan, Profile, Rig};
+use clap::builder::RangedU64ValueParser;
+use tagvouch_auth::{Scheme, Via, scheme_hint};
+use tagvouch_cost::{Plan, Processor, Profile};
 use tagvouch_sim::EngineKind;
 
-use super::up_to;
 use crate::args::khz;
 
 /// What the schemes are priced on.
@@ -36,13 +36,23 @@ enum Carrier {
 }
 
 impl RigArgs {
-    pub(super) fn rig(&self) -> anyhow::Result<Rig> {
-        let mut rig = Rig::new(Profile::load(&self.profile)?);
-        (rig.engine, rig.khz, rig.enrolled) = (self.engine, self.khz, self.enrolled);
-        rig.carrier = self.carrier.map(|carrier| match carrier {
+    /// The plan for a field of `tags` tags.
+    pub(super) fn plan(&self, tags: usize) -> anyhow::Result<Plan> {
+        let mut plan = Plan::new(Profile::load(&self.profile)?);
+        plan.processor = Processor::of(self.engine, self.khz)?;
+        plan.enrolled = self.enrolled.unwrap_or(tags);
+        plan.carrier = self.carrier.map(|carrier| match carrier {
             Carrier::Authenticate => Via::Authenticate,
             Carrier::Mailbox => Via::Mailbox,
         });
-        Ok(rig)
+        Ok(plan)
     }
+}
+
+pub(super) fn scheme(name: &str) -> Result<&'static dyn Scheme, String> {
+    tagvouch_auth::scheme(name).ok_or_else(|| scheme_hint(name))
+}
+
+pub(super) fn up_to(most: usize) -> RangedU64ValueParser<usize> {
+    (1..=most as u64).into()
 }

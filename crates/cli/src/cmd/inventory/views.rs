@@ -22,8 +22,7 @@ impl View for EveryRead {
             reads.iter().for_each(|read| lines.add(&read));
             return lines.flush_to(&mut io::stdout());
         }
-        let mut text = String::new();
-        reads.iter().for_each(|read| text += &read_line(read));
+        let text: String = reads.iter().map(read_line).collect();
         io::stdout().write_all(text.as_bytes())
     }
 }
@@ -87,16 +86,9 @@ impl LiveTable {
         let mut tags: Vec<&Present> = gateway.present().collect();
         tags.sort_unstable_by_key(|tag| (&tag.reader, &tag.epc));
         let row = |tag: &&Present| {
-            let (rssi, reads) =
-                (or_dash(tag.rssi_dbm.map(|rssi| format!("{rssi:.1}"))), tag.reads.to_string());
-            [
-                for_terminal(&tag.reader).into(),
-                hex::encode(&tag.epc),
-                or_dash(tag.antenna),
-                rssi,
-                reads,
-                uri(&tag.epc),
-            ]
+            let (reader, epc) = (for_terminal(&tag.reader).into(), hex::encode(&tag.epc));
+            let rssi = or_dash(tag.rssi_dbm.map(|rssi| format!("{rssi:.1}")));
+            [reader, epc, or_dash(tag.antenna), rssi, tag.reads.to_string(), uri(&tag.epc)]
         };
         let header = ["Reader", "EPC", "Antenna", "dBm", "Reads", "URI"]
             .map(|name| style(name).bold().to_string());

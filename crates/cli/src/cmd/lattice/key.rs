@@ -213,13 +213,8 @@ fn list(
                 });
                 out!("{}", json_line(&object))?;
             }
-            rows.push([
-                name.into(),
-                number.to_string(),
-                status,
-                or_dash(failures),
-                or_dash(budget),
-            ]);
+            let [failures, budget] = [or_dash(failures), or_dash(budget)];
+            rows.push([name.into(), number.to_string(), status, failures, budget]);
         }
     }
     if schemes.is_empty() {

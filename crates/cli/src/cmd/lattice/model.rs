@@ -8,8 +8,8 @@ use tagvouch_report::Study;
 use tagvouch_studies::lattice::measured_errors;
 
 use super::Output;
-use crate::progress::Spinner;
-use crate::terminal::{json_line, out, table, warn};
+use crate::progress::during;
+use crate::terminal::{json_line, named_values, out, warn};
 
 /// Below ML-KEM-512, the weakest standard set.
 const WEAK_BITS: f64 = 112.0;
@@ -135,37 +135,25 @@ impl Args {
         };
         let Metrics { dimension, blowup, time_ms, paper_time_ms, cycles, id_time_ms, .. } = metrics;
         let (bits, block) = (security.bits(), security.block);
+        let (adders, word_bits, khz) = (design.adders, params.word_bits(), design.khz);
+        let time =
+            format!("{time_ms:.2} ms by Table 2; Table 3 prints twice that, {paper_time_ms:.2} ms");
+        let core = format!("{cycles:.0} cycles a ciphertext; {id_time_ms:.1} ms for 96 bits");
         let rows = [
             ("Parameters", format!("n {n}, m {m}, l {l}, t {t}, r {r}, q {q}, delta {delta}")),
-            (
-                "Circuit",
-                format!(
-                    "{} x {}-bit adder at {} kHz",
-                    design.adders,
-                    params.word_bits(),
-                    design.khz
-                ),
-            ),
+            ("Circuit", format!("{adders} x {word_bits}-bit adder at {khz} kHz")),
             ("Noise", format!("sigma {:.3}", params.sigma())),
             ("Dimension", format!("{dimension:.1} (the paper's security level, and not bits)")),
             ("Core-SVP", format!("{bits:.1} bits (BKZ block {block}; ML-KEM-512 has 118)")),
             ("Blowup", format!("{blowup:.1}")),
             ("Letter error", percent(metrics.letter_error)),
             ("Wrong EPC", epc_error.map_or("-".into(), percent) + " with the paper's encoding"),
-            (
-                "Time",
-                format!(
-                    "{time_ms:.2} ms by Table 2; Table 3 prints twice that, {paper_time_ms:.2} ms"
-                ),
-            ),
-            (
-                "Our core",
-                format!("{cycles:.0} cycles a ciphertext; {id_time_ms:.1} ms for 96 bits"),
-            ),
+            ("Time", time),
+            ("Our core", core),
             ("ROM", format!("{:.0} GE ({} bits)", metrics.rom_ge, memories.rom_bits)),
             ("Scheme", scheme.unwrap_or_else(|error| format!("none: {error}"))),
         ];
-        out!("{}", table(&rows.map(|(name, value)| [name.into(), value])).join("\n"))?;
+        out!("{}", named_values(rows))?;
         out!("All figures are modelled.")?;
         if bits < WEAK_BITS {
             warn(format_args!("{bits:.0} bits of security are for study only"));
@@ -185,10 +173,7 @@ impl SimulateArgs {
         let protocol = if self.protocol == 1 { Protocol::One } else { Protocol::Two };
         let encoding = if self.checked { Encoding::Checked } else { Encoding::Plain };
         let lwe = Lwe::new(self.design.design()?, protocol, encoding)?;
-        let spinner = Spinner::start();
-        spinner.show("encrypting");
-        let errors = simulate(&lwe, self.replies, self.seed);
-        drop(spinner);
+        let errors = during("encrypting", || simulate(&lwe, self.replies, self.seed));
         let mut study = Study::new("lattice-simulate", "Errors of the paper's cipher");
         study.table(measured_errors(&[(lwe, errors)]));
         self.output.show(study)

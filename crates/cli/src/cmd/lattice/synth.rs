@@ -28,10 +28,8 @@ pub(super) struct Args {
 }
 
 fn volts(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|volts| (0.1..=5.0).contains(volts))
-        .ok_or("a supply is 0.1 to 5 volts")
+    let volts = text.parse().ok().filter(|volts| (0.1..=5.0).contains(volts));
+    volts.ok_or("a supply is 0.1 to 5 volts")
 }
 
 impl Args {

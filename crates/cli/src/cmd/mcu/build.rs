@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 use tagvouch_marc4::{RAM_NIBBLES, ROM_BYTES};
 use tagvouch_studies::firmware::Firmware;
 use tagvouch_text::draft::{self, Readers};
@@ -58,27 +58,29 @@ impl Args {
         draft::replace(&path, Readers::Everyone, bytes)
             .with_context(|| format!("cannot write {name}"))?;
 
-        let (mut object, sizes) = match &firmware {
-            Firmware::Marc4(program) => {
-                let (rom, ram) = (program.rom_bytes(), program.ram_nibbles());
-                (
-                    json!({"chip": "marc4", "rom_bytes": rom, "ram_nibbles": ram}),
-                    format!(
-                        "{rom} of {ROM_BYTES} bytes of ROM, {ram} of {RAM_NIBBLES} nibbles of RAM"
-                    ),
-                )
-            }
-            Firmware::Avr(image, _) => {
-                let (rom, ram, eeprom) =
-                    (image.flash().len(), image.ram_bytes(), image.eeprom().len());
-                (
-                    json!({"chip": "avr", "rom_bytes": rom, "ram_bytes": ram, "eeprom_bytes": eeprom}),
-                    format!("{rom} bytes of flash, {ram} of static RAM, {eeprom} of EEPROM"),
-                )
-            }
-        };
+        let (mut object, sizes) = sizes(&firmware);
         object["file"] = path.to_string_lossy().into();
         Ok(outcome(self.json, format_args!("{name}: {sizes}"), &object)?)
+    }
+}
+
+/// As JSON, and for people.
+fn sizes(firmware: &Firmware) -> (Value, String) {
+    match firmware {
+        Firmware::Marc4(program) => {
+            let (rom, ram) = (program.rom_bytes(), program.ram_nibbles());
+            (
+                json!({"chip": "marc4", "rom_bytes": rom, "ram_nibbles": ram}),
+                format!("{rom} of {ROM_BYTES} bytes of ROM, {ram} of {RAM_NIBBLES} nibbles of RAM"),
+            )
+        }
+        Firmware::Avr(image, _) => {
+            let (rom, ram, eeprom) = (image.flash().len(), image.ram_bytes(), image.eeprom().len());
+            (
+                json!({"chip": "avr", "rom_bytes": rom, "ram_bytes": ram, "eeprom_bytes": eeprom}),
+                format!("{rom} bytes of flash, {ram} of static RAM, {eeprom} of EEPROM"),
+            )
+        }
     }
 }
 

@@ -16,11 +16,4 @@ impl ChipName {
             Self::Marc4 => Chip::Marc4,
         }
     }
-
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Avr => "avr",
-            Self::Marc4 => "marc4",
-        }
-    }
 }

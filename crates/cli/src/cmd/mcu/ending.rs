@@ -4,8 +4,8 @@ use serde_json::Value;
 pub(super) struct Ending {
     /// One word, for JSON.
     pub(super) stop: &'static str,
-    /// The same for people: `Err` if the firmware went wrong.
-    pub(super) outcome: Result<String, String>,
+    /// The same for people. It is an error if the firmware went wrong.
+    pub(super) outcome: anyhow::Result<String>,
     pub(super) cycles: u64,
     /// The memory that it used, for people.
     pub(super) usage: String,

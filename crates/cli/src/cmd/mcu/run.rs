@@ -1,7 +1,7 @@
-use anyhow::{bail, ensure};
+use anyhow::bail;
 use tagvouch_studies::firmware::Firmware;
+use tagvouch_studies::mcu_bench::Chip;
 
-use super::chip::ChipName;
 use super::ending::Ending;
 use super::firmware::FirmwareArgs;
 use super::run_avr::AvrArgs;
@@ -50,49 +50,39 @@ fn cycles(text: &str) -> Result<u64, &'static str> {
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<()> {
-        let clock = |name: ChipName| self.khz.unwrap_or(name.chip().usual_khz());
-        let (name, ending) = match self.firmware.load()? {
-            Firmware::Avr(image, _) => {
-                ensure!(
-                    self.marc4 == Marc4Args::default(),
-                    BadUsage::new(
-                        "this is AVR firmware; drop the options that --help lists under MARC4"
-                    )
-                );
-                let khz = clock(ChipName::Avr);
-                (ChipName::Avr, self.avr.run(image, khz, self.max_cycles, self.json)?)
-            }
-            Firmware::Marc4(program) => {
-                ensure!(
-                    self.avr == AvrArgs::default(),
-                    BadUsage::new(
-                        "this is MARC4 firmware, which takes input from --port, --set or --push; \
-                         drop the options that --help lists under AVR"
-                    )
-                );
-                (ChipName::Marc4, self.marc4.run(&program, self.max_cycles, self.json)?)
-            }
+        let firmware = self.firmware.load()?;
+        let (name, chip) = match firmware {
+            Firmware::Avr(..) => ("avr", Chip::Avr),
+            Firmware::Marc4(_) => ("marc4", Chip::Marc4),
         };
-        let Ending { stop, outcome, cycles, usage, mut fields } = ending;
-        let khz = clock(name);
-        let ms = name.chip().milliseconds(cycles, khz);
+        let khz = self.khz.unwrap_or(chip.usual_khz());
+        let Ending { stop, outcome, cycles, usage, mut fields } = match firmware {
+            Firmware::Avr(..) if self.marc4 != Marc4Args::default() => bail!(BadUsage::new(
+                "this is AVR firmware; drop the options that --help lists under MARC4"
+            )),
+            Firmware::Marc4(_) if self.avr != AvrArgs::default() => bail!(BadUsage::new(
+                "this is MARC4 firmware, which takes input from --port, --set or --push; \
+                 drop the options that --help lists under AVR"
+            )),
+            Firmware::Avr(image, _) => self.avr.run(image, khz, self.max_cycles, self.json)?,
+            Firmware::Marc4(program) => self.marc4.run(&program, self.max_cycles, self.json)?,
+        };
+        let ms = chip.milliseconds(cycles, khz);
         if self.json {
             fields["type"] = "result".into();
-            fields["chip"] = name.name().into();
+            fields["chip"] = name.into();
             fields["stop"] = stop.into();
-            fields["error"] = outcome.as_ref().err().cloned().into();
+            fields["error"] = outcome.as_ref().err().map(ToString::to_string).into();
             fields["cycles"] = cycles.into();
             fields["khz"] = khz.into();
             fields["time_ms"] = ms.into();
             fields["source"] = "simulated".into();
             out!("{}", json_line(&fields))?;
         }
-        match outcome {
-            Ok(how) => note(format_args!(
-                "{how} after {cycles} cycles, {ms:.3} ms at {khz} kHz (simulated); {usage}"
-            )),
-            Err(fault) => bail!(fault),
-        }
+        let how = outcome?;
+        note(format_args!(
+            "{how} after {cycles} cycles, {ms:.3} ms at {khz} kHz (simulated); {usage}"
+        ));
         Ok(())
     }
 }

@@ -1,18 +1,20 @@
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
+use anyhow::anyhow;
 use serde_json::json;
 use tagvouch_avr::{Image, Machine, Stop};
 use tagvouch_text::{file, hex, safe};
 
 use super::ending::Ending;
+use crate::args::hex_bytes;
 use crate::terminal::note;
 
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "AVR")]
 pub(super) struct AvrArgs {
     /// Bytes for the firmware to read from a USART
-    #[arg(long, value_name = "HEX", value_parser = |text: &str| hex::decode(text).map(Box::<[u8]>::from))]
+    #[arg(long, value_name = "HEX", value_parser = hex_bytes)]
     input: Option<Box<[u8]>>,
     /// The same, as the raw bytes of a file
     #[arg(long, value_name = "FILE", conflicts_with = "input")]
@@ -67,18 +69,18 @@ impl AvrArgs {
         let (stop, outcome) = match ended {
             Ok(Stop::CycleCap) => (
                 "cycle-cap",
-                Err(format!(
+                Err(anyhow!(
                     "{place}: still running at the cap of {cap} cycles; raise --max-cycles, or \
                      if it polls for input, give more --input"
                 )),
             ),
             Ok(full @ Stop::OutputFull) => {
-                ("output-full", Err(format!("{place}: {full}, the limit")))
+                ("output-full", Err(anyhow!("{place}: {full}, the limit")))
             }
             Ok(stop @ Stop::Break) => ("break", Ok(format!("{stop} {place}"))),
             Ok(stop @ Stop::Waiting) => ("waiting", Ok(stop.to_string())),
             Ok(stop) => ("halted", Ok(stop.to_string())),
-            Err(fault) => (fault.kind.name(), Err(fault.to_string())),
+            Err(fault) => (fault.kind.name(), Err(anyhow!("{fault}"))),
         };
         Ok(Ending {
             stop,

@@ -1,6 +1,6 @@
 use std::io::{self, BufWriter, Write};
 
-use anyhow::bail;
+use anyhow::{anyhow, bail};
 use serde_json::{Map, json};
 use tagvouch_marc4::{Fault, Machine, Profile, Program, RunError, Step, Usage};
 use tagvouch_text::safe::for_terminal;
@@ -84,7 +84,7 @@ impl Marc4Args {
         let (stop, outcome) = match ended {
             Ok(_) if machine.is_asleep() => ("asleep", Ok("asleep".into())),
             Ok(_) => ("returned", Ok("returned".into())),
-            Err(error @ RunError::Stopped { fault, .. }) => (fault.name(), Err(error.to_string())),
+            Err(error @ RunError::Stopped { fault, .. }) => (fault.name(), Err(anyhow!("{error}"))),
             Err(refused) => bail!(refused),
         };
 

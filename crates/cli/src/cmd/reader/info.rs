@@ -6,16 +6,11 @@ use tagvouch_reader::Connection;
 use tagvouch_text::hex;
 use tagvouch_text::safe::for_terminal;
 
-use crate::terminal::{json_line, or_dash, out, table};
+use crate::terminal::{named_values, or_dash, outcome};
 
 pub(super) async fn show(connection: &mut Connection, json: bool) -> anyhow::Result<()> {
     let info = connection.info().await?;
-    let text = if json {
-        json_line(&as_json(connection, &info))
-    } else {
-        table(&rows(connection, &info)).join("\n")
-    };
-    Ok(out!("{text}")?)
+    Ok(outcome(json, describe(connection, &info), &as_json(connection, &info))?)
 }
 
 fn power_range(info: &ReaderInfo) -> Option<[f64; 2]> {
@@ -65,7 +60,7 @@ fn as_json(connection: &Connection, info: &ReaderInfo) -> serde_json::Value {
     })
 }
 
-fn rows(connection: &Connection, info: &ReaderInfo) -> Vec<[String; 2]> {
+fn describe(connection: &Connection, info: &ReaderInfo) -> String {
     let reader = &info.capabilities;
     let mut link = format!("LLRP {} over {}", connection.version(), connection.link().security());
     if let Some(tls) = &connection.link().tls {
@@ -80,16 +75,11 @@ fn rows(connection: &Connection, info: &ReaderInfo) -> Vec<[String; 2]> {
         format!("{} {kind}, {low} to {high} MHz", channels.len())
     });
     let steps = reader.power_steps.len();
+    let power =
+        power_range(info).map(|[low, high]| format!("{low} to {high} dBm in {steps} steps"));
+    let firmware = for_terminal(&reader.firmware);
     let mut rows = vec![
-        (
-            "Reader",
-            format!(
-                "{} model {}, firmware {}",
-                reader.maker,
-                reader.model,
-                for_terminal(&reader.firmware)
-            ),
-        ),
+        ("Reader", format!("{} model {}, firmware {firmware}", reader.maker, reader.model)),
         ("ID", or_dash(info.id.as_deref().map(hex::encode))),
         ("Link", link),
         ("Clock", or_dash(info.clock.map(format_time))),
@@ -97,13 +87,7 @@ fn rows(connection: &Connection, info: &ReaderInfo) -> Vec<[String; 2]> {
             "Antennas",
             format!("{} ports, connected {:?}", or_dash(reader.antennas), connected(info)),
         ),
-        (
-            "Power",
-            or_dash(
-                power_range(info)
-                    .map(|[low, high]| format!("{low} to {high} dBm in {steps} steps")),
-            ),
-        ),
+        ("Power", or_dash(power)),
         ("Channels", or_dash(band)),
         ("GPIO", format!("{} inputs, {} outputs", reader.inputs, reader.outputs)),
         ("Specs", format!("ROSpecs {:?}, AccessSpecs {:?}", info.ro_specs, info.access_specs)),
@@ -114,5 +98,5 @@ fn rows(connection: &Connection, info: &ReaderInfo) -> Vec<[String; 2]> {
             format!("{:<5} {}, {rate} kbit/s, Tari {tari} µs", mode.mode_identifier, coding(mode));
         rows.push((if place == 0 { "Modes" } else { "" }, text));
     }
-    rows.into_iter().map(|(name, text)| [name.into(), text]).collect()
+    named_values(rows)
 }

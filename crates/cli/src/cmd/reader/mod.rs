@@ -16,7 +16,7 @@ use super::llrp::Format;
 use crate::advice::with_remedies;
 use crate::args::{OneReader, RadioFlags, SiteArg, read_messages};
 use crate::interrupt;
-use crate::terminal::{confirm, counted, json_line, out};
+use crate::terminal::{confirm, counted, out, outcome};
 
 /// Look after one reader
 #[derive(clap::Args)]
@@ -110,10 +110,8 @@ impl Args {
             Command::Reset { factory, yes, reader } => {
                 confirm("reset the reader's LLRP configuration", yes || !factory)?;
                 reader.with(site, async |link| Ok(link.reset(factory).await?)).await?;
-                Ok(out!(
-                    "Deleted every spec{}.",
-                    if factory { " and reset the configuration" } else { "" }
-                )?)
+                let also = if factory { " and reset the configuration" } else { "" };
+                Ok(out!("Deleted every spec{also}.")?)
             }
             Command::Send { reader, file, format, duration } => {
                 let messages = read_messages(&file)?;
@@ -173,15 +171,8 @@ async fn examine(
             Level::Warning => word.yellow(),
             _ => word.red().bold(),
         };
-        written = match json {
-            true => {
-                out!(
-                    "{}",
-                    json_line(&json!({"check": check, "level": level.to_string(), "text": text}))
-                )
-            }
-            false => out!("{word}  {check:<10}  {text}"),
-        };
+        let fields = json!({"check": check, "level": level.to_string(), "text": text});
+        written = outcome(json, format_args!("{word}  {check:<10}  {text}"), &fields);
     };
     doctor::examine(&opened.reader, &radio.0.radio(), reader.llrp_version, show).await;
     written?;

@@ -87,12 +87,9 @@ impl Command {
         match self {
             Self::Backup { file } => {
                 let registry = site.registry()?;
-                let tags =
-                    counted(during("copying the registry", || registry.backup(&file))?, "tag");
-                out!(
-                    "Backed up {tags} to {}. Restoring it needs the present site key.",
-                    file.display()
-                )?;
+                let tags = during("copying the registry", || registry.backup(&file))?;
+                let (tags, file) = (counted(tags, "tag"), file.display());
+                out!("Backed up {tags} to {file}. Restoring it needs the present site key.")?;
             }
             Self::Restore { file, key, exact, yes } => {
                 secret::check_file("--key", key.as_deref())?;
@@ -176,10 +173,8 @@ fn restore(site: &Site, file: &Path, mut options: RestoreOptions, yes: bool) -> 
     }
     if restored.is_merged {
         let revocations = counted(restored.kept_revocations, "later revocation");
-        out!(
-            "Kept {revocations}, and the later counter or key of {}.",
-            counted(restored.kept_states, "tag")
-        )?;
+        let tags = counted(restored.kept_states, "tag");
+        out!("Kept {revocations}, and the later counter or key of {tags}.")?;
     } else {
         warn(
             "any revocation, counter or key change since the backup is undone; revoke those tags again",

@@ -147,23 +147,20 @@ impl Args {
     pub(crate) async fn run(self, site: &SiteArg) -> anyhow::Result<()> {
         let (sentence, fields) = match self.command {
             Command::Read { place: Place { bank, start }, words, target } => {
-                let data =
-                    target.with(site, async |mut tag| tag.read(bank, start, words).await).await?;
-                let (epc, bank, data) =
-                    (target.tag.epc.to_string(), bank.to_string(), hex::encode(&data));
+                let read = target.with(site, async |mut tag| tag.read(bank, start, words).await);
+                let data = hex::encode(&read.await?);
+                let (epc, bank) = (target.tag.epc.to_string(), bank.to_string());
                 (data.clone(), json!({"epc": epc, "bank": bank, "start": start, "data": data}))
             }
             Command::Write { place: Place { bank, start }, data, target } => {
                 let text = if data == "-" { read_text(data.as_ref())? } else { data };
                 let data = hex::decode(&text).context("--data")?;
                 target.with(site, async |mut tag| tag.write(bank, start, &data).await).await?;
-                let (epc, bank, words) =
-                    (target.tag.epc.to_string(), bank.to_string(), data.len() as u64 / 2);
+                let (epc, bank) = (target.tag.epc.to_string(), bank.to_string());
+                let words = data.len() as u64 / 2;
+                let written = counted(words, "word");
                 (
-                    format!(
-                        "Wrote {} to the {bank} bank, and read it back.",
-                        counted(words, "word")
-                    ),
+                    format!("Wrote {written} to the {bank} bank, and read it back."),
                     // Not the data, which may be a password.
                     json!({"epc": epc, "bank": bank, "start": start, "words": words}),
                 )
@@ -174,15 +171,10 @@ impl Args {
             }
             Command::Lock { fields, unlock, permanent, yes, target } => {
                 let verb = if unlock { "unlock" } else { "lock" };
-                confirm(
-                    &format!("{verb} that memory of {} for ever", target.tag.epc),
-                    yes || !permanent,
-                )?;
-                lock(site, &target, &fields, unlock, permanent).await?;
-                let (epc, fields) = (
-                    target.tag.epc.to_string(),
-                    Vec::from_iter(fields.iter().map(|field| field.name())),
-                );
+                let epc = target.tag.epc.to_string();
+                confirm(&format!("{verb} that memory of {epc} for ever"), yes || !permanent)?;
+                lock(site, &target, &fields, LockState::new(!unlock, permanent)).await?;
+                let fields = Vec::from_iter(fields.iter().map(|field| field.name()));
                 (
                     format!("The tag confirmed the {verb}."),
                     json!({"epc": epc, "fields": fields, "locked": !unlock, "permanent": permanent}),
@@ -203,12 +195,12 @@ impl Args {
             }
             Command::Provision { new_epc, label, no_lock, permanent, replace, yes, target } => {
                 let (registry, mut wanted) = (site.registry()?, Provisioning::default());
-                (wanted.epc, wanted.label, wanted.replace) = (new_epc, label, replace);
+                wanted.epc = new_epc;
+                wanted.label = label;
+                wanted.replace = replace;
                 wanted.lock = (!no_lock).then_some(LockState::new(true, permanent));
-                confirm(
-                    &format!("lock the EPC and user memory of {} for ever", target.tag.epc),
-                    yes || !permanent,
-                )?;
+                let act = format!("lock the EPC and user memory of {} for ever", target.tag.epc);
+                confirm(&act, yes || !permanent)?;
                 let provisioned =
                     target.with(site, async |mut tag| tag.provision(&registry, &wanted).await);
                 let Provisioned { epc, tid, scheme, .. } = provisioned.await?;
@@ -232,10 +224,8 @@ async fn lock(
     site: &SiteArg,
     target: &Target,
     fields: &[LockField],
-    unlock: bool,
-    permanent: bool,
+    state: LockState,
 ) -> anyhow::Result<()> {
-    let state = LockState::new(!unlock, permanent);
     let changes: Vec<_> = fields.iter().map(|field| (*field, state)).collect();
     let password = target
         .with(site, async |mut tag| tag.lock(&changes).await.map(|()| tag.has_password()))

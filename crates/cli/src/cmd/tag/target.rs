@@ -32,14 +32,7 @@ impl Target {
         job: impl AsyncFnOnce(Tag<'_>) -> Result<T, TagError>,
     ) -> anyhow::Result<T> {
         let mut selection = self.tag.selection(&self.radio);
-        selection.password = match self.site_passwords {
-            true => site.registry()?.derived_passwords(&self.tag.epc).access,
-            false => password(
-                "--password-file",
-                self.password_file.as_deref(),
-                "TAGVOUCH_ACCESS_PASSWORD",
-            )?,
-        };
+        selection.password = self.access_password(site)?;
         self.reader
             .with(site, async |connection| {
                 let signalled = interrupt::signalled()?;
@@ -52,11 +45,18 @@ impl Target {
             .await
     }
 
-    pub(super) fn kill_password(&self, site: &SiteArg, file: Option<&Path>) -> anyhow::Result<u32> {
-        match self.site_passwords {
-            true => Ok(site.registry()?.derived_passwords(&self.tag.epc).kill),
-            false => password("--kill-password-file", file, "TAGVOUCH_KILL_PASSWORD"),
+    fn access_password(&self, site: &SiteArg) -> anyhow::Result<u32> {
+        if self.site_passwords {
+            return Ok(site.registry()?.derived_passwords(&self.tag.epc).access);
         }
+        password("--password-file", self.password_file.as_deref(), "TAGVOUCH_ACCESS_PASSWORD")
+    }
+
+    pub(super) fn kill_password(&self, site: &SiteArg, file: Option<&Path>) -> anyhow::Result<u32> {
+        if self.site_passwords {
+            return Ok(site.registry()?.derived_passwords(&self.tag.epc).kill);
+        }
+        password("--kill-password-file", file, "TAGVOUCH_KILL_PASSWORD")
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use tagvouch_auth::{BackendWork, Exchange, Primitive, Trace, Via};
 use tagvouch_cost::{Pricer, Work};
@@ -90,5 +91,5 @@ fn trace_summary(trace: &Trace) -> String {
     let amounts = amounts.into_iter().filter(|&(count, ..)| count > 0);
     let parts = amounts.map(|(count, noun, rest)| counted(count, noun) + rest);
     let carrier = trace.via.map_or("no challenge", Via::name).to_owned();
-    [carrier].into_iter().chain(parts).collect::<Vec<_>>().join(", ")
+    [carrier].into_iter().chain(parts).join(", ")
 }
