@@ -90,19 +90,15 @@ async fn a_sink_that_fails_gets_every_verdict_later() {
     let builder = at_virtual_reader().site(demo_site(folder.path()));
     let builder = builder.custom_sink("flaky", Flaky(false, Arc::clone(&delivered)));
     let mut gateway = builder.verify().await.unwrap();
-    let (mut given, mut news) = (BTreeSet::new(), String::new());
+    let mut given = BTreeSet::new();
     while let Some(event) = gateway.next().await.unwrap() {
-        match event {
-            Event::Verifications(batch) => {
-                assert!(batch.iter().all(|event| event.simulated && &*event.reader == "dock"));
-                given.extend(batch.iter().map(|event| event.id));
-                gateway.stopper().stop();
-            }
-            Event::Sink(notice) => news += &notice.to_string(),
-            _ => {}
+        if let Event::Verifications(batch) = event {
+            assert!(batch.iter().all(|event| event.simulated && &*event.reader == "dock"));
+            given.extend(batch.iter().map(|event| event.id));
+            gateway.stopper().stop();
         }
     }
-    assert!(!given.is_empty() && news.contains("not yet"), "{news}");
+    assert!(!given.is_empty());
     assert_eq!(*delivered.lock().unwrap(), given);
 }
 

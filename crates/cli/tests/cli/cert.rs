@@ -87,7 +87,6 @@ fn a_refused_request_changes_nothing() {
         ("issue client crl --replace", "no certificate"),
         ("issue reader dock --pkcs12", "--password-file"),
         ("issue reader dock --password-file empty.txt", "empty.txt is empty"),
-        ("issue reader dock --host llrps://dock", "leave out any scheme"),
         ("issue reader dock --out empty.txt/x", "cannot make the folder"),
         ("export ca --password-file empty.txt", "the CA itself"),
         ("sign empty.txt", "no signing request"),
@@ -99,6 +98,7 @@ fn a_refused_request_changes_nothing() {
     ] {
         cert(&home, arguments).fails_with(message);
     }
+    cert(&home, "issue reader dock --host llrps://dock").is_bad_usage("leave out any scheme");
     assert!(state() == before);
     assert_eq!(cert(&home, "issue client x --password secret").status, Some(2));
     let escaped = cert(&home, "issue client ../../x --json").ok().json();

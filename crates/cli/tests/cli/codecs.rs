@@ -65,7 +65,6 @@ fn every_gs1_example_translates_both_ways() {
 
 #[test]
 fn an_epc_that_lost_a_digit_is_not_padded_into_another() {
-    let outcome =
-        Home::new().run(&format!("epc decode --json {} {PUMP}", &PUMP[..23])).fails_with("too few");
-    assert_eq!(outcome.distinct("epc"), [PUMP]);
+    let outcome = Home::new().run(&format!("epc decode --json {} {PUMP}", &PUMP[..23]));
+    assert_eq!(outcome.is_bad_usage("too few").distinct("epc"), [PUMP]);
 }

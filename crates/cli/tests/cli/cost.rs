@@ -53,7 +53,7 @@ fn a_class_gives_the_papers_figures_and_warns_past_them() {
     assert_eq!(line["terms"]["tag_compute"]["source"], "published");
     assert!(measured.stderr.is_empty() && beyond.stderr.contains("17 words is extrapolated"));
     assert_eq!(home.run("cost --class tao --words 0").status, Some(2));
-    home.run("cost --scheme yang --profile nowhere").fails_with("choose from gen2-dense");
+    home.run("cost --scheme yang --profile nowhere").is_bad_usage("choose from gen2-dense");
 }
 
 #[test]

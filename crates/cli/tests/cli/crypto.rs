@@ -43,10 +43,10 @@ fn every_engine_gives_the_published_answers_and_a_simulated_one_its_cycles() {
 fn what_does_not_fit_is_named_and_a_broken_algorithm_says_so() {
     let home = Home::new();
     let zeros = "0".repeat(32);
-    home.run(&format!("crypto aes128 --input {zeros}")).fails_with("needs a key of 16 bytes");
-    home.run(&format!("crypto aes128 --key {zeros} --input 00")).fails_with("whole blocks");
-    home.run("crypto md5 --input 00 --decrypt").fails_with("cannot decrypt");
-    home.run("crypto md5 --input 00 --engine marc4").fails_with("cannot compute md5");
+    home.run(&format!("crypto aes128 --input {zeros}")).is_bad_usage("needs a key of 16 bytes");
+    home.run(&format!("crypto aes128 --key {zeros} --input 00")).is_bad_usage("whole blocks");
+    home.run("crypto md5 --input 00 --decrypt").is_bad_usage("cannot decrypt");
+    home.run("crypto md5 --input 00 --engine marc4").is_bad_usage("cannot compute md5");
     for usage in
         ["crypto rot13 --input 00", "crypto md5 --input 0G", "crypto md5 --input 00 --engine z80"]
     {

@@ -114,7 +114,7 @@ fn a_reader_that_was_never_reached_fails_the_run_but_not_the_others() {
     let outcome =
         home.run(&format!("inventory --json -d 1s {gone} virtual:")).fails_with("refused");
     assert_eq!(outcome.distinct("reader"), ["virtual"]);
-    home.run("inventory virtual: --power 40").fails_with("its range is");
+    home.run("inventory virtual: --power 40").is_bad_usage("its range is");
     assert_eq!(home.run("inventory ftp://reader").status, Some(2));
 }
 

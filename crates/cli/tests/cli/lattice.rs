@@ -33,14 +33,14 @@ fn the_model_gives_the_papers_cells_and_names_its_factor_of_two() {
 #[test]
 fn impossible_parameters_are_named() {
     let home = Home::new();
-    home.run("lattice model --q 0").fails_with("q is 0, but must be from 5");
-    home.run("lattice model --n 4294967295").fails_with("n is 4294967295");
-    home.run("lattice model --r 0").fails_with("r is 0");
-    home.run("lattice model --delta 1").fails_with("delta is 1,");
-    home.run("lattice simulate --checked --q 1021").fails_with("would name the wrong tag");
-    home.run("lattice search --adders 0").fails_with("adders is 0");
+    home.run("lattice model --q 0").is_bad_usage("q is 0, but must be from 5");
+    home.run("lattice model --n 4294967295").is_bad_usage("n is 4294967295");
+    home.run("lattice model --r 0").is_bad_usage("r is 0");
+    home.run("lattice model --delta 1").is_bad_usage("delta is 1,");
+    home.run("lattice simulate --checked --q 1021").is_bad_usage("would name the wrong tag");
+    home.run("lattice search --adders 0").is_bad_usage("adders is 0");
     home.run("lattice search --min-bits 128 --max-rom-ge 100").fails_with("meets these limits");
-    home.run("lattice synth ml-kem-512").fails_with("has no core");
+    home.run("lattice synth ml-kem-512").is_bad_usage("has no core");
     home.write("empty.lib", "");
     home.run("lattice synth --liberty empty.lib").fails_with("empty.lib is not a Liberty file");
 }

@@ -65,7 +65,7 @@ fn a_tag_with_an_older_key_is_identified_until_that_is_retired() {
     assert_eq!(verify_ring_tag(&home, "").0["verdict"], "identified");
     home.run("lattice key export ring-lwe old.hex --number 1").fails_with("is retired");
     home.run("lattice key export ring-lwe first.hex").fails_with("cannot create");
-    home.run("lattice key retire ring-lwe 3").fails_with("the newest is 2");
+    home.run("lattice key retire ring-lwe 3").is_bad_usage("the newest is 2");
 }
 
 #[test]
@@ -137,6 +137,6 @@ fn what_a_lattice_scheme_cannot_take_is_refused_with_its_cause() {
         let other = home.run(&format!("lattice key rotate {name}"));
         assert!(other.status == Some(2) && other.stderr.contains("only the lattice schemes"));
     }
-    home.run("lattice key budget ml-kem-512 5").fails_with("has no failure budget");
-    home.run("cost --scheme ring-lwe --engine avr").fails_with("no firmware for lattice");
+    home.run("lattice key budget ml-kem-512 5").is_bad_usage("has no failure budget");
+    home.run("cost --scheme ring-lwe --engine avr").is_bad_usage("no firmware for lattice");
 }

@@ -82,17 +82,16 @@ fn mistakes_are_explained_and_overwrite_nothing() {
     home.write("notes.txt", ADDER);
     home.write("habit.scr", ": Go 0x1F ;");
     home.run("mcu build adder.scr").ok();
-    for (arguments, message) in [
-        ("build typo.scr", "typo.scr:2:"),
-        ("build habit.scr", "as in 1Fh"),
-        ("run adder.scr --show Sum", "no variable \"Sum\""),
-    ] {
+    for (arguments, message) in
+        [("build typo.scr", "typo.scr:2:"), ("build habit.scr", "as in 1Fh")]
+    {
         home.run(&format!("mcu {arguments}")).fails_with(message);
     }
     for (arguments, message) in [
         ("build adder.scr --out typo.scr", "end it in .bin"),
         ("build adder.bin", "would be overwritten"),
         ("build adder.scr typo.scr", "must be given alone"),
+        ("run adder.scr --show Sum", "no variable \"Sum\""),
         ("run notes.txt", "--chip"),
         ("run adder.scr --input 00", "this is MARC4 firmware"),
         ("run adder.bin --call Add", "give the qForth source"),

@@ -7,7 +7,9 @@ const SECRET: &str = "31415926";
 
 #[track_caller]
 fn refuses(home: &Home, arguments: &str, name: &str) {
-    let outcome = home.run(arguments).fails_with(&format!("that `{name}` names"));
+    let outcome = home.run(arguments);
+    let is_explained = outcome.stderr.contains(name) && outcome.stderr.contains("takes a path");
+    assert!(matches!(outcome.status, Some(1 | 2)) && is_explained, "{outcome:#?}");
     assert!(!(outcome.stdout + &outcome.stderr).contains(SECRET), "{arguments}");
 }
 

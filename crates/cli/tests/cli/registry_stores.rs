@@ -70,7 +70,8 @@ fn a_password_in_a_url_is_refused_and_never_shown() {
     let home = Home::with_site();
     for command in ["init new --registry", "registry migrate"] {
         for url in ["postgres://me:hunter2@127.0.0.1:1/db", "postgres:me:hunter2@127.0.0.1:1/db"] {
-            let refusal = home.run(&format!("{command} {url}")).fails_with("bad PostgreSQL URL");
+            let refusal = home.run(&format!("{command} {url}"));
+            refusal.is_bad_usage("bad PostgreSQL URL");
             assert!(!refusal.stderr.contains("hunter2"), "{refusal:?}");
         }
     }

@@ -42,7 +42,7 @@ fn the_list_says_what_each_proves_and_its_weakness() {
 
     let short = home.run("schemes TAO_present80-2").ok().stdout;
     assert!(short.contains("under 64 bits") && short.contains("native, avr, marc4"), "{short}");
-    home.run("schemes tao-aes128-300").fails_with("1 to 255 words");
+    home.run("schemes tao-aes128-300").is_bad_usage("1 to 255 words");
 }
 
 #[test]

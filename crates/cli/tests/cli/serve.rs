@@ -139,7 +139,7 @@ fn a_secret_in_the_wrong_place_is_never_shown() {
         ("sink = ['https://127.0.0.1:1/314159']".into(), "line 1: invalid type: string"),
         ("[console]\ntoken_file = '314159'".into(), "that `token_file` names"),
         ("[console]\ncert = 'a.pem'\nkey = '314159'".into(), "that `key` names"),
-        (format!("{reader}\ncert = 'a.pem'\nkey = '314159'"), "that `key` names"),
+        (format!("{reader}\ncert = 'a.pem'\nkey = '314159'"), "key: cannot read the file"),
         (format!("{reader}\ncert = '-----BEGIN PRIVATE KEY-----314159'"), "PEM text"),
     ] {
         home.write("serve.toml", &file);

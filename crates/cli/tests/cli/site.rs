@@ -21,7 +21,7 @@ fn init_keeps_its_secrets_private_and_never_replaces_them() {
     home.run("init site").fails_with("exists already");
     assert_eq!(std::fs::read(home.path("site/site.key")).unwrap(), key);
 
-    home.run("init other --reader-host bad..host").fails_with("bad..host");
+    home.run("init other --reader-host bad..host").is_bad_usage("bad..host");
     home.run("init other").ok();
 }
 

@@ -118,8 +118,9 @@ impl Outcome {
 
     /// Asserts exit status 2 and a message.
     #[track_caller]
-    pub(crate) fn is_bad_usage(&self, part: &str) {
+    pub(crate) fn is_bad_usage(&self, part: &str) -> &Self {
         assert!(self.status == Some(2) && self.stderr.contains(part), "{self:#?}");
+        self
     }
 
     #[track_caller]

@@ -99,8 +99,8 @@ fn the_epc_changes_to_any_length_that_fits_even_when_replies_are_lost() {
 fn a_write_that_cannot_finish_does_not_start() {
     let bench = Bench::new("[[tag]]\nepc = 'ABCD'\nuser_words = 2");
     bench.tag("write", "ABCD", "--data 111122223333").fails_with("bank");
-    bench.tag("write", "ABCD", "--data 11").fails_with("whole words");
-    bench.tag("write", "ABCD", "--bank epc --start 2 --data 1111").fails_with("set-epc");
+    bench.tag("write", "ABCD", "--data 11").is_bad_usage("whole words");
+    bench.tag("write", "ABCD", "--bank epc --start 2 --data 1111").is_bad_usage("set-epc");
     assert_eq!(bench.first_words("ABCD"), "00000000");
 }
 
@@ -141,7 +141,7 @@ fn a_provisioned_tag_is_locked_enrolled_and_identified() {
     );
     bench
         .tag("provision", "ABCD", &format!("--new-epc 1234 --label {}", "x".repeat(300)))
-        .fails_with("label");
+        .is_bad_usage("label");
     bench.tag("provision", "ABCD", &format!("--new-epc {PUMP} --label Pump")).ok();
     bench.tag("provision", PUMP, "").ok();
     bench.tag("provision", "EEEE", &format!("--new-epc {PUMP}")).fails_with("another chip");

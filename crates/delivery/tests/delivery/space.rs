@@ -77,7 +77,7 @@ fn small_disk(test: &str, name: &str) -> Option<Bench> {
 
 #[tokio::test]
 async fn a_full_disk_is_loud_and_mends_itself() {
-    let Some(bench) = small_disk("room::a_full_disk_is_loud_and_mends_itself", "outbox") else {
+    let Some(bench) = small_disk("space::a_full_disk_is_loud_and_mends_itself", "outbox") else {
         return;
     };
     let delivery = bench.open(&["out.jsonl"]);
@@ -91,7 +91,7 @@ async fn a_full_disk_is_loud_and_mends_itself() {
 
 #[tokio::test]
 async fn a_full_disk_gives_up_the_history_and_not_what_a_dead_sink_is_owed() {
-    let test = "room::a_full_disk_gives_up_the_history_and_not_what_a_dead_sink_is_owed";
+    let test = "space::a_full_disk_gives_up_the_history_and_not_what_a_dead_sink_is_owed";
     let Some(bench) = small_disk(test, "outbox") else { return };
     let alarms = format!("{}&verdicts=counterfeit", bench.broken_sink());
     let delivery = bench.open(&[&alarms, "out.jsonl"]);
@@ -107,7 +107,7 @@ async fn a_full_disk_gives_up_the_history_and_not_what_a_dead_sink_is_owed() {
 
 #[tokio::test]
 async fn on_a_full_disk_a_dead_sink_gives_way_to_a_working_one() {
-    let test = "room::on_a_full_disk_a_dead_sink_gives_way_to_a_working_one";
+    let test = "space::on_a_full_disk_a_dead_sink_gives_way_to_a_working_one";
     let Some(bench) = small_disk(test, "outbox") else { return };
     let delivery = bench.open(&[bench.broken_sink(), "out.jsonl"]);
     failure(&delivery, 0);
@@ -121,7 +121,7 @@ async fn on_a_full_disk_a_dead_sink_gives_way_to_a_working_one() {
 
 #[tokio::test]
 async fn a_sink_on_a_full_disk_leaves_no_half_line() {
-    let Some(bench) = small_disk("room::a_sink_on_a_full_disk_leaves_no_half_line", "disk") else {
+    let Some(bench) = small_disk("space::a_sink_on_a_full_disk_leaves_no_half_line", "disk") else {
         return;
     };
     fs::write(bench.path("disk/filler"), vec![1; 1 << 20]).unwrap();

@@ -53,7 +53,7 @@ fn without_text_value(message: &str) -> String {
     let parts = message.strip_prefix("invalid type: ").and_then(|it| it.rsplit_once(", expected "));
     let Some((found, expected)) = parts else { return message.into() };
     let takes_text =
-        ["string", "struct", "sequence", "map"].iter().any(|word| expected.contains(word));
+        ["string", "struct", "sequence", "map", "table"].iter().any(|word| expected.contains(word));
     match found.split_once(['`', '"']) {
         Some((kind, _)) if takes_text => {
             format!("invalid type: {}, expected {expected}", kind.trim_end())
