@@ -1,16 +1,14 @@
-use std::fmt;
-
+use strum::{Display, IntoStaticStr};
 use tagvouch_crypto::Algorithm;
-
-use crate::Verdict;
 
 /// Below this, an answer can be guessed, or the answers to all challenges collected.
 const FEWEST_PROOF_BITS: usize = 64;
 
 /// What a scheme states about itself.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct About {
+    /// The name in enrolment files, scenarios and events.
+    pub name: &'static str,
     /// Who proves themselves, and in which order.
     pub class: Class,
     /// The flow, in a sentence. "After" its authors means that it was not checked against them.
@@ -34,8 +32,8 @@ pub struct About {
 }
 
 /// The classes of Chiew et al., "Time cost evaluation for executing RFID authentication protocols".
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Display, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Class {
     /// Reader authentication only.
     Rao,
@@ -52,6 +50,7 @@ pub enum Class {
 impl About {
     /// An open, stateless scheme with a 128-bit proof, from which others state their differences.
     pub(crate) const SOUND: Self = Self {
+        name: "",
         class: Class::Tao,
         summary: "",
         source: "",
@@ -64,7 +63,7 @@ impl About {
         broken: false,
     };
 
-    /// Why a valid run earns only [`Verdict::Identified`], if it does.
+    /// Why a valid run earns only [`Identified`](crate::Verdict::Identified), if it does.
     pub fn shortfall(&self) -> Option<&'static str> {
         match self {
             Self { class: Class::Rao, .. } => Some("it proves only the reader"),
@@ -76,10 +75,6 @@ impl About {
             _ => None,
         }
     }
-
-    pub(crate) fn proves(&self) -> Verdict {
-        self.shortfall().map_or(Verdict::Genuine, |_| Verdict::Identified)
-    }
 }
 
 impl Class {
@@ -88,18 +83,6 @@ impl Class {
 
     /// The name on the command line and in the names of generic schemes.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Rao => "rao",
-            Self::Tao => "tao",
-            Self::Tra => "tra",
-            Self::Rta => "rta",
-            Self::Stored => "stored",
-        }
-    }
-}
-
-impl fmt::Display for Class {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+        self.into()
     }
 }

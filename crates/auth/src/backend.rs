@@ -62,17 +62,14 @@ pub struct Enrolled {
 }
 
 impl Enrolled {
-    /// Copies a tag's entry.
     pub fn new(epc: &[u8], key: Key, state: &[u8]) -> Self {
         Self { epc: epc.into(), key, state: state.to_vec().into() }
     }
 
-    /// Its enrolled EPC.
     pub fn epc(&self) -> &[u8] {
         &self.epc
     }
 
-    /// Its key.
     pub fn key(&self) -> &Key {
         &self.key
     }

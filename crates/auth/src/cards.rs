@@ -5,20 +5,22 @@ use tagvouch_crypto::Key;
 use crate::{About, Class, Evidence, Identity, Scheme, TagHalf};
 
 /// Records that are sealed to a card's UID.
-pub const RECORD: &dyn Scheme = &CardScheme {
+pub const RECORD: &dyn Scheme = &CardScheme(About {
     name: "card-record",
     summary: "An NFC card stores records that are sealed to its UID, and a counter.",
     source: "The layout is tagvouch's own",
     weakness: "A card with a writable UID is a perfect copy, until either of the two is changed.",
-};
+    ..CARD
+});
 
 /// The URL that an NTAG 424 DNA makes for each tap. The key is the one for its MAC.
-pub const SUN: &dyn Scheme = &CardScheme {
+pub const SUN: &dyn Scheme = &CardScheme(About {
     name: "card-sun",
     summary: "An NTAG 424 DNA gives a phone a URL with its UID, a tap counter and a MAC.",
     source: "NXP, AN12196",
     weakness: "There is no challenge, so a URL can be collected now and shown later.",
-};
+    ..CARD
+});
 
 pub(crate) const ALL: &[&dyn Scheme] = &[RECORD, SUN];
 
@@ -28,30 +30,14 @@ pub fn is_card(scheme: &dyn Scheme) -> bool {
 }
 
 /// The registry diversifies by scheme, which keeps cards' keys apart from every tag's.
-struct CardScheme {
-    name: &'static str,
-    summary: &'static str,
-    source: &'static str,
-    weakness: &'static str,
-}
+struct CardScheme(About);
+
+const CARD: About =
+    About { class: Class::Stored, keeps_state: true, replayable: true, ..About::SOUND };
 
 impl Scheme for CardScheme {
-    fn name(&self) -> &'static str {
-        self.name
-    }
-
     fn about(&self) -> About {
-        let Self { summary, source, weakness, .. } = *self;
-        let class = Class::Stored;
-        About {
-            class,
-            summary,
-            source,
-            weakness,
-            keeps_state: true,
-            replayable: true,
-            ..About::SOUND
-        }
+        self.0
     }
 
     /// Nothing, so that enrolled cards add nothing to what an LLRP reader asks of tags.

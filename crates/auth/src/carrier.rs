@@ -1,15 +1,16 @@
 //! What both ends of a carrier agree on. The [`mailbox`](crate::mailbox) has its own module.
 
-use std::fmt;
 use std::str::FromStr;
 
 use rand::Rng;
+use strum::{Display, IntoStaticStr};
 
 use crate::bytes::{hash, join};
 use crate::{Evidence, Request, Scheme};
 
 /// How messages travel between a reader and a tag.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Via {
     /// Gen2v2's Authenticate command.
@@ -19,24 +20,19 @@ pub enum Via {
 }
 
 /// The carriers that a tag has.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Display, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Carriers {
     /// Authenticate alone. The tag is never written to.
     Authenticate,
-    /// The mailbox alone.
     Mailbox,
-    /// Both.
     Any,
 }
 
 impl Via {
     /// The name in events.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Authenticate => "authenticate",
-            Self::Mailbox => "mailbox",
-        }
+        self.into()
     }
 }
 
@@ -50,31 +46,19 @@ impl Carriers {
         }
     }
 
-    /// Whether `via` is one of them.
     pub fn has(self, via: Via) -> bool {
-        !matches!(
-            (self, via),
-            (Self::Authenticate, Via::Mailbox) | (Self::Mailbox, Via::Authenticate)
-        )
+        match via {
+            Via::Authenticate => self != Self::Mailbox,
+            Via::Mailbox => self != Self::Authenticate,
+        }
     }
 
     /// The name in enrolment files and scenarios.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Authenticate => Via::Authenticate.name(),
-            Self::Mailbox => Via::Mailbox.name(),
-            Self::Any => "any",
-        }
+        self.into()
     }
 }
 
-impl fmt::Display for Carriers {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-/// Text that names no [`Carriers`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("a tag's carrier is authenticate, mailbox or any")]
 pub struct UnknownCarrier;

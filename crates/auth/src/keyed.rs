@@ -17,7 +17,8 @@ pub(crate) struct Keyed {
     key: Key,
 }
 
-type Compute<'a> = dyn FnMut(&Task<'_>) -> Result<Vec<u8>, EngineError> + 'a;
+type Output = Result<Vec<u8>, EngineError>;
+type Compute<'a> = dyn FnMut(&Task<'_>) -> Output + 'a;
 
 impl Keyed {
     pub(crate) fn key_len(algorithm: Algorithm) -> usize {
@@ -30,12 +31,7 @@ impl Keyed {
         Some(Self { algorithm, key })
     }
 
-    pub(crate) fn on_tag(
-        &self,
-        chip: &mut Chip<'_>,
-        input: &[u8],
-        len: usize,
-    ) -> Result<Vec<u8>, EngineError> {
+    pub(crate) fn on_tag(&self, chip: &mut Chip<'_>, input: &[u8], len: usize) -> Output {
         self.apply(&mut |task| chip.compute(task), input, len)
     }
 
@@ -44,12 +40,7 @@ impl Keyed {
         output.expect("the key was checked, and the input is padded")
     }
 
-    fn apply(
-        &self,
-        compute: &mut Compute<'_>,
-        input: &[u8],
-        len: usize,
-    ) -> Result<Vec<u8>, EngineError> {
+    fn apply(&self, compute: &mut Compute<'_>, input: &[u8], len: usize) -> Output {
         if self.algorithm.is_hash() {
             return self.hash(compute, input, len);
         }
@@ -61,7 +52,8 @@ impl Keyed {
             nonce_len => {
                 let (nonce, rest) = padded.split_at(nonce_len);
                 let mut task = Task::new(self.algorithm, rest);
-                (task.key, task.nonce) = (self.key.expose(), nonce);
+                task.key = self.key.expose();
+                task.nonce = nonce;
                 compute(&task)?
             }
         };
@@ -70,17 +62,10 @@ impl Keyed {
     }
 
     /// The hash of the key, a counter and the input, for as many counts as `len` needs.
-    fn hash(
-        &self,
-        compute: &mut Compute<'_>,
-        input: &[u8],
-        len: usize,
-    ) -> Result<Vec<u8>, EngineError> {
+    fn hash(&self, compute: &mut Compute<'_>, input: &[u8], len: usize) -> Output {
         let mut output = Vec::new();
-        for counter in
-            (0..len.div_ceil(self.algorithm.digest_len().unwrap_or(len))).map(|n| n as u8)
-        {
-            let message = Zeroizing::new([self.key.expose(), &[counter], input].concat());
+        for counter in 0..len.div_ceil(self.algorithm.digest_len().unwrap_or(len)) {
+            let message = Zeroizing::new([self.key.expose(), &[counter as u8], input].concat());
             output.extend(compute(&Task::new(self.algorithm, &message))?);
         }
         output.truncate(len);
@@ -88,11 +73,7 @@ impl Keyed {
     }
 
     /// CBC with a zero IV.
-    fn chain(
-        &self,
-        compute: &mut Compute<'_>,
-        mut blocks: Vec<u8>,
-    ) -> Result<Vec<u8>, EngineError> {
+    fn chain(&self, compute: &mut Compute<'_>, mut blocks: Vec<u8>) -> Output {
         let mut previous = Vec::new();
         for block in blocks.chunks_mut(self.algorithm.block_len()) {
             block.iter_mut().zip(&previous).for_each(|(byte, previous)| *byte ^= previous);

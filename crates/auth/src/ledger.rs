@@ -1,7 +1,5 @@
 //! Which of a lattice scheme's key pairs are in use, and how much each may have given away.
 
-use std::fmt;
-
 use crate::Scheme;
 
 const VERSION: u8 = 1;
@@ -24,19 +22,16 @@ struct Pair {
 
 /// One key pair in a [`KeyLedger`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct KeyEntry {
-    /// Its number.
     pub number: u32,
-    /// Whether it is in use.
     pub status: KeyStatus,
     /// How many replies that were made for it have failed their check.
     pub failures: u32,
 }
 
 /// What a key pair is used for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum KeyStatus {
     /// New tags get it.
     Current,
@@ -50,9 +45,7 @@ pub enum KeyStatus {
 
 /// Why a [`KeyLedger`] was left as it was.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum LedgerError {
-    /// No pair has that number.
     #[error("there is no key pair {0}; the newest is {1}")]
     NoSuchPair(u32, u32),
     /// Every pair in use is tried on a foreign tag's reply, so there is a limit.
@@ -69,7 +62,6 @@ pub enum LedgerError {
 impl KeyLedger {
     /// The failures that spend a pair, unless the site has chosen otherwise.
     const USUAL_BUDGET: u32 = 64;
-    /// The most pairs that can be in use at once.
     pub const MOST_IN_USE: usize = 8;
 
     /// The ledger with which a site starts: pair 1, and the usual budget.
@@ -90,17 +82,16 @@ impl KeyLedger {
     /// Every pair, oldest first.
     pub fn entries(&self) -> impl Iterator<Item = KeyEntry> {
         (1..).zip(&self.pairs).map(|(number, &Pair { failures, retired })| {
-            let status = match retired {
-                true => KeyStatus::Retired,
-                false if failures >= self.budget => KeyStatus::Spent,
-                false if number == self.current() => KeyStatus::Current,
-                false => KeyStatus::Accepted,
+            let status = match number {
+                _ if retired => KeyStatus::Retired,
+                _ if failures >= self.budget => KeyStatus::Spent,
+                _ if number == self.current() => KeyStatus::Current,
+                _ => KeyStatus::Accepted,
             };
             KeyEntry { number, status, failures }
         })
     }
 
-    /// The pair with this number.
     pub fn entry(&self, number: u32) -> Result<KeyEntry, LedgerError> {
         let found = self.entries().find(|entry| entry.number == number);
         found.ok_or(LedgerError::NoSuchPair(number, self.current()))
@@ -205,16 +196,5 @@ impl KeyStatus {
     /// Whether replies are decrypted with such a pair.
     pub fn is_in_use(self) -> bool {
         matches!(self, Self::Current | Self::Accepted)
-    }
-}
-
-impl fmt::Display for KeyStatus {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Current => "current",
-            Self::Accepted => "accepted",
-            Self::Spent => "spent",
-            Self::Retired => "retired",
-        })
     }
 }

@@ -28,15 +28,12 @@ pub const ANSWERED: u16 = 0x8000;
 pub struct Piece<'a> {
     /// At most [`PIECE_LEN`] bytes.
     pub data: &'a [u8],
-    /// What kind of piece it is.
     pub kind: Kind,
     /// The step of the scheme, below 64.
     pub step: u8,
-    /// The sequence word.
     pub sequence: u16,
 }
 
-/// What a [`Piece`] is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     /// The last or only piece of a message or answer.
@@ -45,7 +42,6 @@ pub enum Kind {
     More,
     /// Asks for the other side's next piece.
     Next,
-    /// The tag refuses.
     Refused,
 }
 
@@ -72,10 +68,7 @@ impl<'a> Piece<'a> {
 
 /// The first piece's worth of `bytes`, and whether it is the last.
 pub fn next_piece(bytes: &[u8]) -> (&[u8], Kind) {
-    match bytes.len() <= PIECE_LEN {
-        true => (bytes, Kind::Last),
-        false => (&bytes[..PIECE_LEN], Kind::More),
-    }
+    if bytes.len() <= PIECE_LEN { (bytes, Kind::Last) } else { (&bytes[..PIECE_LEN], Kind::More) }
 }
 
 /// The sequence word of the reader's next piece in the same exchange.

@@ -90,16 +90,15 @@ impl Population {
         let is_same = (self.scheme, &self.epc_bounds, &self.epcs, &self.states)
             == (older.scheme, &older.epc_bounds, &older.epcs, &older.states);
         if is_same && same(&self.keys, &older.keys) {
-            (self.index, self.tables) = (older.index, older.tables);
+            self.index = older.index;
+            self.tables = older.tables;
         }
     }
 
-    /// How many tags there are.
     pub fn len(&self) -> usize {
         self.epc_bounds.len() - 1
     }
 
-    /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
@@ -206,9 +205,10 @@ impl Backend for Population {
     }
 
     fn population(&mut self, scheme: &'static dyn Scheme) -> Result<&mut Self, BackendError> {
-        match scheme == self.scheme {
-            true => Ok(self),
-            false => Err(format!("this back end has no tags of {}", scheme.name()).into()),
+        if scheme == self.scheme {
+            Ok(self)
+        } else {
+            Err(format!("this back end has no tags of {}", scheme.name()).into())
         }
     }
 

@@ -19,7 +19,6 @@ pub(crate) type Id = [u8; 12];
 /// A scheme of this kind, whose state has `N` bytes and begins with the pseudonym.
 #[derive(Clone, Copy)]
 pub(crate) struct Pseudonymous<const N: usize> {
-    pub(crate) name: &'static str,
     pub(crate) about: About,
     pub(crate) pseudonym_len: usize,
     /// Draws the nonces and masks them.
@@ -36,10 +35,6 @@ pub(crate) struct Response<const N: usize> {
 }
 
 impl<const N: usize> Scheme for Pseudonymous<N> {
-    fn name(&self) -> &'static str {
-        self.name
-    }
-
     fn about(&self) -> About {
         self.about
     }

@@ -6,8 +6,8 @@ use tagvouch_crypto::{Engine, EngineError, Key};
 
 use crate::bytes::last;
 use crate::{
-    Context, Evidence, Identity, KeyPair, Outcome, Population, Progress, Refusal, Reply, Scheme,
-    Session, Tag, Trace,
+    BackendWork, Context, Evidence, Identity, KeyPair, Outcome, Population, Progress, Refusal,
+    Reply, Scheme, Session, Tag, Trace,
 };
 
 const TID: &[u8] = b"\xE2\xC0\x68\x92\x20\x00\x00\x00\x00\x00\x00\x01";
@@ -26,11 +26,9 @@ pub fn run(
 
 /// A tag and a back end that has enrolled it, joined in memory.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Rig {
     /// The tag. Put another in its place to see how that fares.
     pub tag: Tag,
-    /// The back end.
     pub backend: Population,
     /// The time that the verifier sees.
     pub time: SystemTime,
@@ -73,8 +71,8 @@ impl Rig {
         identity: Identity<'_>,
         engine: Box<dyn Engine>,
     ) -> Result<Self, EngineError> {
-        let (tag, mut backend) =
-            (Tag::new(scheme, key, identity, engine)?, Population::new(scheme, 1));
+        let tag = Tag::new(scheme, key, identity, engine)?;
+        let mut backend = Population::new(scheme, 1);
         backend.push(identity.epc, key);
         backend.key_pairs = KeyPair::derive(scheme, 1, key).into_iter().collect();
         Ok(Self {
@@ -150,11 +148,9 @@ impl Rig {
     fn read(&self, reads: Vec<usize>) -> (Outcome, Trace) {
         let check = self.scheme.check(&self.key, self.identity(), &[], self.tag.stored());
         let (verdict, reason) = check.verdict(self.scheme);
-        let mut trace = Trace { reads, ..Trace::default() };
-        (trace.backend.look_ups, trace.backend.trials) = (1, 1);
-        (
-            Outcome { verdict, reason: reason.into(), epc: Some(self.epc.clone()), warning: None },
-            trace,
-        )
+        let backend = BackendWork { look_ups: 1, trials: 1, ..BackendWork::default() };
+        let epc = Some(self.epc.clone());
+        let outcome = Outcome { verdict, reason: reason.into(), epc, warning: None };
+        (outcome, Trace { reads, backend, ..Trace::default() })
     }
 }

@@ -13,11 +13,11 @@ use crate::{About, Member, Step, Stop, TagHalf, Verdict, Verifier};
 /// The verifier half is [`check`](Self::check) if one answer from a tag that shows its EPC settles
 /// the matter, and otherwise [`begin`](Self::begin). A [`Session`](crate::Session) runs either.
 pub trait Scheme: Sync {
-    /// The name in enrolment files, scenarios and events.
-    fn name(&self) -> &'static str;
-
-    /// Its class, source and weakness.
     fn about(&self) -> About;
+
+    fn name(&self) -> &'static str {
+        self.about().name
+    }
 
     /// The length of a tag's key in bytes.
     fn key_len(&self) -> usize {
@@ -52,7 +52,7 @@ pub trait Scheme: Sync {
     /// The verdict that a valid answer earns: [`Verdict::Genuine`], or [`Verdict::Identified`] for
     /// the reason that [`About::shortfall`] gives.
     fn proves(&self) -> Verdict {
-        self.about().proves()
+        self.about().shortfall().map_or(Verdict::Genuine, |_| Verdict::Identified)
     }
 
     /// How long a tag that has answered will answer nonsense.
@@ -84,7 +84,6 @@ pub trait Scheme: Sync {
 
 /// What a scheme needs from a tag.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Evidence {
     /// The tag computes an answer to a challenge, which may be the same for a whole field of tags.
     Computed {
@@ -139,7 +138,6 @@ fn lifetime(algorithm: Option<Algorithm>) -> Duration {
 /// Who a tag claims to be.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Identity<'a> {
-    /// The EPC.
     pub epc: &'a [u8],
     /// The TID, or nothing if it was not read.
     pub tid: &'a [u8],
@@ -147,9 +145,7 @@ pub struct Identity<'a> {
 
 /// A verifier's judgement of one answer, with its reason in an operator's words.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Check {
-    /// The answer is right.
     Valid(&'static str),
     /// The answer is complete and wrong.
     Wrong(&'static str),

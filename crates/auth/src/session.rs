@@ -29,7 +29,6 @@ enum Waiting {
 
 /// What a step may use.
 pub struct Context<'a> {
-    /// The enrolled tags.
     pub backend: &'a mut dyn Backend,
     /// The source of challenges.
     pub rng: &'a mut dyn CryptoRng,
@@ -42,13 +41,11 @@ pub struct Context<'a> {
 pub enum Progress {
     /// The tag must hear this, and the session its reply.
     Send(Session, Request),
-    /// The run is over.
     Done(Outcome, Trace),
 }
 
 /// A message for the tag.
 #[derive(Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Request {
     /// Its place in the run, from 0.
     pub step: u8,
@@ -60,11 +57,8 @@ pub struct Request {
 
 /// What came of a [`Request`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Reply<'a> {
-    /// The tag answered.
     Answer(&'a [u8]),
-    /// The tag refused.
     Refused,
     /// Nothing came back in time.
     Lost,
@@ -72,7 +66,6 @@ pub enum Reply<'a> {
 
 /// How a run ended.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Outcome {
     /// [`Verdict::Inconclusive`] means that another run may do better. Revocation is the caller's.
     pub verdict: Verdict,

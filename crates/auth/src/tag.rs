@@ -24,12 +24,7 @@ pub trait TagHalf: Send {
 
     /// The answer to the message of one step, counted from 0. A later step comes only straight
     /// after the one before it was answered.
-    fn hear(
-        &mut self,
-        _step: u8,
-        _message: &[u8],
-        _chip: &mut Chip<'_>,
-    ) -> Result<Vec<u8>, Refusal> {
+    fn hear(&mut self, _step: u8, _message: &[u8], _: &mut Chip<'_>) -> Result<Vec<u8>, Refusal> {
         Err(Refusal::Unexpected)
     }
 
@@ -41,14 +36,13 @@ pub trait TagHalf: Send {
 }
 
 /// Why a tag gave no answer.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
+#[derive(Debug, Clone, PartialEq, Eq, derive_more::From)]
 pub enum Refusal {
     /// The message has the wrong form, or comes out of turn.
     Unexpected,
     /// The reader's proof is wrong.
     WrongProof,
-    /// The engine failed.
+    #[from]
     Engine(EngineError),
 }
 
@@ -89,9 +83,10 @@ impl Tag {
         rng: &mut dyn Rng,
     ) -> (Result<Vec<u8>, Refusal>, TagWork) {
         let mut chip = Chip { engine: &mut *self.engine, rng, work: TagWork::default() };
-        let answer = match step == 0 || step == self.next_step {
-            true => self.half.hear(step, message, &mut chip),
-            false => Err(Refusal::Unexpected),
+        let answer = if step == 0 || step == self.next_step {
+            self.half.hear(step, message, &mut chip)
+        } else {
+            Err(Refusal::Unexpected)
         };
         self.next_step = if answer.is_ok() { step.wrapping_add(1) } else { 0 };
         (answer, chip.work)
@@ -163,12 +158,6 @@ pub(crate) fn sized<const N: usize>(message: &[u8]) -> Result<[u8; N], Refusal> 
 /// The empty answer by which a tag accepts the reader, if its proof is the expected one.
 pub(crate) fn accept(proof: &[u8], expected: &[u8]) -> Result<Vec<u8>, Refusal> {
     same(proof, expected).then(Vec::new).ok_or(Refusal::WrongProof)
-}
-
-impl From<EngineError> for Refusal {
-    fn from(error: EngineError) -> Self {
-        Self::Engine(error)
-    }
 }
 
 impl fmt::Debug for Tag {

@@ -11,13 +11,11 @@ use crate::Via;
 /// there are none, the tag writes and the reader reads its
 /// [`received_words`](Exchange::received_words).
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Trace {
     /// The length in words of each plain Read of tag memory, such as the TID's.
     pub reads: Vec<usize>,
     /// Each message to the tag and what came of it, in order.
     pub exchanges: Vec<Exchange>,
-    /// What the back end did.
     pub backend: BackendWork,
     /// How many runs failed before this one.
     pub retries: u32,
@@ -30,7 +28,6 @@ pub struct Trace {
 /// One message to the tag, the work that it caused, and the answer. Lengths leave out a carrier's
 /// own framing.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Exchange {
     /// The length of the message; 0 for a bare query.
     pub sent_bytes: usize,
@@ -43,7 +40,6 @@ pub struct Exchange {
 
 /// What a tag did about one message.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct TagWork {
     /// The tasks that its engine ran. Plain XOR and arithmetic are not counted.
     pub primitives: Vec<Primitive>,
@@ -59,18 +55,15 @@ pub struct TagWork {
 
 /// One reply's work on a scheme's own hardware core.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct CoreWork {
     /// The cycles that the Verilog core takes on the same random numbers.
     pub cycles: u64,
-    /// Its clock rate.
     pub hz: u64,
     /// The power of its logic, ROM, RAM and random source at 0.5 V. Modelled.
     pub nanowatts: u64,
 }
 
 impl CoreWork {
-    /// How long it takes.
     pub fn time(&self) -> Duration {
         Duration::from_secs_f64(self.cycles as f64 / self.hz as f64)
     }
@@ -78,11 +71,8 @@ impl CoreWork {
 
 /// One task on a tag's engine.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Primitive {
-    /// What was computed.
     pub algorithm: Algorithm,
-    /// Whether the cipher ran backwards.
     pub decrypt: bool,
     /// The length of the input: one block for a block cipher, before padding for a hash.
     pub input_bytes: usize,
@@ -90,9 +80,7 @@ pub struct Primitive {
     pub cycles: Option<u64>,
 }
 
-/// What the back end did in one run.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct BackendWork {
     /// Look-ups by EPC or in an index.
     pub look_ups: u64,
@@ -120,10 +108,8 @@ impl Trace {
     /// The tag's cycles in all, if its engine or core counts them.
     pub fn cycles(&self) -> Option<u64> {
         let cores = self.cores().map(|core| core.cycles);
-        self.primitives()
-            .filter_map(|primitive| primitive.cycles)
-            .chain(cores)
-            .reduce(u64::saturating_add)
+        let primitives = self.primitives().filter_map(|primitive| primitive.cycles);
+        primitives.chain(cores).reduce(u64::saturating_add)
     }
 }
 

@@ -1,8 +1,12 @@
-use std::fmt;
 use std::str::FromStr;
 
+use strum::{Display, IntoStaticStr, VariantArray};
+
 /// What tagvouch concludes about a tag.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Display, IntoStaticStr, VariantArray,
+)]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Verdict {
     /// The tag proved, against a fresh challenge, that it holds its key.
@@ -20,36 +24,17 @@ pub enum Verdict {
 }
 
 /// Text that names no verdict.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is not a verdict; the verdicts are {names}", names = names())]
 pub struct UnknownVerdict(String);
 
 impl Verdict {
     /// Every verdict.
-    pub const ALL: &[Self] = &[
-        Self::Genuine,
-        Self::Identified,
-        Self::Counterfeit,
-        Self::Unknown,
-        Self::Revoked,
-        Self::Inconclusive,
-    ];
+    pub const ALL: &[Self] = Self::VARIANTS;
 
     /// The name in events and scenarios.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Genuine => "genuine",
-            Self::Identified => "identified",
-            Self::Counterfeit => "counterfeit",
-            Self::Unknown => "unknown",
-            Self::Revoked => "revoked",
-            Self::Inconclusive => "inconclusive",
-        }
-    }
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+        self.into()
     }
 }
 
@@ -62,11 +47,6 @@ impl FromStr for Verdict {
     }
 }
 
-impl fmt::Display for UnknownVerdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: Vec<_> = Verdict::ALL.iter().map(|verdict| verdict.name()).collect();
-        write!(f, "{:?} is not a verdict; the verdicts are {}", self.0, names.join(", "))
-    }
+fn names() -> String {
+    Vec::from_iter(Verdict::ALL.iter().map(|verdict| verdict.name())).join(", ")
 }
-
-impl std::error::Error for UnknownVerdict {}

@@ -41,8 +41,7 @@ pub(crate) enum Action {
 pub(crate) type Rest = Box<dyn FnOnce(&mut Verifier<'_>, &[u8]) -> Result<Step, Stop> + Send>;
 
 /// Why a run ends without the tag passing.
-#[derive(Debug)]
-#[non_exhaustive]
+#[derive(Debug, derive_more::From)]
 pub enum Stop {
     /// The answer is complete and wrong.
     Wrong(&'static str),
@@ -50,7 +49,7 @@ pub enum Stop {
     Unusable(&'static str),
     /// No enrolled tag fits.
     Unknown(&'static str),
-    /// The back end failed.
+    #[from]
     Backend(BackendError),
 }
 
@@ -185,9 +184,3 @@ impl Verifier<'_> {
 }
 
 pub(crate) const NO_MATCH: Stop = Stop::Unknown("its answer matches no enrolled key");
-
-impl From<BackendError> for Stop {
-    fn from(error: BackendError) -> Self {
-        Self::Backend(error)
-    }
-}

@@ -10,9 +10,7 @@ use crate::{Credentials, Dialect, Dump, Error, Exchange, Kind, RequestError, Tra
 
 /// How to talk to a card.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Options<'a> {
-    /// The keys to try.
     pub credentials: Credentials,
     /// The reader's dialect, if its name should not decide.
     pub dialect: Option<Dialect>,
@@ -34,17 +32,14 @@ impl<'a> Card<'a> {
         Ok(Self { wire, session })
     }
 
-    /// The kind of card.
     pub fn kind(&self) -> Kind {
         self.wire.kind
     }
 
-    /// Its UID.
     pub fn uid(&self) -> &[u8] {
         &self.wire.uid
     }
 
-    /// The reader's name.
     pub fn reader(&self) -> &str {
         self.wire.transport.name()
     }
@@ -54,7 +49,6 @@ impl<'a> Card<'a> {
         self.wire.usage.modelled
     }
 
-    /// The dialect in use.
     pub fn dialect(&self) -> Dialect {
         self.wire.dialect
     }
@@ -78,7 +72,6 @@ impl<'a> Card<'a> {
         Some((session.downcast_mut()?, &mut self.wire))
     }
 
-    /// Reads these data units.
     pub fn read(&mut self, units: &[usize]) -> Result<Vec<u8>, Error> {
         self.check_data(units)?;
         let mut bytes = Vec::new();

@@ -1,11 +1,11 @@
-use std::str::FromStr;
+use strum::{EnumString, IntoStaticStr, VariantNames};
 
 use crate::RequestError;
-use crate::choice::by_name;
 
 /// How a make of reader takes keys, and how much it moves at once.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString, IntoStaticStr, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = RequestError, parse_err_fn = RequestError::unknown_name::<Self>)]
 pub enum Dialect {
     /// ACS ACR1252U: a sector's data blocks in one transfer.
     Acr1252,
@@ -20,18 +20,9 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    const ALL: &[Self] =
-        &[Self::Acr1252, Self::Acr122, Self::Omnikey, Self::Identiv, Self::Generic];
-
     /// The name on the command line.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Acr1252 => "acr1252",
-            Self::Acr122 => "acr122",
-            Self::Omnikey => "omnikey",
-            Self::Identiv => "identiv",
-            Self::Generic => "generic",
-        }
+        self.into()
     }
 
     /// The dialect of the reader with this PC/SC name.
@@ -66,13 +57,5 @@ impl Dialect {
     /// The most Classic blocks in one transfer.
     pub(crate) fn most_blocks(self) -> usize {
         if self == Self::Acr1252 { 15 } else { 1 }
-    }
-}
-
-impl FromStr for Dialect {
-    type Err = RequestError;
-
-    fn from_str(text: &str) -> Result<Self, RequestError> {
-        by_name(Self::ALL, Self::name, text)
     }
 }

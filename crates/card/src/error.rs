@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use strum::VariantNames;
 use tagvouch_text::hex;
 
 use crate::pcsc::PcscError;
@@ -10,7 +11,6 @@ use crate::records::SecretKind;
 
 /// Why something could not be done with a card or its files.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     #[error(transparent)]
     Pcsc(#[from] PcscError),
@@ -19,7 +19,6 @@ pub enum Error {
         "the card was taken away before the end, so a change may or may not have been made; put it back and try again"
     )]
     Removed,
-    /// The card is not the one that the job was meant for. Nothing was changed.
     #[error(
         "the card on the reader is {}, not {}; nothing was done",
         hex::encode(found),
@@ -40,7 +39,6 @@ pub enum Error {
     /// Access bits, lock bits or a password forbid it.
     #[error("the card refuses to {0}")]
     Denied(String),
-    /// A write was acknowledged, but the card holds something else.
     #[error("{0} did not read back as it was written; the card may be worn out")]
     ReadBack(String),
     #[error(
@@ -62,28 +60,18 @@ pub enum Error {
     /// changed.
     #[error("the card has {0}, which this may destroy")]
     WouldDestroy(&'static str),
-    /// Decrypting gave something that was never written as text.
     #[error("what was read is not text. Check the key, the cipher, the block and the length")]
     NotText,
-    /// The passphrase or key is not the card's.
     #[error("{} does not open these records, or they were copied from another card", .0.phrase())]
     WrongSecret(SecretKind),
-    /// The records fail their authentication.
     #[error("the card's records were altered or damaged; restore a dump of it")]
     Altered,
-    /// There is no room. Nothing was changed.
+    /// `room` is the longest value that would fit under its name.
     #[error(
         "the value has {length} bytes and there is room for {room}{}; nothing was changed",
         if *replacing { " beside the old value, which stays until the new one is safe" } else { "" }
     )]
-    NoRoom {
-        /// The value's length in bytes.
-        length: usize,
-        /// The longest value that would fit under its name.
-        room: usize,
-        /// Whether the name has a value already.
-        replacing: bool,
-    },
+    NoRoom { length: usize, room: usize, replacing: bool },
     #[error(transparent)]
     Read(#[from] tagvouch_text::file::ReadError),
     #[error("{}: {cause}", path.display())]
@@ -94,7 +82,6 @@ pub enum Error {
 
 /// A card that this version cannot use, or not for this job.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Unsupported {
     #[error("the card with the ATR {atr} is not a {families}")]
     Atr { atr: String, families: String },
@@ -110,7 +97,6 @@ pub enum Unsupported {
 
 /// An argument that makes no sense, or none for this card. Nothing was changed.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum RequestError {
     #[error("{given:?} is not one of {}", names.join(", "))]
     UnknownName { given: String, names: Vec<&'static str> },
@@ -136,7 +122,6 @@ pub enum RequestError {
 
 /// Why a URL is not that of a tap.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum UrlError {
     #[error("it is longer than the limit of 2,048 bytes")]
     TooLong,
@@ -156,7 +141,6 @@ pub enum UrlError {
 
 /// Why a change of sector keys could not begin or end.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum RekeyError {
     #[error("it has both keys for no sector")]
     NoPair,
@@ -176,7 +160,6 @@ pub enum RekeyError {
 
 /// What is wrong with a dump or a key list. It never quotes the file, which holds keys.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum ParseError {
     #[error("line {number}: {cause}")]
     Line { number: usize, cause: Box<ParseError> },
@@ -227,7 +210,6 @@ pub enum ParseError {
 
 /// Why a dump or a key list was not written. `fits` names the formats that could hold it.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum SaveError {
     #[error("end its name in .bin, .mfd, .eml, .json, .nfc or .mct")]
     Extension,
@@ -251,7 +233,6 @@ pub enum SaveError {
 
 /// What a file holds that the dump which is to replace it does not.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Loss {
     #[error("it exists and is not a dump")]
     NoDump,
@@ -263,7 +244,17 @@ pub enum Loss {
     Bytes(usize),
 }
 
+impl RequestError {
+    pub(crate) fn unknown_name<T: VariantNames>(given: &str) -> Self {
+        Self::UnknownName { given: given.into(), names: T::VARIANTS.into() }
+    }
+}
+
 impl ParseError {
+    pub(crate) fn of(self, path: &Path) -> Error {
+        Error::Parse { path: path.into(), cause: self }
+    }
+
     pub(crate) fn at(self, line: usize) -> Self {
         Self::Line { number: line, cause: self.into() }
     }

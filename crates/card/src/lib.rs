@@ -20,7 +20,6 @@
 //! ```
 
 mod card;
-mod choice;
 mod dialect;
 mod dump;
 mod error;

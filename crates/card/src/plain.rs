@@ -6,22 +6,20 @@
 //! form has no integrity**, shows which blocks are equal, and can be left half written; prefer
 //! [`records`](crate::records).
 
-use std::str::FromStr;
 use std::time::{Duration, Instant};
 
 use aes::Aes128;
 use aes::cipher::{Block, BlockCipherDecrypt, BlockCipherEncrypt, KeyInit};
 use des::{Des, TdesEde3};
+use strum::{EnumString, IntoStaticStr, VariantNames};
 use zeroize::Zeroizing;
 
 use crate::card::allowed;
-use crate::choice::by_name;
 use crate::records::Records;
 use crate::{BLOCK, Card, Error, FIRST_UNIT, Kind, RequestError, ndef};
 
 /// Text that was written or read.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Transfer {
     /// The text, without the zeros at its end. Untrusted.
     pub text: String,
@@ -96,9 +94,8 @@ fn check_nothing_is_lost(
     };
     // If it is shut, that sector is another application's, and this write cannot reach it.
     let start = allowed(card.read(&self::units(kind, FIRST_UNIT, BLOCK)?))?.unwrap_or_default();
-    let offset =
-        kind.data_units().skip_while(|unit| *unit < FIRST_UNIT).position(|u| u == units[0]);
-    let offset = offset.map(|position| position * kind.unit_len());
+    let position = kind.data_units_from(FIRST_UNIT).iter().position(|unit| *unit == units[0]);
+    let offset = position.map(|position| position * kind.unit_len());
     // The middle of a message can look like text, and our own ciphertext like the start of one.
     let message_end = ndef::message_end(&start).filter(|_| !is_replaceable(&start));
     if offset.zip(message_end).is_some_and(|(offset, end)| offset < end) {
@@ -132,26 +129,21 @@ fn whole_characters(bytes: &[u8]) -> Option<&str> {
 }
 
 /// The ciphers that the paper compares.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString, IntoStaticStr, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = RequestError, parse_err_fn = RequestError::unknown_name::<Self>)]
 pub enum Cipher {
     /// AES-128, with a key of up to 16 characters.
     Aes128,
     /// DES, with up to 8. Its 56 bits can be searched.
     Des,
     /// Triple DES (encrypt, decrypt, encrypt) with up to 24. With 9 to 16 it is the two-key form.
+    #[strum(serialize = "3des")]
     TripleDes,
-    /// No encryption.
     None,
 }
 
 impl Cipher {
-    const ALL: &[Self] = &[Self::Aes128, Self::Des, Self::TripleDes, Self::None];
-
-    fn name(self) -> &'static str {
-        ["aes128", "des", "3des", "none"][self as usize]
-    }
-
     /// The most characters in a key.
     pub fn key_len(self) -> usize {
         [16, 8, 24, 0][self as usize]
@@ -170,7 +162,7 @@ impl Cipher {
     fn apply(self, key: &str, input: &[u8], encrypts: bool) -> Result<Vec<u8>, Error> {
         let most = self.key_len();
         if self != Self::None && !(key.is_ascii() && (1..=most).contains(&key.len())) {
-            return Err(RequestError::CipherKey { cipher: self.name(), most }.into());
+            return Err(RequestError::CipherKey { cipher: self.into(), most }.into());
         }
         let mut filled = Zeroizing::new([0; 24]);
         filled.iter_mut().zip(key.bytes()).for_each(|(slot, byte)| *slot = byte);
@@ -199,18 +191,10 @@ fn ecb<C: KeyInit + BlockCipherEncrypt + BlockCipherDecrypt>(
     if encrypts { cipher.encrypt_blocks(blocks) } else { cipher.decrypt_blocks(blocks) }
 }
 
-impl FromStr for Cipher {
-    type Err = RequestError;
-
-    fn from_str(text: &str) -> Result<Self, RequestError> {
-        by_name(Self::ALL, Self::name, text)
-    }
-}
-
 /// The data units that hold `length` bytes, filled to a multiple of 16, from `start` on.
 pub fn units(kind: Kind, start: usize, length: usize) -> Result<Vec<usize>, Error> {
     kind.check_data(start)?;
-    let units: Vec<usize> = kind.data_units().filter(|unit| *unit >= start).collect();
+    let units = kind.data_units_from(start);
     let room = units.len() * kind.unit_len() / BLOCK * BLOCK;
     if !(1..=room).contains(&length) {
         let place = kind.place(start);

@@ -22,7 +22,7 @@ impl Restore {
         let now = card.dump()?;
         let differs =
             |unit: &usize| wanted.known(*unit).is_some() && wanted.unit(*unit) != now.unit(*unit);
-        let units: Vec<usize> = kind.data_units().filter(differs).collect();
+        let units: Vec<usize> = kind.data_units_from(0).into_iter().filter(differs).collect();
         now.check_writable(&units)?;
         let trailers =
             if trailers { Trailers::between(&now, wanted)? } else { Trailers::default() };

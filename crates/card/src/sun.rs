@@ -40,9 +40,7 @@ struct Field {
 
 /// Which tag a message claims to be from, and which of its taps.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Tap {
-    /// The tag's UID.
     pub uid: [u8; 7],
     /// How often it has been read.
     pub counter: u32,
@@ -87,10 +85,9 @@ impl Message {
     pub fn tap(&self, meta_key: &Key) -> Result<Option<Tap>, Error> {
         let tap = |uid: &[u8], counter| uid.try_into().ok().map(|uid| Tap { uid, counter });
         Ok(match &self.identity {
-            Identity::Plain { uid, counter } => tap(
-                &uid.bytes,
-                counter.bytes.iter().fold(0, |sum, byte| sum << 8 | u32::from(*byte)),
-            ),
+            Identity::Plain { uid, counter: Field { bytes, .. } } => {
+                tap(&uid.bytes, u32::from_be_bytes([0, bytes[0], bytes[1], bytes[2]]))
+            }
             Identity::Encrypted(picc) => {
                 let data =
                     aes128::decrypt(aes_key(meta_key)?, std::array::from_fn(|at| picc.bytes[at]));
@@ -117,8 +114,8 @@ impl Message {
         let mut chained = aes128::encrypt(&data_key, u128::from(tap.counter).to_le_bytes());
         let blocks = self.file.iter().flat_map(|file| file.bytes.as_chunks().0);
         let decrypted = blocks.flat_map(|block| {
-            let (plain, mask) =
-                (aes128::decrypt(&data_key, *block), std::mem::replace(&mut chained, *block));
+            let plain = aes128::decrypt(&data_key, *block);
+            let mask = std::mem::replace(&mut chained, *block);
             (u128::from_ne_bytes(plain) ^ u128::from_ne_bytes(mask)).to_ne_bytes()
         });
         Ok(Some(decrypted.collect()))

@@ -11,15 +11,12 @@ use crate::{
 
 /// Which card, and how to talk to it. The default is the card on the one reader that has one.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Target {
     /// Part of a PC/SC reader's name, or `virtual:FILE` for the card in a dump file.
     pub reader: Option<String>,
     /// The card's UID, if any other card is to be refused with [`Error::OtherCard`].
     pub uid: Option<Vec<u8>>,
-    /// The keys to try.
     pub credentials: Credentials,
-    /// How long to wait for a card.
     pub wait: Duration,
     /// The reader's dialect, if its name should not decide.
     pub dialect: Option<Dialect>,
@@ -29,9 +26,7 @@ pub struct Target {
 
 /// What came of an operation on a card.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Done<T> {
-    /// What the job returned.
     pub value: T,
     /// What the operation took, or `None` if the reader's key slot could not be wiped, as when the
     /// card has gone. A secret key may then still be in the reader.
@@ -39,7 +34,6 @@ pub struct Done<T> {
 }
 
 impl Target {
-    /// The card on this reader.
     pub fn new(reader: &str) -> Self {
         Self { reader: Some(reader.into()), ..Self::default() }
     }

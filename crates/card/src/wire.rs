@@ -1,8 +1,8 @@
 //! APDUs, counted, timed and logged, and the storage-card commands of PC/SC part 3.
 
-use std::fmt;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use zeroize::Zeroizing;
 
 use crate::{Dialect, Error, Kind};
@@ -11,7 +11,6 @@ pub(crate) const DONE: u16 = 0x9000;
 
 /// A reader with a card on it, held for our use alone.
 pub trait Transport {
-    /// The reader's name.
     fn name(&self) -> &str;
 
     /// The card's answer to reset.
@@ -31,9 +30,7 @@ pub trait Transport {
 
 /// What an operation took.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Usage {
-    /// How many APDUs were sent.
     pub apdus: u32,
     /// The time in the reader and the card.
     pub time: Duration,
@@ -50,7 +47,6 @@ impl Usage {
 
 /// One APDU and its reply. Keys and passwords show as `**`.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Exchange {
     /// The command, as spaced hex.
     pub command: String,
@@ -60,7 +56,6 @@ pub struct Exchange {
     pub meaning: String,
     /// What the reply says, in words.
     pub outcome: &'static str,
-    /// How long it took.
     pub time: Duration,
 }
 
@@ -76,6 +71,8 @@ pub(crate) struct Wire<'a> {
 }
 
 type Bytes = Zeroizing<Vec<u8>>;
+/// `None` if the card refuses, or its reply has the wrong length.
+type Answer = Result<Option<Bytes>, Error>;
 
 impl<'a> Wire<'a> {
     pub(crate) fn open(
@@ -111,13 +108,12 @@ impl<'a> Wire<'a> {
         Ok(())
     }
 
-    /// `None` if the card refuses, or the reply has the wrong length.
-    pub(crate) fn read(&mut self, unit: usize, length: usize) -> Result<Option<Bytes>, Error> {
+    pub(crate) fn read(&mut self, unit: usize, length: usize) -> Answer {
         let meaning = format!("read {length} bytes at {}", self.kind.place(unit));
         self.ask_card(&[0xFF, 0xB0, 0, unit as u8, length as u8], meaning, length)
     }
 
-    pub(crate) fn write(&mut self, unit: usize, data: &[u8]) -> Result<Option<Bytes>, Error> {
+    pub(crate) fn write(&mut self, unit: usize, data: &[u8]) -> Answer {
         let meaning = format!("write {} bytes at {}", data.len(), self.kind.place(unit));
         let apdu = Zeroizing::new([&[0xFF, 0xD6, 0, unit as u8, data.len() as u8], data].concat());
         self.ask_card(&apdu, meaning, 0)
@@ -143,12 +139,7 @@ impl<'a> Wire<'a> {
         }
     }
 
-    pub(crate) fn ask_card(
-        &mut self,
-        apdu: &[u8],
-        meaning: String,
-        length: usize,
-    ) -> Result<Option<Bytes>, Error> {
+    pub(crate) fn ask_card(&mut self, apdu: &[u8], meaning: String, length: usize) -> Answer {
         self.wake()?;
         let (data, status) = self.send(apdu, meaning)?;
         self.halted = status != DONE || data.len() != length;
@@ -195,8 +186,8 @@ impl<'a> Wire<'a> {
 }
 
 fn masked(bytes: &[u8], is_secret: impl Fn(usize) -> bool) -> String {
-    let show = |(at, byte)| if is_secret(at) { "**".into() } else { format!("{byte:02X}") };
-    bytes.iter().enumerate().map(show).collect::<Vec<String>>().join(" ")
+    let show = |(at, byte)| if is_secret(at) { "**".to_owned() } else { format!("{byte:02X}") };
+    bytes.iter().enumerate().map(show).join(" ")
 }
 
 fn outcome(status: Option<u16>) -> &'static str {
@@ -207,16 +198,5 @@ fn outcome(status: Option<u16>) -> &'static str {
         Some(0x6700 | 0x6C00..=0x6CFF) => "wrong length",
         Some(0x6A81 | 0x6D00 | 0x6E00) => "not supported",
         Some(_) => "failed",
-    }
-}
-
-impl fmt::Display for Exchange {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { command, reply, meaning, outcome, time } = self;
-        write!(
-            f,
-            "< {command}  ({meaning})\n> {reply}  ({outcome}, {:.1} ms)",
-            1e3 * time.as_secs_f64()
-        )
     }
 }

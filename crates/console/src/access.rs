@@ -3,15 +3,15 @@
 use std::io;
 use std::ops::RangeInclusive;
 use std::path::Path;
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use subtle::ConstantTimeEq;
 use tagvouch_text::draft::{self, Readers};
 use tagvouch_text::{file, hex};
 use zeroize::Zeroizing;
 
-use crate::{Error, lock};
+use crate::Error;
 
 pub(crate) const TOKEN_LENGTHS: RangeInclusive<usize> = 16..=512;
 const CODE_LIFETIME: Duration = Duration::from_secs(15 * 60);
@@ -50,13 +50,13 @@ impl Access {
 
     pub(crate) fn new_code(&self) -> Secret {
         let code = random();
-        *lock(&self.code) = Some((code.clone(), Instant::now() + CODE_LIFETIME));
+        *self.code.lock() = Some((code.clone(), Instant::now() + CODE_LIFETIME));
         code
     }
 
     /// Whether this is the code, which it then no longer is.
     pub(crate) fn spend_code(&self, bearer: &str, now: Instant) -> bool {
-        lock(&self.code).take_if(|(code, end)| same(code, bearer) && now < *end).is_some()
+        self.code.lock().take_if(|(code, end)| same(code, bearer) && now < *end).is_some()
     }
 
     pub(crate) fn session(&self) -> &str {

@@ -58,7 +58,8 @@ impl Feed {
         for (first, batch) in self.batches.range(at..) {
             let Some(start) = cursor.checked_sub(*first).filter(|_| room > 0) else { break };
             let part = start as usize..batch.len().min(start as usize + room);
-            (room, *cursor) = (room - part.len(), *cursor + part.len() as u64);
+            room -= part.len();
+            *cursor += part.len() as u64;
             parts.push((batch.clone(), part));
         }
         (!parts.is_empty()).then_some(Portion::Verdicts(parts))

@@ -77,10 +77,8 @@ impl Guard {
             Some(_) => Class::Refused,
         };
         if !self.rates.allows(ends.peer, class) {
-            return Err(Problem::new(
-                StatusCode::TOO_MANY_REQUESTS,
-                "too many requests; slow down",
-            ));
+            let refusal = "too many requests; slow down";
+            return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, refusal));
         }
         let refusal = match route {
             _ if class != Class::Refused => return Ok(()),

@@ -80,12 +80,10 @@ impl Console {
         Ok(Self { app, url, token_file, stop: stop.drop_guard(), task })
     }
 
-    /// The address for a browser.
     pub fn url(&self) -> &str {
         &self.url
     }
 
-    /// The file that holds the token.
     pub fn token_file(&self) -> &Path {
         &self.token_file
     }
@@ -98,7 +96,7 @@ impl Console {
 
     /// Gives a reader that the service dials the buttons of the virtual reader that answers there.
     pub fn attach_virtual_reader(&self, name: &str, reader: Arc<VirtualReader>) {
-        self.app.attach_virtual_reader(name, reader);
+        self.app.attached.lock().insert(name.into(), reader);
     }
 
     /// Ends the event streams, gives other requests a moment to finish, and frees the port.
@@ -132,9 +130,4 @@ fn url(address: SocketAddr, hosts: &[String], https: Option<&Https>) -> String {
     let certified = https.map(Https::names).unwrap_or_default();
     let name = hosts.iter().chain(&certified).find(|name| !name.contains(['*', ':']));
     format!("{scheme}://{}:{}/", name.map_or("localhost", String::as_str), address.port())
-}
-
-/// Nothing that is kept under a lock here can be left half changed.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

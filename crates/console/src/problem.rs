@@ -3,7 +3,6 @@
 use std::fmt::Display;
 
 use axum::Json;
-use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
@@ -61,19 +60,6 @@ impl IntoResponse for Problem {
         };
         response.headers_mut().insert(name, HeaderValue::from_static(value));
         response
-    }
-}
-
-impl From<QueryRejection> for Problem {
-    fn from(rejection: QueryRejection) -> Self {
-        let text = rejection.body_text();
-        Self::bad(text.trim_start_matches("Failed to deserialize query string: "))
-    }
-}
-
-impl From<PathRejection> for Problem {
-    fn from(rejection: PathRejection) -> Self {
-        Self::bad(rejection.body_text())
     }
 }
 

@@ -56,8 +56,8 @@ pub(crate) async fn serve(
         let ends = Ends { peer: peer.ip().to_canonical(), local: local.ip().to_canonical() };
         let from_peer = peers.values().filter(|other| **other == ends.peer).count();
         if peers.len() < MOST_CONNECTIONS && from_peer < MOST_FROM_ONE_ADDRESS {
-            let task =
-                tasks.spawn(greet(stream, ends, https.clone(), router.clone(), stop.clone()));
+            let connection = Connection { ends, router: router.clone(), stop: stop.clone() };
+            let task = tasks.spawn(connection.accept(stream, https.clone()));
             peers.insert(task.id(), ends.peer);
         }
     }
@@ -66,41 +66,39 @@ pub(crate) async fn serve(
     tasks.shutdown().await;
 }
 
-async fn greet(
-    stream: TcpStream,
+struct Connection {
     ends: Ends,
-    https: Option<Https>,
     router: Router,
     stop: CancellationToken,
-) {
-    let _ = stream.set_nodelay(true);
-    let Some(https) = https else { return converse(stream, ends, router, stop).await };
-    if let Ok(Ok(stream)) = timeout(HEAD_PATIENCE, https.accept(stream)).await {
-        converse(stream, ends, router, stop).await;
-    }
 }
 
-async fn converse(
-    stream: impl AsyncRead + AsyncWrite + Unpin,
-    ends: Ends,
-    router: Router,
-    stop: CancellationToken,
-) {
-    let stream = TokioIo::new(Impatient::new(stream, WRITE_PATIENCE));
-    let router = TowerToHyperService::new(router);
-    let service = service_fn(move |mut request| {
-        request.extensions_mut().insert(ends);
-        router.call(request)
-    });
-    let connection = http1::Builder::new()
-        .timer(TokioTimer::new())
-        .header_read_timeout(HEAD_PATIENCE)
-        .max_header_size(MOST_HEAD_BYTES)
-        .serve_connection(stream, service);
-    let mut connection = std::pin::pin!(connection);
-    // A connection that fails concerns only its client.
-    if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
-        connection.as_mut().graceful_shutdown();
-        let _ = connection.await;
+impl Connection {
+    async fn accept(self, stream: TcpStream, https: Option<Https>) {
+        let _ = stream.set_nodelay(true);
+        let Some(https) = https else { return self.serve(stream).await };
+        if let Ok(Ok(stream)) = timeout(HEAD_PATIENCE, https.accept(stream)).await {
+            self.serve(stream).await;
+        }
+    }
+
+    async fn serve(self, stream: impl AsyncRead + AsyncWrite + Unpin) {
+        let Self { ends, router, stop } = self;
+        let stream = TokioIo::new(Impatient::new(stream, WRITE_PATIENCE));
+        let router = TowerToHyperService::new(router);
+        let service = service_fn(move |mut request| {
+            request.extensions_mut().insert(ends);
+            router.call(request)
+        });
+        let connection = http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(HEAD_PATIENCE)
+            .max_header_size(MOST_HEAD_BYTES)
+            .serve_connection(stream, service);
+        let mut connection = std::pin::pin!(connection);
+        // A connection that fails concerns only its client.
+        if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
+            connection.as_mut().graceful_shutdown();
+            let _ = connection.await;
+        }
     }
 }

@@ -4,14 +4,12 @@ use aes::cipher::{BlockCipherDecrypt, BlockCipherEncrypt, KeyInit};
 use aes::{Aes128Dec, Aes128Enc};
 use cmac::{Cmac, Mac};
 
-/// Encrypts one block.
 pub fn encrypt(key: &[u8; 16], block: [u8; 16]) -> [u8; 16] {
     let mut block = block.into();
     Aes128Enc::new(key.into()).encrypt_block(&mut block);
     block.into()
 }
 
-/// Decrypts one block.
 pub fn decrypt(key: &[u8; 16], block: [u8; 16]) -> [u8; 16] {
     let mut block = block.into();
     Aes128Dec::new(key.into()).decrypt_block(&mut block);

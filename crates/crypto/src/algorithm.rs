@@ -1,16 +1,18 @@
 use alloc::string::String;
-use core::fmt;
+use alloc::vec::Vec;
 use core::str::FromStr;
 
+use strum::{Display, IntoStaticStr, VariantArray};
+
 /// A primitive that a tag may compute. Sizes are in bytes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[non_exhaustive]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Display, IntoStaticStr, VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Algorithm {
     /// AES with a 128-bit key (FIPS 197).
     Aes128,
-    /// AES with a 192-bit key.
     Aes192,
-    /// AES with a 256-bit key.
     Aes256,
     /// PRESENT with an 80-bit key (ISO/IEC 29192-2).
     Present80,
@@ -24,9 +26,7 @@ pub enum Algorithm {
     Md5,
     /// SHA-1 (FIPS 180-4).
     Sha1,
-    /// SHA-256.
     Sha256,
-    /// SHA-512.
     Sha512,
     /// Ascon-AEAD128 (NIST SP 800-232) without associated data. The tag follows the ciphertext.
     AsconAead128,
@@ -35,40 +35,11 @@ pub enum Algorithm {
 }
 
 impl Algorithm {
-    /// Every algorithm.
-    pub const ALL: &'static [Self] = &[
-        Self::Aes128,
-        Self::Aes192,
-        Self::Aes256,
-        Self::Present80,
-        Self::Hummingbird,
-        Self::HummingbirdCompact,
-        Self::Hummingbird2,
-        Self::Md5,
-        Self::Sha1,
-        Self::Sha256,
-        Self::Sha512,
-        Self::AsconAead128,
-        Self::AsconHash256,
-    ];
+    pub const ALL: &'static [Self] = Self::VARIANTS;
 
     /// The name on the command line and in files.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Aes128 => "aes128",
-            Self::Aes192 => "aes192",
-            Self::Aes256 => "aes256",
-            Self::Present80 => "present80",
-            Self::Hummingbird => "hummingbird",
-            Self::HummingbirdCompact => "hummingbird-compact",
-            Self::Hummingbird2 => "hummingbird2",
-            Self::Md5 => "md5",
-            Self::Sha1 => "sha1",
-            Self::Sha256 => "sha256",
-            Self::Sha512 => "sha512",
-            Self::AsconAead128 => "ascon-aead128",
-            Self::AsconHash256 => "ascon-hash256",
-        }
+    pub fn name(self) -> &'static str {
+        self.into()
     }
 
     /// The size of the key; 0 for a hash.
@@ -143,12 +114,6 @@ impl Algorithm {
     }
 }
 
-impl fmt::Display for Algorithm {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
 impl FromStr for Algorithm {
     type Err = UnknownAlgorithm;
 
@@ -162,15 +127,10 @@ impl FromStr for Algorithm {
     }
 }
 
-/// A name that no [`Algorithm`] has.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is not an algorithm; choose from {names}", names = names())]
 pub struct UnknownAlgorithm(String);
 
-impl fmt::Display for UnknownAlgorithm {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: alloc::vec::Vec<_> = Algorithm::ALL.iter().map(|known| known.name()).collect();
-        write!(f, "{:?} is not an algorithm; choose from {}", self.0, names.join(", "))
-    }
+fn names() -> String {
+    Vec::from_iter(Algorithm::ALL.iter().map(|known| known.name())).join(", ")
 }
-
-impl core::error::Error for UnknownAlgorithm {}

@@ -1,3 +1,4 @@
+use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
@@ -20,7 +21,6 @@ pub trait Engine: Send {
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct Task<'a> {
-    /// What to compute.
     pub algorithm: Algorithm,
     /// Empty for a hash.
     pub key: &'a [u8],
@@ -52,11 +52,14 @@ impl<'a> Task<'a> {
             return Err(EngineError::NonceLength { algorithm, found: self.nonce.len() });
         }
         let found = self.input.len();
-        let fits = match algorithm.tag_len() {
-            0 => algorithm.is_hash() || (found > 0 && found.is_multiple_of(algorithm.block_len())),
-            tag => !self.decrypt || found >= tag,
-        };
-        fits.then_some(()).ok_or(EngineError::InputLength { algorithm, found })
+        let has_whole_blocks = found > 0 && found.is_multiple_of(algorithm.block_len());
+        if algorithm.tag_len() == 0 && !algorithm.is_hash() && !has_whole_blocks {
+            return Err(EngineError::PartialBlock { algorithm, found });
+        }
+        if self.decrypt && found < algorithm.tag_len() {
+            return Err(EngineError::NoTag { algorithm, found });
+        }
+        Ok(())
     }
 }
 
@@ -71,7 +74,6 @@ impl fmt::Debug for Task<'_> {
     }
 }
 
-/// What a [`Task`] gave.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Computed {
     /// The ciphertext, plaintext or digest.
@@ -81,99 +83,39 @@ pub struct Computed {
 }
 
 /// Why a [`Task`] gave nothing.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum EngineError {
-    /// The key has the wrong size.
-    KeyLength {
-        /// What was asked for.
-        algorithm: Algorithm,
-        /// The bytes given.
-        found: usize,
-    },
-    /// The nonce has the wrong size.
-    NonceLength {
-        /// What was asked for.
-        algorithm: Algorithm,
-        /// The bytes given.
-        found: usize,
-    },
-    /// The input is not whole blocks, or is shorter than its tag.
-    InputLength {
-        /// What was asked for.
-        algorithm: Algorithm,
-        /// The bytes given.
-        found: usize,
-    },
-    /// A hash was asked to decrypt.
-    OneWay {
-        /// What was asked for.
-        algorithm: Algorithm,
-    },
-    /// An authenticated ciphertext does not match its tag.
+    #[error("{algorithm} {}", wrong_size("key", algorithm.key_len(), *found))]
+    KeyLength { algorithm: Algorithm, found: usize },
+    #[error("{algorithm} {}", wrong_size("nonce", algorithm.nonce_len(), *found))]
+    NonceLength { algorithm: Algorithm, found: usize },
+    #[error(
+        "{algorithm} needs one or more whole blocks of {} bytes as input, not {found}",
+        algorithm.block_len()
+    )]
+    PartialBlock { algorithm: Algorithm, found: usize },
+    #[error(
+        "{algorithm} needs the ciphertext and then its tag of {} bytes as input, but there are \
+         only {found}",
+        algorithm.tag_len()
+    )]
+    NoTag { algorithm: Algorithm, found: usize },
+    #[error("{algorithm} is a hash and cannot decrypt")]
+    OneWay { algorithm: Algorithm },
+    #[error("the ciphertext does not match its tag: it was altered, or the key or nonce is wrong")]
     TagMismatch,
-    /// The engine lacks the algorithm.
-    Unsupported {
-        /// The engine's name.
-        engine: &'static str,
-        /// What was asked for.
-        algorithm: Algorithm,
-    },
+    #[error("the {engine} engine cannot compute {algorithm}; the native one can")]
+    Unsupported { engine: &'static str, algorithm: Algorithm },
     /// The engine stopped, or the task is past one of its limits.
-    Failed {
-        /// The engine's name.
-        engine: &'static str,
-        /// What happened.
-        reason: String,
-    },
+    #[error("the {engine} engine failed: {reason}")]
+    Failed { engine: &'static str, reason: String },
 }
 
-impl fmt::Display for EngineError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut wrong_size = |algorithm, what, wanted: usize, found| match (wanted, found) {
-            (0, _) => write!(f, "{algorithm} takes no {what}; leave it out"),
-            (_, 0) => {
-                write!(
-                    f,
-                    "{algorithm} needs a {what} of {wanted} bytes ({} hex digits)",
-                    2 * wanted
-                )
-            }
-            _ => write!(
-                f,
-                "{algorithm} needs a {what} of {wanted} bytes ({} hex digits), not {found}",
-                2 * wanted
-            ),
-        };
-        match *self {
-            Self::KeyLength { algorithm, found } => {
-                wrong_size(algorithm, "key", algorithm.key_len(), found)
-            }
-            Self::NonceLength { algorithm, found } => {
-                wrong_size(algorithm, "nonce", algorithm.nonce_len(), found)
-            }
-            Self::InputLength { algorithm, found } => match algorithm.tag_len() {
-                0 => write!(
-                    f,
-                    "{algorithm} needs one or more whole blocks of {} bytes as input, not {found}",
-                    algorithm.block_len()
-                ),
-                tag => write!(
-                    f,
-                    "{algorithm} needs the ciphertext and then its tag of {tag} bytes as input, \
-                     but there are only {found}"
-                ),
-            },
-            Self::OneWay { algorithm } => write!(f, "{algorithm} is a hash and cannot decrypt"),
-            Self::TagMismatch => f.write_str(
-                "the ciphertext does not match its tag: it was altered, or the key or nonce is wrong",
-            ),
-            Self::Unsupported { engine, algorithm } => {
-                write!(f, "the {engine} engine cannot compute {algorithm}; the native one can")
-            }
-            Self::Failed { engine, ref reason } => write!(f, "the {engine} engine failed: {reason}"),
-        }
+fn wrong_size(what: &str, wanted: usize, found: usize) -> String {
+    let needs = format!("needs a {what} of {wanted} bytes ({} hex digits)", 2 * wanted);
+    match (wanted, found) {
+        (0, _) => format!("takes no {what}; leave it out"),
+        (_, 0) => needs,
+        _ => format!("{needs}, not {found}"),
     }
 }
-
-impl core::error::Error for EngineError {}

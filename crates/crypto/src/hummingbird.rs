@@ -5,7 +5,7 @@
 //! updates of RS1, RS2 and RS4 after a word are unconfirmed, so words after the first may differ
 //! from another implementation's.
 
-use zeroize::Zeroize;
+use zeroize::ZeroizeOnDrop;
 
 use crate::word::{Boxes, four_words};
 
@@ -15,18 +15,19 @@ const COMPACT: Boxes = Boxes([FULL.0[0]; 4]);
 /// x^16 + x^15 + x^12 + x^10 + x^7 + x^3 + 1, for a Galois register that shifts right.
 const LFSR_TAPS: u16 = 0xCA44;
 
-/// The cipher part-way through a message. Wiped on drop.
-#[derive(Clone)]
+/// The cipher part-way through a message.
+#[derive(Clone, ZeroizeOnDrop)]
 pub struct Hummingbird {
+    #[zeroize(skip)]
     boxes: &'static [Boxes; 2],
     keys: [[u16; 4]; 4],
+    /// RS1 to RS4.
     registers: [u16; 4],
     lfsr: u16,
 }
 
 /// Which S-boxes the cipher has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Variant {
     /// Four different ones.
     Full,
@@ -54,14 +55,12 @@ impl Hummingbird {
         cipher
     }
 
-    /// Encrypts the next word.
     pub fn encrypt(&mut self, word: u16) -> u16 {
         let [v12, v23, v34, output] = self.forwards(word);
         self.advance(v12, v23, v34);
         output
     }
 
-    /// Decrypts the next word.
     pub fn decrypt(&mut self, mut word: u16) -> u16 {
         let inverse = &self.boxes[1];
         let [v34, v23, v12, output] = [3, 2, 1, 0].map(|stage| {
@@ -72,11 +71,6 @@ impl Hummingbird {
         });
         self.advance(v12, v23, v34);
         output
-    }
-
-    /// RS1 to RS4, which are as secret as the key. Authentication encrypts words made from them.
-    pub fn registers(&self) -> [u16; 4] {
-        self.registers
     }
 
     /// What comes out of each of the four inner block ciphers.
@@ -97,13 +91,5 @@ impl Hummingbird {
         *rs3 = rs3.wrapping_add(v23).wrapping_add(self.lfsr);
         *rs4 = rs4.wrapping_add(v12).wrapping_add(*rs1);
         *rs2 = rs2.wrapping_add(v12).wrapping_add(*rs4);
-    }
-}
-
-impl Drop for Hummingbird {
-    fn drop(&mut self) {
-        self.keys.zeroize();
-        self.registers.zeroize();
-        self.lfsr.zeroize();
     }
 }

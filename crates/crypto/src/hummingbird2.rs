@@ -3,7 +3,7 @@
 //!
 //! **Broken** under related keys (Saarinen, FSE 2013): for study only.
 
-use zeroize::Zeroize;
+use zeroize::ZeroizeOnDrop;
 
 use crate::word::{Boxes, four_words};
 
@@ -11,8 +11,8 @@ const BOXES: Boxes =
     Boxes([0x7CE9215FB6D048A3, 0x4A168F7C30ED59B2, 0x2FC156ADE8340B97, 0xF4589721A30E6CDB]);
 const INVERSE: Boxes = BOXES.inverse();
 
-/// The cipher part-way through a message. Wiped on drop.
-#[derive(Clone)]
+/// The cipher part-way through a message.
+#[derive(Clone, ZeroizeOnDrop)]
 pub struct Hummingbird2 {
     keys: [[u16; 4]; 2],
     /// R1 to R4.
@@ -39,7 +39,6 @@ impl Hummingbird2 {
         cipher
     }
 
-    /// Encrypts the next word.
     pub fn encrypt(&mut self, word: u16) -> u16 {
         let [t1, t2, t3, t4] = self.forwards(word, |stage| self.subkeys(stage));
         let output = t4.wrapping_add(self.registers[0]);
@@ -47,7 +46,6 @@ impl Hummingbird2 {
         output
     }
 
-    /// Decrypts the next word.
     pub fn decrypt(&mut self, word: u16) -> u16 {
         let mut word = word.wrapping_sub(self.registers[0]);
         let [t3, t2, t1, output] = [3, 2, 1, 0].map(|stage| {
@@ -81,14 +79,6 @@ impl Hummingbird2 {
         *r3 = r3.wrapping_add(t2);
         *r4 = r4.wrapping_add(*r1).wrapping_add(t1);
         self.accumulator = xor(self.accumulator, self.registers);
-    }
-}
-
-impl Drop for Hummingbird2 {
-    fn drop(&mut self) {
-        self.keys.zeroize();
-        self.registers.zeroize();
-        self.accumulator.zeroize();
     }
 }
 

@@ -1,18 +1,17 @@
 use core::fmt;
 
 use subtle::ConstantTimeEq;
-use zeroize::Zeroize;
+use zeroize::{Zeroize, ZeroizeOnDrop};
 
 /// A secret of 1 to 32 bytes: wiped on drop, compared in constant time, never printed.
-#[derive(Clone)]
+#[derive(Clone, ZeroizeOnDrop)]
 pub struct Key {
     bytes: [u8; Key::MAX_LEN],
     len: u8,
 }
 
-/// A key was empty or longer than [`Key::MAX_LEN`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("a key has 1 to {} bytes", Key::MAX_LEN)]
 pub struct KeyLengthError;
 
 impl Key {
@@ -29,7 +28,6 @@ impl Key {
         Ok(key)
     }
 
-    /// The secret itself.
     pub fn expose(&self) -> &[u8] {
         &self.bytes[..usize::from(self.len)]
     }
@@ -56,20 +54,6 @@ impl fmt::Debug for Key {
         write!(f, "Key({} bytes)", self.len)
     }
 }
-
-impl Drop for Key {
-    fn drop(&mut self) {
-        self.bytes.zeroize();
-    }
-}
-
-impl fmt::Display for KeyLengthError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "a key has 1 to {} bytes", Key::MAX_LEN)
-    }
-}
-
-impl core::error::Error for KeyLengthError {}
 
 #[cfg(test)]
 mod tests {

@@ -52,9 +52,10 @@ fn aes<C: KeyInit + BlockCipherEncrypt + BlockCipherDecrypt>(task: &Task<'_>) ->
     let cipher = C::new_from_slice(task.key).expect("the task was checked");
     let mut output = task.input.to_vec();
     let (blocks, _) = Block::<C>::slice_as_chunks_mut(&mut output);
-    match task.decrypt {
-        true => cipher.decrypt_blocks(blocks),
-        false => cipher.encrypt_blocks(blocks),
+    if task.decrypt {
+        cipher.decrypt_blocks(blocks)
+    } else {
+        cipher.encrypt_blocks(blocks)
     }
     output
 }
@@ -79,9 +80,10 @@ fn each_word(task: &Task<'_>, mut step: impl FnMut(u16) -> u16) -> Vec<u8> {
 fn ascon(task: &Task<'_>) -> Result<Vec<u8>, EngineError> {
     let cipher = AsconAead128::new(sized::<16>(task.key).into());
     let nonce = sized::<16>(task.nonce).into();
-    match task.decrypt {
-        true => cipher.decrypt(nonce, task.input).map_err(|_| EngineError::TagMismatch),
-        false => Ok(cipher.encrypt(nonce, task.input).expect("Ascon takes 2^64 bytes")),
+    if task.decrypt {
+        cipher.decrypt(nonce, task.input).map_err(|_| EngineError::TagMismatch)
+    } else {
+        Ok(cipher.encrypt(nonce, task.input).expect("Ascon takes 2^64 bytes"))
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Keys and blocks are written highest bit first, as in that paper's test vectors.
 
-use zeroize::Zeroize;
+use zeroize::{Zeroize, ZeroizeOnDrop};
 
 use crate::word::{invert, look_up};
 
@@ -17,14 +17,13 @@ const EXCHANGES: [(u64, u32); 4] = [
     (0x0000_0000_FF00_FF00, 24),
 ];
 
-/// An expanded key. Wiped on drop.
-#[derive(Clone)]
+/// An expanded key.
+#[derive(Clone, ZeroizeOnDrop)]
 pub struct Present80 {
     round_keys: [u64; 32],
 }
 
 impl Present80 {
-    /// Expands a key.
     pub fn new(key: &[u8; 10]) -> Self {
         let mut register = key.iter().fold(0, |bits, &byte| bits << 8 | u128::from(byte));
         let round_keys = core::array::from_fn(|round| {
@@ -38,7 +37,6 @@ impl Present80 {
         Self { round_keys }
     }
 
-    /// Encrypts one block.
     pub fn encrypt(&self, block: [u8; 8]) -> [u8; 8] {
         let [rounds @ .., last] = &self.round_keys;
         let state = rounds.iter().fold(u64::from_be_bytes(block), |state, key| {
@@ -47,19 +45,12 @@ impl Present80 {
         (state ^ last).to_be_bytes()
     }
 
-    /// Decrypts one block.
     pub fn decrypt(&self, block: [u8; 8]) -> [u8; 8] {
         let [rounds @ .., last] = &self.round_keys;
         let state = rounds.iter().rfold(u64::from_be_bytes(block) ^ last, |state, key| {
             substitute(INVERSE_SBOX, EXCHANGES.iter().rfold(state, exchange)) ^ key
         });
         state.to_be_bytes()
-    }
-}
-
-impl Drop for Present80 {
-    fn drop(&mut self) {
-        self.round_keys.zeroize();
     }
 }
 

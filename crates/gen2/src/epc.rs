@@ -12,17 +12,12 @@ pub struct Epc {
     bytes: [u8; Epc::MAX_LEN],
 }
 
-/// Why something is not an EPC.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum EpcError {
-    /// The text is not hexadecimal.
     #[error(transparent)]
     Hex(HexError),
-    /// The text has no digits.
     #[error("the EPC is empty")]
     Empty,
-    /// The length is not a whole number of words.
     #[error("an EPC has a multiple of 4 hex digits (24 for 96 bits), and this has {0}")]
     PartialWord(usize),
     /// The PC word cannot express this length.

@@ -1,6 +1,5 @@
 /// Why an operation on a tag failed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Failure {
     /// The tag's reply never came. A wrong password looks like this in LLRP 1.0.1.
     #[error("the tag did not answer")]
@@ -8,22 +7,17 @@ pub enum Failure {
     /// The tag sent an error. LLRP 1.0.1 says no more about a read that is locked or out of range.
     #[error("the tag refused")]
     Tag,
-    /// The reader failed.
     #[error("the reader reported an error of its own")]
     Reader,
     /// The address is past the end of the bank.
     #[error("the memory bank is too short")]
     Overrun,
-    /// The memory is locked.
     #[error("the memory is locked")]
     Locked,
-    /// The tag has too little power to write.
     #[error("the tag has too little power; move it closer")]
     LowPower,
-    /// The password is wrong.
     #[error("the password is wrong")]
     WrongPassword,
-    /// A tag whose kill password is zero cannot be killed.
     #[error("the tag's kill password is zero, so it cannot be killed")]
     ZeroKillPassword,
     /// The result's data disagrees with its own count, or is not whole bytes.

@@ -1,12 +1,14 @@
 //! How a tag's memory is laid out and locked.
 
-use std::fmt;
 use std::str::FromStr;
+
+use strum::{Display, IntoStaticStr};
 
 use crate::Epc;
 
 /// One of a tag's four memories. The discriminant is its number in Gen2 and LLRP.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Bank {
     /// The kill password in words 0 and 1, the access password in words 2 and 3.
     Reserved,
@@ -18,20 +20,12 @@ pub enum Bank {
     User,
 }
 
-/// Text that names no bank.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0:?} is not a memory bank; the banks are reserved, epc, tid and user, or 0 to 3")]
 pub struct UnknownBank(String);
 
 impl Bank {
-    /// The banks by number.
     pub const ALL: [Self; 4] = [Self::Reserved, Self::Epc, Self::Tid, Self::User];
-}
-
-impl fmt::Display for Bank {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["reserved", "epc", "tid", "user"][*self as usize])
-    }
 }
 
 impl FromStr for Bank {
@@ -66,34 +60,23 @@ impl Pc {
 /// Something that can be locked. The discriminant is its number in LLRP.
 ///
 /// A password is guarded against reading and writing, a bank against writing only.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum LockField {
-    /// The kill password.
     KillPassword,
-    /// The access password.
     AccessPassword,
-    /// The EPC bank.
     Epc,
-    /// The TID bank.
     Tid,
-    /// The user bank.
     User,
 }
 
 impl LockField {
-    /// The fields by number.
     pub const ALL: [Self; 5] =
         [Self::KillPassword, Self::AccessPassword, Self::Epc, Self::Tid, Self::User];
 
     /// Such as `kill-password`.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::KillPassword => "kill-password",
-            Self::AccessPassword => "access-password",
-            Self::Epc => "epc",
-            Self::Tid => "tid",
-            Self::User => "user",
-        }
+        self.into()
     }
 
     /// The field with this name, in any letter case and with `-` or `_`.
@@ -121,7 +104,6 @@ pub enum LockState {
 }
 
 impl LockState {
-    /// The state with these two bits.
     pub fn new(locked: bool, permanent: bool) -> Self {
         match (locked, permanent) {
             (true, false) => Self::Locked,
@@ -155,7 +137,6 @@ impl LockPayload {
 pub struct Locks(u16);
 
 impl Locks {
-    /// The state of one field.
     pub fn state(self, field: LockField) -> LockState {
         match self.0 >> field.shift() & 0b11 {
             0b00 => LockState::Unlocked,

@@ -21,7 +21,7 @@ fn prefix_digits(urn: &str) -> Option<u8> {
 }
 
 fn scheme_for(text: &str, options: &EncodeOptions) -> &'static str {
-    gs1::decode(&gs1::encode(text, options).unwrap()).unwrap().scheme()
+    gs1::decode(&gs1::encode(text, options).unwrap()).unwrap().scheme
 }
 
 #[test]
@@ -32,11 +32,14 @@ fn the_standards_examples_go_both_ways() {
         let epc = padded(&row[1]);
         let [tag_uri, urn, link] = [2, 3, 4].map(|at| Some(&*row[at]).filter(|s| !s.is_empty()));
         let found = gs1::decode(&epc).unwrap();
-        assert_eq!(found.scheme(), row[0]);
-        assert_eq!((found.tag_uri(), found.uri(), found.digital_link()), (tag_uri, urn, link));
+        assert_eq!(found.scheme, row[0]);
+        assert_eq!(
+            (found.tag_uri.as_deref(), found.uri.as_deref(), found.digital_link.as_deref()),
+            (tag_uri, urn, link)
+        );
         assert_eq!(gs1::uri(&epc).as_deref(), urn.or(link));
 
-        let rest = options(found.filter(), None, urn.and_then(prefix_digits));
+        let rest = options(found.filter, None, urn.and_then(prefix_digits));
         if let Some(tag_uri) = tag_uri {
             assert_eq!(gs1::encode(tag_uri, &EncodeOptions::default()), Ok(epc), "{tag_uri}");
         }
@@ -66,8 +69,8 @@ fn the_scheme_follows_the_text_unless_one_is_named() {
 fn a_location_without_an_extension_has_extension_zero() {
     let link = "https://id.gs1.org/414/9521141123454";
     let found = gs1::decode(&gs1::encode(link, &options(None, None, Some(7))).unwrap()).unwrap();
-    assert_eq!(found.uri(), Some("urn:epc:id:sgln:9521141.12345.0"));
-    assert_eq!(found.digital_link(), Some(link));
+    assert_eq!(found.uri.as_deref(), Some("urn:epc:id:sgln:9521141.12345.0"));
+    assert_eq!(found.digital_link.as_deref(), Some(link));
 }
 
 #[test]
@@ -176,12 +179,12 @@ fn check_any(bytes: &[u8]) -> Result<(), TestCaseError> {
         prop_assert!(!appended && out == b"before");
         return Ok(());
     };
-    let uri = found.uri().or(found.digital_link()).unwrap();
+    let uri = found.uri.as_deref().or(found.digital_link.as_deref()).unwrap();
     prop_assert_eq!(&out[6..], uri.as_bytes());
     prop_assert!(uri.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(&byte)));
-    let again = gs1::encode(uri, &options(found.filter(), Some(found.scheme()), None)).unwrap();
+    let again = gs1::encode(uri, &options(found.filter, Some(found.scheme), None)).unwrap();
     prop_assert_eq!(&gs1::decode(&again).unwrap(), &found);
-    if found.tag_uri().is_some() {
+    if found.tag_uri.is_some() {
         let digits = |epc: Epc| epc.to_string().trim_end_matches('0').to_owned();
         prop_assert_eq!(digits(again), digits(epc));
     }
@@ -205,9 +208,9 @@ proptest! {
     fn every_form_leads_back_and_a_flipped_bit_is_never_misread(urn in identifiers(), flip: usize) {
         let classic = gs1::encode(&urn, &EncodeOptions::default()).unwrap();
         let found = gs1::decode(&classic).unwrap();
-        prop_assert_eq!(found.uri(), Some(&*urn));
+        prop_assert_eq!(found.uri.as_deref(), Some(&*urn));
         let mut epcs = vec![classic];
-        if let Some(link) = found.digital_link() {
+        if let Some(link) = found.digital_link.as_deref() {
             prop_assert_eq!(gs1::encode(link, &options(None, None, prefix_digits(&urn))), Ok(classic));
             epcs.push(gs1::encode(link, &EncodeOptions::default()).unwrap());
             prop_assert_eq!(gs1::uri(&epcs[1]).unwrap(), link);
@@ -228,7 +231,7 @@ proptest! {
         prefix in prop::option::of(0..15_u8),
     ) {
         let found = gs1::decode(&gs1::encode(&urn, &EncodeOptions::default()).unwrap()).unwrap();
-        for text in [found.uri(), found.tag_uri(), found.digital_link()].into_iter().flatten() {
+        for text in [found.uri.as_deref(), found.tag_uri.as_deref(), found.digital_link.as_deref()].into_iter().flatten() {
             let (start, end) = text.split_at(at % text.len());
             for damaged in [format!("{start}{insert}{end}"), format!("{start}{insert}")] {
                 if let Ok(epc) = gs1::encode(&damaged, &options(None, None, prefix)) {

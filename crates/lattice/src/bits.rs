@@ -4,7 +4,8 @@
 pub(crate) fn pack(words: impl IntoIterator<Item = u32>, width: u32) -> Vec<u8> {
     let (mut bytes, mut held, mut count) = (Vec::new(), 0u64, 0);
     for word in words {
-        (held, count) = (held << width | u64::from(word), count + width);
+        held = held << width | u64::from(word);
+        count += width;
         while count >= 8 {
             count -= 8;
             bytes.push((held >> count) as u8);
@@ -19,7 +20,8 @@ pub(crate) fn unpack(bytes: &[u8], width: u32) -> impl Iterator<Item = u32> {
     let (mut bytes, mut held, mut count) = (bytes.iter(), 0u64, 0);
     std::iter::repeat_with(move || {
         while count < width {
-            (held, count) = (held << 8 | u64::from(*bytes.next().unwrap_or(&0)), count + 8);
+            held = held << 8 | u64::from(*bytes.next().unwrap_or(&0));
+            count += 8;
         }
         count -= width;
         (held >> count & ((1 << width) - 1)) as u32

@@ -41,7 +41,6 @@ enum Memory {
 
 /// What a tag sends, and what that cost it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Reply {
     /// [`Suite::reply_len`] bytes: the ciphertexts' words, most significant bit first.
     pub bytes: Vec<u8>,
@@ -61,12 +60,10 @@ pub struct Claim<'a> {
 
 /// A public key as a tag's ROM holds it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Rom {
     /// LWE: the first column of A, then each column of P. Ring: a, then b. ML-KEM: the bytes of
     /// the encapsulation key.
     pub words: Vec<u32>,
-    /// The width of a word.
     pub word_bits: u32,
 }
 
@@ -249,12 +246,6 @@ fn ring_message(id: &Id) -> ring::Message {
 impl fmt::Debug for SecretKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "SecretKey({})", self.suite)
-    }
-}
-
-impl fmt::Debug for TagMemory {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("TagMemory").finish_non_exhaustive()
     }
 }
 

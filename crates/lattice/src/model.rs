@@ -18,7 +18,6 @@ pub const PAPER_VOLTS: f64 = 0.5;
 
 /// The metrics of the paper's Table 2, for one ciphertext.
 #[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
 pub struct Metrics {
     /// The paper's "security level": the dimension of an attacker's lattice, and not bits.
     pub dimension: f64,
@@ -36,7 +35,6 @@ pub struct Metrics {
     pub cycles: f64,
     /// The time of our core for enough ciphertexts to carry 96 bits.
     pub id_time_ms: f64,
-    /// The ROM's area.
     pub rom_ge: f64,
     /// By how much the tag's randomness exceeds a ciphertext. The paper keeps 200 bits.
     pub hiding_bits: f64,
@@ -78,7 +76,6 @@ pub(crate) fn letter_error(params: &Params, variance: f64) -> f64 {
 
 /// A core's memories.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Memories {
     /// The public key.
     pub rom_bits: u64,
@@ -107,13 +104,10 @@ impl Memories {
 
 /// A suite's hardware core, for one reply.
 #[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
 pub struct Core {
-    /// Its memories.
     pub memories: Memories,
     /// The mean cycles.
     pub cycles: f64,
-    /// The clock rate.
     pub khz: f64,
     /// The bits of all its adders.
     adder_bits: f64,
@@ -123,15 +117,12 @@ pub struct Core {
 
 /// A core's power, in microwatts.
 #[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
 pub struct Power {
     /// The controller and the adders.
     pub logic_uw: f64,
-    /// The ROM.
     pub rom_uw: f64,
     /// The accumulators.
     pub ram_uw: f64,
-    /// The random source.
     pub random_uw: f64,
 }
 
@@ -191,7 +182,6 @@ impl Core {
 }
 
 impl Power {
-    /// The sum of the blocks.
     pub fn total_uw(&self) -> f64 {
         self.logic_uw + self.rom_uw + self.ram_uw + self.random_uw
     }

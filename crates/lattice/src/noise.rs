@@ -12,7 +12,6 @@ const LEAST_FOREIGN: f64 = 0.5;
 
 /// Why a reply names no tag.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Rejection {
     /// It is malformed, or was made for another key. With ML-KEM, every rejection is this one.
     Foreign,

@@ -29,11 +29,9 @@ pub struct Params {
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct Design {
-    /// The cipher's parameters.
     pub params: Params,
     /// The modular adders that work side by side.
     pub adders: u32,
-    /// The clock rate.
     pub khz: f64,
 }
 
@@ -43,7 +41,6 @@ const NAMES: &str = "ml-kem-512, ring-lwe, lwe-low-cost, lwe-fast, lwe-low-power
 
 /// Why parameters or a suite's name cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// A parameter, its value, and the range that it is outside.
     #[error("{0} is {1}, but must be from {low} to {high}", low = .2.start(), high = .2.end())]
@@ -54,7 +51,6 @@ pub enum Error {
          2^40; raise q, or lower m or r"
     )]
     Misidentifies(u32),
-    /// The text names no suite.
     #[error("a lattice scheme is {NAMES}")]
     UnknownName,
 }

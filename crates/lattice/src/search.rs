@@ -11,7 +11,6 @@ const DELTAS: [f64; 6] = [1.003, 1.005, 1.007, 1.009, 1.011, 1.013];
 
 /// What a design must meet. The default limits only the error rate, as the paper does.
 #[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
 pub struct Limits {
     /// The least core-SVP cost.
     pub min_bits: f64,
@@ -21,7 +20,6 @@ pub struct Limits {
     pub max_letter_error: f64,
     /// The longest time to encrypt 96 bits.
     pub max_id_time_ms: f64,
-    /// The largest ROM.
     pub max_rom_ge: f64,
     /// The most ciphertext bits for each message bit.
     pub max_blowup: f64,
@@ -29,21 +27,15 @@ pub struct Limits {
 
 /// A design that meets the limits.
 #[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
 pub struct Candidate {
-    /// The design.
     pub design: Design,
-    /// What it costs.
     pub metrics: Metrics,
-    /// What it is worth.
     pub security: Security,
 }
 
 /// What a sweep found.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct Found {
-    /// How many designs were tried.
     pub tried: usize,
     /// How many met the limits.
     pub feasible: usize,

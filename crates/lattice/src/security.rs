@@ -17,13 +17,10 @@ const VECTORS: f64 = 0.2075;
 
 /// The cost of breaking one LWE instance.
 #[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
 pub struct Security {
     /// The BKZ block size of the primal attack; at least 40.
     pub block: u32,
-    /// The primal attack's cost.
     pub primal_bits: f64,
-    /// The dual attack's cost.
     pub dual_bits: f64,
 }
 
@@ -70,7 +67,6 @@ impl Security {
         if reply.bits() < key.bits() { reply } else { key }
     }
 
-    /// Of a suite.
     pub fn of(suite: &Suite) -> Self {
         match suite {
             Suite::Lwe(lwe) => Self::of_params(lwe.params()),

@@ -11,7 +11,6 @@ const REPLIES_PER_KEY: u64 = 16;
 
 /// What came of many replies, each from another tag.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Errors {
     /// Letters that were decrypted wrongly.
     pub letters: Rate,
@@ -23,11 +22,8 @@ pub struct Errors {
 
 /// How often something happened.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Rate {
-    /// The times that it happened.
     pub count: u64,
-    /// The times that it could have.
     pub trials: u64,
 }
 
@@ -52,7 +48,6 @@ pub fn simulate(lwe: &Lwe, replies: u64, seed: u64) -> Errors {
 }
 
 impl Rate {
-    /// The share of the trials.
     pub fn share(&self) -> f64 {
         self.count as f64 / self.trials as f64
     }

@@ -101,12 +101,10 @@ impl Lwe {
         self.design
     }
 
-    /// Its protocol.
     pub fn protocol(&self) -> Protocol {
         self.protocol
     }
 
-    /// Its encoding.
     pub fn encoding(&self) -> Encoding {
         self.encoding
     }

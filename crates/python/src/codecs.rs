@@ -23,8 +23,8 @@ pub(crate) fn epc_decode<'py>(py: Python<'py>, hex: &str) -> Result<Object<'py>>
     let epc = gs1::parse_hex(hex).map_err(|error| invalid(&for_terminal(hex), error))?;
     let found = gs1::decode(&epc).map_err(|error| invalid(&for_terminal(hex), error))?;
     let fields = json!({
-        "epc": epc.to_string(), "scheme": found.scheme(), "filter": found.filter(),
-        "uri": found.uri(), "tag_uri": found.tag_uri(), "digital_link": found.digital_link(),
+        "epc": epc.to_string(), "scheme": found.scheme, "filter": found.filter,
+        "uri": found.uri, "tag_uri": found.tag_uri, "digital_link": found.digital_link,
     });
     Ok(pythonize(py, &fields)?)
 }

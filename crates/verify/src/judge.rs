@@ -105,7 +105,6 @@ fn check(record: &Record, tid: Option<&[u8]>, challenge: &[u8], answer: &[u8]) -
         },
         Check::Wrong(reason) => Finding::Verdict(Verdict::Counterfeit, reason.into()),
         Check::Unusable(reason) => Finding::NoAnswer(Problem::Unusable(reason)),
-        _ => Finding::NoAnswer(Problem::NotRun),
     }
 }
 

@@ -30,12 +30,8 @@ pub(super) const ABOUT: About = About {
 pub(super) struct AesTam1;
 
 impl Scheme for AesTam1 {
-    fn name(&self) -> &'static str {
-        "aes-tam1"
-    }
-
     fn about(&self) -> About {
-        ABOUT
+        About { name: "aes-tam1", ..ABOUT }
     }
 
     fn evidence(&self) -> Evidence {

@@ -19,12 +19,9 @@ const ANSWER_LEN: usize = 32;
 pub(super) struct AesTam2;
 
 impl Scheme for AesTam2 {
-    fn name(&self) -> &'static str {
-        "aes-tam2"
-    }
-
     fn about(&self) -> About {
         About {
+            name: "aes-tam2",
             summary: "As aes-tam1, under key 1, with the TID enciphered after the answer.",
             weakness: "As aes-tam1, and the enciphered data has no integrity of its own.",
             ..aes_tam1::ABOUT

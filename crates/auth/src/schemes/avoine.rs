@@ -22,12 +22,9 @@ const TABLE_LINKS: usize = 1 << 23;
 pub(super) struct AvoineDysliOechslin;
 
 impl Scheme for AvoineDysliOechslin {
-    fn name(&self) -> &'static str {
-        "avoine-dysli-oechslin"
-    }
-
     fn about(&self) -> About {
         About {
+            name: "avoine-dysli-oechslin",
             class: Class::Tra,
             summary: "After Avoine et al.: the tag walks a hash chain, whose next links a table holds.",
             source: "Avoine, Dysli and Oechslin, \"Reducing time complexity in RFID systems\", 2005",

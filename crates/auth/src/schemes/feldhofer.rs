@@ -32,12 +32,8 @@ fn tao() -> &'static dyn Scheme {
 }
 
 impl Scheme for OneWay {
-    fn name(&self) -> &'static str {
-        "feldhofer"
-    }
-
     fn about(&self) -> About {
-        ABOUT
+        About { name: "feldhofer", ..ABOUT }
     }
 
     fn evidence(&self) -> Evidence {
@@ -60,12 +56,9 @@ impl Scheme for OneWay {
 pub(super) struct Mutual;
 
 impl Scheme for Mutual {
-    fn name(&self) -> &'static str {
-        "feldhofer-mutual"
-    }
-
     fn about(&self) -> About {
         About {
+            name: "feldhofer-mutual",
             class: Class::Tra,
             summary: "The tag encrypts both sides' nonces, and the reader returns them swapped.",
             weakness: "The EPC is public, and a relay to the real tag passes.",

@@ -178,6 +178,7 @@ impl Scheme for Generic {
             ),
         };
         About {
+            name: self.name,
             class,
             summary,
             source: "Chiew, Li, Li, Deng and Aigner, \"Time cost evaluation for executing RFID \
@@ -215,9 +216,10 @@ impl Scheme for Generic {
         if answer.len() != shape.answer_len() {
             return Check::Unusable("the answer has the wrong length");
         }
-        match same(answer, &keyed.on_host(challenge, answer.len())) {
-            true => Check::Valid(PASSED),
-            false => Check::Wrong(WRONG_ANSWER),
+        if same(answer, &keyed.on_host(challenge, answer.len())) {
+            Check::Valid(PASSED)
+        } else {
+            Check::Wrong(WRONG_ANSWER)
         }
     }
 

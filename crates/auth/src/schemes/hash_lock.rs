@@ -27,12 +27,8 @@ const ABOUT: About = About {
 pub(super) struct HashLock;
 
 impl Scheme for HashLock {
-    fn name(&self) -> &'static str {
-        "hash-lock"
-    }
-
     fn about(&self) -> About {
-        ABOUT
+        About { name: "hash-lock", ..ABOUT }
     }
 
     fn begin(&self, verifier: &mut Verifier<'_>) -> Result<Step, Stop> {
@@ -65,12 +61,9 @@ impl TagHalf for Locked {
 pub(super) struct Randomised;
 
 impl Scheme for Randomised {
-    fn name(&self) -> &'static str {
-        "random-hash-lock"
-    }
-
     fn about(&self) -> About {
         About {
+            name: "random-hash-lock",
             summary: "After Weis et al.: the tag hashes its secret with a nonce, and unlocks for \
                       the secret.",
             weakness: "The secret crosses the air in clear, answers replay, and the search is linear.",

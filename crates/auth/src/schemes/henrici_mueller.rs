@@ -18,12 +18,9 @@ type State = [u8; 16 + 4 + 4];
 pub(super) struct HenriciMueller;
 
 impl Scheme for HenriciMueller {
-    fn name(&self) -> &'static str {
-        "henrici-mueller"
-    }
-
     fn about(&self) -> About {
         About {
+            name: "henrici-mueller",
             class: Class::Tra,
             summary: "After Henrici and Müller: the tag shows hashes of a changing ID and a counter.",
             source: "Henrici and Müller, \"Hash-based enhancement of location privacy for \
@@ -66,9 +63,8 @@ impl Scheme for HenriciMueller {
     }
 
     fn tag_half(&self, key: &Key, identity: Identity<'_>) -> Option<Box<dyn TagHalf>> {
-        Some(Box::new(CountingTag(
-            personalised(key_of_len(key, 16)?.expose(), identity.epc).into(),
-        )))
+        let state = personalised(key_of_len(key, 16)?.expose(), identity.epc);
+        Some(Box::new(CountingTag(state.into())))
     }
 }
 

@@ -33,12 +33,9 @@ pub(super) struct Mutual {
 }
 
 impl Scheme for Mutual {
-    fn name(&self) -> &'static str {
-        self.name
-    }
-
     fn about(&self) -> About {
         About {
+            name: self.name,
             class: Class::Tra,
             summary: "After Engels et al.: each side shows three words of one Hummingbird stream; \
                       the back end tries every key.",
@@ -87,10 +84,11 @@ impl TagHalf for StreamTag {
         if step > 0 {
             return accept(message, &self.expected);
         }
-        let (plain, nonce) =
-            (sized::<2>(message)?.repeat(2 * PROOF_WORDS), chip.random::<NONCE_LEN>());
+        let plain = sized::<2>(message)?.repeat(2 * PROOF_WORDS);
+        let nonce = chip.random::<NONCE_LEN>();
         let mut task = Task::new(self.algorithm, &plain);
-        (task.key, task.nonce) = (self.key.expose(), &nonce);
+        task.key = self.key.expose();
+        task.nonce = &nonce;
         let mut words = chip.compute(&task)?;
         self.expected = words.split_off(words.len() / 2);
         Ok([&nonce[..], &words].concat())

@@ -40,7 +40,6 @@ const SPENT: &str =
 
 #[derive(Clone, Copy)]
 struct Lattice {
-    name: &'static str,
     suite: Suite,
     about: About,
     core: Option<Core>,
@@ -80,10 +79,10 @@ pub(super) fn named(name: &str) -> Result<&'static dyn Scheme, NameError> {
         return Err(NameError::ReplyTooLong(len));
     }
     let scheme = made.get(&*name).copied().unwrap_or_else(|| {
-        let (name, about, core) = (name.leak(), about(&suite), Core::of(&suite));
-        Box::leak(Box::new(Lattice { name, suite, about, core }))
+        let about = About { name: name.leak(), ..about(&suite) };
+        Box::leak(Box::new(Lattice { suite, about, core: Core::of(&suite) }))
     });
-    made.insert(scheme.name, scheme);
+    made.insert(scheme.about.name, scheme);
     Ok(scheme)
 }
 
@@ -111,9 +110,10 @@ fn about(suite: &Suite) -> About {
     };
     let bits = Security::of(suite).bits();
     let broken = bits < FEWEST_SECURE_BITS;
-    let strength = match broken {
-        true => format!("The key has only {bits:.0} bits of security."),
-        false => "The parameters are unreviewed.".into(),
+    let strength = if broken {
+        format!("The key has only {bits:.0} bits of security.")
+    } else {
+        "The parameters are unreviewed.".into()
     };
     let errors = match lwe.encoding() {
         Encoding::Plain => {
@@ -136,10 +136,6 @@ fn about(suite: &Suite) -> About {
 }
 
 impl Scheme for Lattice {
-    fn name(&self) -> &'static str {
-        self.name
-    }
-
     fn about(&self) -> About {
         self.about
     }

@@ -18,8 +18,8 @@ const STATE_LEN: usize = 5 * LEN;
 type Value = Wrapping<u128>;
 
 pub(super) const M2AP: Pseudonymous<STATE_LEN> = Pseudonymous {
-    name: "m2ap",
     about: About {
+        name: "m2ap",
         class: Class::Rta,
         summary: "After Peris-Lopez et al.: nonces and keys are mixed by XOR, AND, OR and addition.",
         source: "Peris-Lopez, Hernandez-Castro, Estevez-Tapiador and Ribagorda, \"M2AP: a \

@@ -77,19 +77,16 @@ pub fn scheme(name: &str) -> Option<&'static dyn Scheme> {
 /// parameters, or else the choices.
 pub fn scheme_hint(name: &str) -> String {
     let name: String = letters(name).collect();
-    let fault = name.starts_with("lwe-").then(|| lattice::named(&name).err());
-    fault
-        .flatten()
-        .map_or_else(|| format!("the schemes are {}", scheme_names()), |it| it.to_string())
-}
-
-/// The schemes' names, for a message that lists the choices.
-fn scheme_names() -> String {
+    if name.starts_with("lwe-")
+        && let Err(fault) = lattice::named(&name)
+    {
+        return fault.to_string();
+    }
     let named: Vec<_> = NAMED.iter().map(|scheme| scheme.name()).collect();
     let words = generic::MOST_WORDS;
     format!(
-        "{}, ml-kem-512, ring-lwe, the lattice paper's such as lwe-low-cost or lwe-strong-p2, and \
-         generic ones such as tao-aes128 or tra-sha256-8x4 (1 to {words} words)",
+        "the schemes are {}, ml-kem-512, ring-lwe, the lattice paper's such as lwe-low-cost or \
+         lwe-strong-p2, and generic ones such as tao-aes128 or tra-sha256-8x4 (1 to {words} words)",
         named.join(", ")
     )
 }

@@ -44,12 +44,8 @@ const ABOUT: About = About {
 pub(super) struct Basic;
 
 impl Scheme for Basic {
-    fn name(&self) -> &'static str {
-        "molnar-wagner"
-    }
-
     fn about(&self) -> About {
-        ABOUT
+        About { name: "molnar-wagner", ..ABOUT }
     }
 
     fn begin(&self, verifier: &mut Verifier<'_>) -> Result<Step, Stop> {
@@ -73,12 +69,9 @@ impl Scheme for Basic {
 pub(super) struct Tree;
 
 impl Scheme for Tree {
-    fn name(&self) -> &'static str {
-        "molnar-wagner-tree"
-    }
-
     fn about(&self) -> About {
         About {
+            name: "molnar-wagner-tree",
             summary: "After Molnar and Wagner: their exchange at each of three levels of a key tree.",
             weakness: "Tags share upper keys, so opening a few helps to tell the others apart \
                        (Avoine, Dysli and Oechslin).",
@@ -174,10 +167,8 @@ fn ask(
 ) -> Result<Step, Stop> {
     let ours = verifier.random::<NONCE_LEN>();
     Step::ask([proof, &ours].concat(), ANSWER_LEN, move |verifier, answer| {
-        then(
-            verifier,
-            Answer { nonces: join(&[&answer[..NONCE_LEN], &ours]), masked: last(answer) },
-        )
+        let nonces = join(&[&answer[..NONCE_LEN], &ours]);
+        then(verifier, Answer { nonces, masked: last(answer) })
     })
 }
 

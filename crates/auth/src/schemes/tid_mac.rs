@@ -15,12 +15,9 @@ const TID_LEN: usize = 12;
 pub(super) struct TidMac;
 
 impl Scheme for TidMac {
-    fn name(&self) -> &'static str {
-        "tid-mac"
-    }
-
     fn about(&self) -> About {
         About {
+            name: "tid-mac",
             class: Class::Stored,
             summary: "An ordinary tag stores a MAC over its TID and EPC.",
             source: "AES-CMAC (RFC 4493); the layout is tagvouch's own",
@@ -45,9 +42,10 @@ impl Scheme for TidMac {
         if expected.ct_eq(answer).into() {
             return Check::Valid("its MAC matches its TID and EPC; a perfect copy would too");
         }
-        match answer.iter().all(|&byte| byte == 0) {
-            true => Check::Wrong("its user memory is blank where the MAC should be"),
-            false => Check::Wrong("its MAC does not match its TID and EPC"),
+        if answer.iter().all(|&byte| byte == 0) {
+            Check::Wrong("its user memory is blank where the MAC should be")
+        } else {
+            Check::Wrong("its MAC does not match its TID and EPC")
         }
     }
 

@@ -15,8 +15,8 @@ const STATE_LEN: usize = 3 * 8 + 3 * 16;
 const P: u128 = u128::MAX - 158;
 
 pub(super) const UCS_RFID: Pseudonymous<STATE_LEN> = Pseudonymous {
-    name: "ucs-rfid",
     about: About {
+        name: "ucs-rfid",
         class: Class::Rta,
         summary: "After Alomair et al.: a nonce is masked by addition and checked by \
                   multiplication, modulo a prime.",

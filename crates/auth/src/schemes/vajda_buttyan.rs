@@ -18,12 +18,9 @@ const STATE_LEN: usize = 4 + 16;
 pub(super) struct Xor;
 
 impl Scheme for Xor {
-    fn name(&self) -> &'static str {
-        "vajda-buttyan-xor"
-    }
-
     fn about(&self) -> About {
         About {
+            name: "vajda-buttyan-xor",
             summary: "After Vajda and Buttyán: a nonce goes out under a changing pad, and comes \
                       back under a fixed one.",
             source: "Vajda and Buttyán, \"Lightweight authentication protocols for low-cost RFID \

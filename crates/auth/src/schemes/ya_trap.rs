@@ -21,12 +21,9 @@ const TICK: Duration = Duration::from_secs(1);
 pub(super) struct YaTrap;
 
 impl Scheme for YaTrap {
-    fn name(&self) -> &'static str {
-        "ya-trap"
-    }
-
     fn about(&self) -> About {
         About {
+            name: "ya-trap",
             summary: "After Tsudik: the tag answers each new time with its HMAC, which a table holds.",
             source: "Tsudik, \"YA-TRAP: yet another trivial RFID authentication protocol\", 2006",
             weakness: "A far-future time silences a tag, and answers can be collected in advance.",
@@ -52,14 +49,12 @@ impl Scheme for YaTrap {
             });
             let print = fingerprint(answer);
             let from = &table[table.partition_point(|entry| entry.0 < print)..];
-            let candidates: Vec<_> = from
-                .iter()
-                .take_while(|entry| entry.0 == print)
-                .map(|entry| entry.1 as usize)
-                .collect();
-            let work = &mut *verifier.work;
-            (work.table_entries, work.table_lifetime) = (entries, TICK);
-            (work.look_ups, work.trials) = (1, candidates.len() as u64);
+            let matching = from.iter().take_while(|entry| entry.0 == print);
+            let candidates: Vec<_> = matching.map(|entry| entry.1 as usize).collect();
+            verifier.work.table_entries = entries;
+            verifier.work.table_lifetime = TICK;
+            verifier.work.look_ups = 1;
+            verifier.work.trials = candidates.len() as u64;
             verifier.choose(candidates, |tag| same(&mac(tag.key, time), answer).then_some(()))?;
             Step::pass("its answer is in the table for this second")
         })

@@ -20,12 +20,9 @@ type State = [u8; 32];
 pub(super) struct Yang;
 
 impl Scheme for Yang {
-    fn name(&self) -> &'static str {
-        "yang"
-    }
-
     fn about(&self) -> About {
         About {
+            name: "yang",
             class: Class::Tra,
             summary: "Each side shows a hash of one changing key, which then changes the other's.",
             source: "Yang, Park, Lee, Ren and Kim, \"Mutual authentication protocol for low-cost \

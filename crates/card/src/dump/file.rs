@@ -15,7 +15,6 @@ use crate::{Error, Loss, ParseError, SaveError};
 
 /// A file format for dumps.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Format {
     /// The memory itself: `.bin`, `.mfd`, `.dump`, `.dmp` or `.raw`.
     Raw,
@@ -32,9 +31,7 @@ pub enum Format {
 /// What a file turned out to hold.
 #[derive(Debug, Clone)]
 pub enum Contents {
-    /// A card's memory.
     Dump(Dump, Format),
-    /// Sector keys.
     Keys(KeyList),
 }
 
@@ -54,7 +51,6 @@ impl Source<'_> {
 }
 
 impl Format {
-    /// Every format.
     pub const ALL: &[Self] = &[Self::Raw, Self::Eml, Self::Proxmark, Self::Flipper, Self::Mct];
 
     /// The format that a file's extension asks for.
@@ -74,7 +70,7 @@ impl Contents {
     /// Reads a file of at most 16 MiB.
     pub fn load(path: &Path) -> Result<Self, Error> {
         let bytes = Zeroizing::new(file::read(path, TEXT_LIMIT)?);
-        Self::parse(&bytes).map_err(|cause| Error::Parse { path: path.into(), cause })
+        Self::parse(&bytes).map_err(|cause| cause.of(path))
     }
 
     /// Recognises a dump or a key list by its content.
@@ -129,9 +125,7 @@ impl Dump {
     pub fn load(path: &Path) -> Result<(Self, Format), Error> {
         match Contents::load(path)? {
             Contents::Dump(dump, format) => Ok((dump, format)),
-            Contents::Keys(_) => {
-                Err(Error::Parse { path: path.into(), cause: ParseError::KeyList })
-            }
+            Contents::Keys(_) => Err(ParseError::KeyList.of(path)),
         }
     }
 

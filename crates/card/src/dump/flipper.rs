@@ -3,7 +3,9 @@
 
 use std::collections::HashMap;
 
-use super::text::{field, lines, show};
+use itertools::Itertools;
+
+use super::text::{field, lines};
 use super::{Dump, Selection};
 use crate::{Kind, ParseError};
 
@@ -21,7 +23,7 @@ impl<'a> File<'a> {
         for (number, line) in lines(text) {
             let malformed = || ParseError::Expected("\"Name: value\"").at(number);
             let (name, value) = line.split_once(':').ok_or_else(malformed)?;
-            let name = name.split_whitespace().collect::<Vec<_>>().join(" ").to_ascii_lowercase();
+            let name = name.split_whitespace().join(" ").to_ascii_lowercase();
             if fields.insert(name, (number, value.trim())).is_some() {
                 return Err(ParseError::Repeated("this field".into()).at(number));
             }
@@ -89,5 +91,5 @@ pub(crate) fn start(device_type: &str, Selection { uid, atqa, sak }: &Selection)
 }
 
 pub(crate) fn spaced(bytes: &[u8]) -> String {
-    show(&Vec::from_iter(bytes.iter().copied().map(Some)), "", " ")
+    format!("{:02X}", bytes.iter().format(" "))
 }

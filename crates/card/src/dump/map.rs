@@ -6,11 +6,8 @@ use super::Dump;
 
 /// One block or page, ready to be shown.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct MapRow {
-    /// Its number.
     pub unit: usize,
-    /// Its sector, if the card has sectors.
     pub sector: Option<usize>,
     /// Its bytes, with `??` for an unknown one and `**` for a hidden one.
     pub hex: String,
@@ -38,7 +35,7 @@ impl Dump {
             MapRow {
                 unit,
                 sector: kind.family.sector(unit),
-                hex: bytes.iter().enumerate().map(cell).collect::<Vec<String>>().concat(),
+                hex: bytes.iter().enumerate().map(cell).collect::<String>(),
                 text: bytes.iter().map(letter).collect(),
                 access: kind.family.describe_access(self, unit),
             }

@@ -12,7 +12,7 @@ use std::fmt;
 pub use file::{Contents, Format};
 pub(crate) use file::{Source, write_file};
 pub use map::MapRow;
-use zeroize::Zeroize;
+use zeroize::Zeroizing;
 
 use crate::{Error, Kind, ParseError, RequestError, SaveError};
 
@@ -20,7 +20,7 @@ use crate::{Error, Kind, ParseError, RequestError, SaveError};
 #[derive(Clone, PartialEq, Eq)]
 pub struct Dump {
     kind: Kind,
-    pub(crate) bytes: Vec<Option<u8>>,
+    pub(crate) bytes: Zeroizing<Vec<Option<u8>>>,
     /// What the card said when it was selected, which may differ from its memory.
     pub(crate) uid: Option<Vec<u8>>,
     pub(crate) atqa: Option<u16>,
@@ -55,7 +55,7 @@ impl Dump {
     }
 
     pub(crate) fn unknown(kind: Kind) -> Self {
-        let bytes = vec![None; kind.size()];
+        let bytes = vec![None; kind.size()].into();
         Self { kind, bytes, uid: None, atqa: None, sak: None, header: None }
     }
 
@@ -65,12 +65,10 @@ impl Dump {
         self.bytes.truncate(kind.size());
     }
 
-    /// The kind of card.
     pub fn kind(&self) -> Kind {
         self.kind
     }
 
-    /// The UID, if it is known.
     pub fn uid(&self) -> Option<Vec<u8>> {
         self.uid.clone().or_else(|| self.kind.family.uid(self))
     }
@@ -152,11 +150,5 @@ impl Dump {
 impl fmt::Debug for Dump {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Dump").field("kind", &self.kind).field("uid", &self.uid()).finish()
-    }
-}
-
-impl Drop for Dump {
-    fn drop(&mut self) {
-        self.bytes.zeroize();
     }
 }

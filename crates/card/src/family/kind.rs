@@ -4,28 +4,19 @@ use std::str::FromStr;
 use tagvouch_text::hex;
 
 use super::{FAMILIES, Family};
-use crate::choice::by_name;
 use crate::{RequestError, Unsupported};
 
 /// A kind of card. Its memory is numbered in *units*, such as blocks or pages.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::Display)]
+#[display("{title}")]
 pub struct Kind {
     pub(crate) family: &'static dyn Family,
-    name: &'static str,
+    pub(super) name: &'static str,
     pub(crate) title: &'static str,
-    units: usize,
+    pub(super) units: usize,
 }
 
 impl Kind {
-    pub(super) const fn new(
-        family: &'static dyn Family,
-        name: &'static str,
-        title: &'static str,
-        units: usize,
-    ) -> Self {
-        Self { family, name, title, units }
-    }
-
     /// Every kind, the smallest of each family first.
     pub fn all() -> Vec<Self> {
         FAMILIES.iter().flat_map(|family| family.facts().kinds).copied().collect()
@@ -41,7 +32,6 @@ impl Kind {
         self.name
     }
 
-    /// How many units it has.
     pub fn units(self) -> usize {
         self.units
     }
@@ -51,7 +41,6 @@ impl Kind {
         self.family.facts().unit_name
     }
 
-    /// The bytes in a unit.
     pub fn unit_len(self) -> usize {
         self.family.facts().unit_len
     }
@@ -71,9 +60,9 @@ impl Kind {
         self.is_data(unit).then_some(()).ok_or_else(refusal)
     }
 
-    /// The units for data, in order.
-    pub fn data_units(self) -> impl Iterator<Item = usize> {
-        (0..self.units).filter(move |&unit| self.is_data(unit))
+    /// The units for data from `start` on, in order.
+    pub fn data_units_from(self, start: usize) -> Vec<usize> {
+        (start..self.units).filter(|&unit| self.is_data(unit)).collect()
     }
 
     /// Whether this unit holds keys or a password.
@@ -107,17 +96,13 @@ impl fmt::Debug for Kind {
     }
 }
 
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.title)
-    }
-}
-
 impl FromStr for Kind {
     type Err = RequestError;
 
     fn from_str(text: &str) -> Result<Self, RequestError> {
-        by_name(&Self::all(), Self::name, text)
+        let names = || Self::all().into_iter().map(Self::name).collect();
+        let found = Self::all().into_iter().find(|kind| kind.name.eq_ignore_ascii_case(text));
+        found.ok_or_else(|| RequestError::UnknownName { given: text.into(), names: names() })
     }
 }
 
@@ -127,7 +112,7 @@ mod tests {
 
     #[test]
     fn sizes_and_atrs_are_the_published_ones() {
-        let room = |kind: &Kind| kind.data_units().count() * kind.unit_len();
+        let room = |kind: &Kind| kind.data_units_from(0).len() * kind.unit_len();
         let sizes: Vec<_> = Kind::all().iter().map(room).collect();
         assert_eq!(sizes, [224, 752, 1520, 3440, 144, 504, 888]);
         let checks: Vec<_> = Kind::all().iter().map(|kind| kind.family.atr(*kind)[19]).collect();

@@ -12,6 +12,7 @@ mod type2;
 use std::any::Any;
 use std::fmt::Debug;
 
+use itertools::Itertools;
 pub use kind::Kind;
 use tagvouch_crypto::Key;
 
@@ -24,7 +25,6 @@ pub(crate) const FAMILIES: &[&dyn Family] = &[&classic::Classic, &type2::Type2];
 
 /// The keys that a user has for a card, in the type of each family that takes any.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Credentials {
     /// For a MIFARE Classic, to be tried before the published keys.
     pub sector_keys: classic::KeyList,
@@ -75,7 +75,7 @@ pub(crate) trait Family: Sync {
 
     /// The memory as files hold it.
     fn exported(&self, dump: &Dump) -> Vec<Option<u8>> {
-        dump.bytes.clone()
+        dump.bytes.to_vec()
     }
 
     /// The kind that an ATR suggests, if it is of this family.
@@ -131,5 +131,5 @@ pub(crate) trait Chip: Debug + Send + Sync {
 
 /// The families' names, for messages: `MIFARE Classic or NTAG21x`.
 pub(crate) fn names() -> String {
-    Vec::from_iter(FAMILIES.iter().map(|family| family.facts().name)).join(" or ")
+    FAMILIES.iter().map(|family| family.facts().name).join(" or ")
 }

@@ -3,8 +3,8 @@
 /// All that comes before the card's name.
 const ATR_START: [u8; 13] = [0x3B, 0x8F, 0x80, 1, 0x80, 0x4F, 0x0C, 0xA0, 0, 0, 3, 6, 3];
 
-pub(super) fn atr(card_name: u8) -> Vec<u8> {
-    let mut atr = [&ATR_START[..], &[0, card_name, 0, 0, 0, 0]].concat();
+pub(super) fn atr(card_name: u16) -> Vec<u8> {
+    let mut atr = [&ATR_START[..], &card_name.to_be_bytes(), &[0; 4]].concat();
     atr.push(check_byte(&atr[1..]));
     atr
 }

@@ -2,17 +2,15 @@
 
 use std::ffi::{CString, OsStr, c_char, c_void};
 use std::ptr::{null, null_mut};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use libloading::Library;
+use parking_lot::Mutex;
+pub(super) use platform::LIBRARY;
 use platform::{ATR_LEN, Dword, Long, Raw, SUFFIX};
 use zeroize::Zeroizing;
 
 use super::{PcscError, Reader, UNKNOWN_READER};
-
-/// The system's own copy of the library.
-pub(super) const LIBRARY: &str = platform::LIBRARY;
 
 #[cfg(windows)]
 mod platform {
@@ -20,7 +18,7 @@ mod platform {
     pub(super) type Long = i32;
     pub(super) type Raw = usize;
     pub(super) const ATR_LEN: usize = 36;
-    pub(super) const LIBRARY: &str = "winscard.dll";
+    pub(crate) const LIBRARY: &str = "winscard.dll";
     pub(super) const SUFFIX: &str = "A";
 }
 
@@ -30,7 +28,7 @@ mod platform {
     pub(super) type Long = i32;
     pub(super) type Raw = i32;
     pub(super) const ATR_LEN: usize = 33;
-    pub(super) const LIBRARY: &str = "/System/Library/Frameworks/PCSC.framework/PCSC";
+    pub(crate) const LIBRARY: &str = "/System/Library/Frameworks/PCSC.framework/PCSC";
     pub(super) const SUFFIX: &str = "";
 }
 
@@ -40,13 +38,13 @@ mod platform {
     pub(super) type Long = std::ffi::c_long;
     pub(super) type Raw = std::ffi::c_long;
     pub(super) const ATR_LEN: usize = 33;
-    pub(super) const LIBRARY: &str = "libpcsclite.so.1";
+    pub(crate) const LIBRARY: &str = "libpcsclite.so.1";
     pub(super) const SUFFIX: &str = "";
 }
 
 const SCOPE_SYSTEM: Dword = 2;
-const SHARE_SHARED: Dword = 2;
-const PROTOCOL_T0_OR_T1: Dword = 3;
+const SHARED: Dword = 2;
+const T0_OR_T1: Dword = 3;
 const LEAVE_CARD: Dword = 0;
 const RESET_CARD: Dword = 1;
 const STATE_CHANGED: u32 = 0x02;
@@ -134,7 +132,7 @@ impl Context {
 
     /// Reaches the service, unless that has been done.
     pub(super) fn established(&self) -> Result<Raw, u32> {
-        let mut held = self.raw();
+        let mut held = self.raw.lock();
         if let Some(raw) = *held {
             return Ok(raw);
         }
@@ -146,15 +144,11 @@ impl Context {
 
     /// Lets go of the service. The next call reaches it anew.
     pub(super) fn release(&self) {
-        if let Some(raw) = self.raw().take() {
+        if let Some(raw) = self.raw.lock().take() {
             // SAFETY: it was established, and is released once. The library looks up each handle
             // that it is given, so one that outlives this gets an error code.
             unsafe { (self.functions.release)(raw) };
         }
-    }
-
-    fn raw(&self) -> MutexGuard<'_, Option<Raw>> {
-        self.raw.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn reader_names(&self) -> Result<Vec<String>, u32> {
@@ -199,18 +193,12 @@ impl Context {
     }
 
     pub(super) fn connect(&self, reader: &str) -> Result<Handle<'_>, u32> {
-        let (name, mut raw, mut protocol) = (c_name(reader)?, 0, 0);
+        let name = c_name(reader)?;
         let (connect, context) = (self.functions.connect, self.established()?);
+        let (mut raw, mut protocol) = (0, 0);
         // SAFETY: the name ends in a zero, and every pointer outlives the call.
         checked(unsafe {
-            connect(
-                context,
-                name.as_ptr(),
-                SHARE_SHARED,
-                PROTOCOL_T0_OR_T1,
-                &mut raw,
-                &mut protocol,
-            )
+            connect(context, name.as_ptr(), SHARED, T0_OR_T1, &mut raw, &mut protocol)
         })?;
         Ok(Handle { functions: &self.functions, raw, protocol })
     }
@@ -236,31 +224,21 @@ impl Handle<'_> {
     }
 
     pub(super) fn reconnect(&mut self, reset: bool) -> Result<(), u32> {
-        let (reconnect, how) =
-            (self.functions.reconnect, if reset { RESET_CARD } else { LEAVE_CARD });
+        let reconnect = self.functions.reconnect;
+        let how = if reset { RESET_CARD } else { LEAVE_CARD };
         // SAFETY: the handle is open, and the pointer outlives the call.
-        checked(unsafe {
-            reconnect(self.raw, SHARE_SHARED, PROTOCOL_T0_OR_T1, how, &mut self.protocol)
-        })
+        checked(unsafe { reconnect(self.raw, SHARED, T0_OR_T1, how, &mut self.protocol) })
     }
 
     pub(super) fn transmit(&mut self, apdu: &[u8]) -> Result<Vec<u8>, u32> {
         let request =
             IoRequest { protocol: self.protocol, length: size_of::<IoRequest>() as Dword };
         let mut reply = Zeroizing::new([0; 258]);
-        let (transmit, sent, mut length) =
-            (self.functions.transmit, apdu.len() as Dword, reply.len() as Dword);
+        let (sent, mut length) = (apdu.len() as Dword, reply.len() as Dword);
+        let (transmit, buffer) = (self.functions.transmit, reply.as_mut_ptr());
         // SAFETY: both buffers have the lengths given, and the reply's header may be null.
         checked(unsafe {
-            transmit(
-                self.raw,
-                &request,
-                apdu.as_ptr(),
-                sent,
-                null_mut(),
-                reply.as_mut_ptr(),
-                &mut length,
-            )
+            transmit(self.raw, &request, apdu.as_ptr(), sent, null_mut(), buffer, &mut length)
         })?;
         Ok(reply[..reply.len().min(length as usize)].into())
     }

@@ -8,6 +8,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use tagvouch_text::safe::for_terminal;
 
 use crate::{Error, Transport};
@@ -40,7 +41,6 @@ pub struct Pcsc {
 
 /// A reader, and what lies on it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Reader {
     /// Its name. Untrusted text.
     pub name: String,
@@ -59,38 +59,28 @@ pub struct Connection<'a> {
 
 /// Why PC/SC could not be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum PcscError {
-    /// The library could not be loaded.
     #[error("the PC/SC library {0} cannot be loaded; install it (Debian: libpcsclite1 and pcscd)")]
     NoLibrary(String),
-    /// The service is not running.
     #[error(
         "the PC/SC service is not running; install pcscd and run `systemctl start pcscd.socket`"
     )]
     NoService,
-    /// The service turned this user away.
     #[error(
         "polkit refuses this user the PC/SC service, as it does over SSH; add a rule that allows \
          org.debian.pcsc-lite.access_pcsc and org.debian.pcsc-lite.access_card"
     )]
     Refused,
-    /// No reader is plugged in.
     #[error("there is no card reader")]
     NoReader,
-    /// The name fits none of these readers.
     #[error("no reader has that name; there are {}", quoted(.0))]
     NoSuchReader(Vec<String>),
-    /// These readers all fit, and have cards.
     #[error("{} have cards", quoted(.0))]
     SeveralCards(Vec<String>),
-    /// No card is on the reader.
     #[error("there is no card on the reader")]
     NoCard,
-    /// Another program has the card to itself.
     #[error("another program has the card to itself; close that program")]
     Busy,
-    /// Any other return code.
     #[error("PC/SC failed with the code {0:08X}")]
     Other(u32),
 }
@@ -114,7 +104,6 @@ impl Pcsc {
         self.stops_without_readers && matches!(code, NO_SERVICE | SERVICE_STOPPED | INVALID_HANDLE)
     }
 
-    /// The readers as they are now.
     pub fn readers(&self) -> Result<Vec<Reader>, PcscError> {
         let mut names = self.context.reader_names();
         if matches!(names, Err(code) if self.has_stopped_for_want_of_readers(code)) {
@@ -178,7 +167,7 @@ impl Pcsc {
 }
 
 fn quoted(names: &[String]) -> String {
-    Vec::from_iter(names.iter().map(|name| format!("\"{}\"", for_terminal(name)))).join(", ")
+    names.iter().map(|name| format!("\"{}\"", for_terminal(name))).join(", ")
 }
 
 fn choose<'a>(readers: &'a [Reader], name: Option<&str>) -> Result<&'a Reader, PcscError> {
@@ -205,12 +194,8 @@ fn choose<'a>(readers: &'a [Reader], name: Option<&str>) -> Result<&'a Reader, P
 /// `/sys`.
 pub fn pn533_holds_a_reader(sysfs: &Path) -> bool {
     // A bound interface has a name like 1-2:1.0.
-    let entries = sysfs.join("bus/usb/drivers/pn533_usb").read_dir();
-    entries
-        .into_iter()
-        .flatten()
-        .flatten()
-        .any(|entry| entry.file_name().to_string_lossy().contains(':'))
+    let Ok(entries) = sysfs.join("bus/usb/drivers/pn533_usb").read_dir() else { return false };
+    entries.flatten().any(|entry| entry.file_name().to_string_lossy().contains(':'))
 }
 
 impl Transport for Connection<'_> {

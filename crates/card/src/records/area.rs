@@ -15,8 +15,7 @@ pub(super) struct Area<'c, 'a> {
 
 impl<'c, 'a> Area<'c, 'a> {
     pub(super) fn new(card: &'c mut Card<'a>) -> Self {
-        let units: Vec<usize> =
-            card.kind().data_units().filter(|unit| *unit >= FIRST_UNIT).collect();
+        let units = card.kind().data_units_from(FIRST_UNIT);
         let blocks = units.chunks_exact(BLOCK / card.kind().unit_len()).map(Vec::from).collect();
         Self { card, blocks, seen: BTreeMap::new(), has_written: false }
     }
@@ -32,23 +31,16 @@ impl<'c, 'a> Area<'c, 'a> {
         self.root(1).end..self.blocks.len()
     }
 
-    pub(super) fn read(
-        &mut self,
-        blocks: impl Iterator<Item = usize> + Clone,
-    ) -> Result<Vec<u8>, Error> {
-        let missing: Vec<usize> =
-            blocks.clone().filter(|block| !self.seen.contains_key(block)).collect();
+    pub(super) fn read(&mut self, blocks: impl Iterator<Item = usize>) -> Result<Vec<u8>, Error> {
+        let blocks = Vec::from_iter(blocks);
+        let mut missing = blocks.clone();
+        missing.retain(|block| !self.seen.contains_key(block));
         let bytes = self.card.read(&self.units(&missing))?;
         self.seen.extend(missing.into_iter().zip(bytes.chunks(BLOCK).map(Vec::from)));
-        Ok(blocks.flat_map(|block| self.seen[&block].clone()).collect())
+        Ok(blocks.iter().flat_map(|block| self.seen[block].clone()).collect())
     }
 
-    pub(super) fn write(
-        &mut self,
-        blocks: impl Iterator<Item = usize>,
-        bytes: &[u8],
-    ) -> Result<(), Error> {
-        let blocks: Vec<usize> = blocks.collect();
+    pub(super) fn write(&mut self, blocks: Vec<usize>, bytes: &[u8]) -> Result<(), Error> {
         self.seen.retain(|block, _| !blocks.contains(block));
         self.has_written = true;
         self.card.write(&self.units(&blocks), bytes)
@@ -58,19 +50,9 @@ impl<'c, 'a> Area<'c, 'a> {
         self.card.check_writable(&self.units(blocks))
     }
 
-    pub(super) fn fill(
-        &mut self,
-        blocks: impl Iterator<Item = usize>,
-        byte: u8,
-    ) -> Result<(), Error> {
-        let blocks: Vec<usize> = blocks.collect();
-        self.write(blocks.iter().copied(), &vec![byte; BLOCK * blocks.len()])
-    }
-
-    /// Zeroes all but the header's block, having first made sure that all can be read.
-    pub(super) fn erase(&mut self) -> Result<(), Error> {
-        let used = self.used(1)?;
-        self.fill(used.into_iter(), 0)
+    pub(super) fn fill(&mut self, blocks: Vec<usize>, byte: u8) -> Result<(), Error> {
+        let bytes = vec![byte; BLOCK * blocks.len()];
+        self.write(blocks, &bytes)
     }
 
     /// The place of the first block from `start` on that is not as the factory left it.
@@ -87,14 +69,10 @@ impl<'c, 'a> Area<'c, 'a> {
     /// The blocks from `start` on that are not as the factory left them.
     pub(super) fn used(&mut self, start: usize) -> Result<Vec<usize>, Error> {
         let (bytes, kind) = (self.read(start..self.blocks.len())?, self.card.kind());
-        let is_blank = |block: usize, bytes: &[u8]| {
-            is_zero(bytes) || block == 0 && kind.is_factory_data(bytes)
+        let is_used = |(block, bytes): &(usize, &[u8])| {
+            !(is_zero(bytes) || *block == 0 && kind.is_factory_data(bytes))
         };
-        let blocks = (start..).zip(bytes.chunks(BLOCK));
-        Ok(blocks
-            .filter(|(block, bytes)| !is_blank(*block, bytes))
-            .map(|(block, _)| block)
-            .collect())
+        Ok((start..).zip(bytes.chunks(BLOCK)).filter(is_used).map(|(block, _)| block).collect())
     }
 
     fn units(&self, blocks: &[usize]) -> Vec<usize> {

@@ -36,10 +36,8 @@ impl Entry {
         let body = Zeroizing::new([&lengths, name.as_bytes(), value, &padding].concat());
         let bytes = keys.seal(&clear, &body);
         let (blocks, authenticator) = (runs.into_iter().flatten().collect(), *bytes.last_chunk()?);
-        Some((
-            Self { name: name.into(), value: value.to_vec().into(), blocks, authenticator },
-            bytes,
-        ))
+        let entry = Self { name: name.into(), value: value.to_vec().into(), blocks, authenticator };
+        Some((entry, bytes))
     }
 
     /// The entry that starts in this block, or `None` if there is no sound one.
@@ -60,9 +58,8 @@ impl Entry {
             let (&[name_len, padding], rest) = body.split_first_chunk()?;
             let (name, rest) = rest.split_at_checked(name_len.into())?;
             let value = rest[..rest.len().checked_sub(padding.into())?].to_vec().into();
-            let (name, authenticator) =
-                (String::from_utf8(name.into()).ok()?, *bytes.last_chunk()?);
-            Some(Self { name, value, blocks, authenticator })
+            let name = String::from_utf8(name.into()).ok()?;
+            Some(Self { name, value, blocks, authenticator: *bytes.last_chunk()? })
         };
         Ok(open())
     }

@@ -44,7 +44,6 @@ impl<'c, 'a> Records<'c, 'a> {
         }
     }
 
-    /// Reads the card's records.
     pub fn open(card: &'c mut Card<'a>, secret: &Secret) -> Result<Self, Error> {
         let mut area = Area::new(card);
         let start = area.read(0..area.root(1).end)?;
@@ -102,7 +101,6 @@ impl<'c, 'a> Records<'c, 'a> {
         Self { area, keys, entries: Vec::new(), counter: 0, root: 0, unwritten: Some(header) }
     }
 
-    /// The value with this name.
     pub fn get(&self, name: &str) -> Option<&[u8]> {
         self.iter().find(|(known, _)| *known == name).map(|(_, value)| value)
     }
@@ -146,7 +144,7 @@ impl<'c, 'a> Records<'c, 'a> {
         })?;
         self.check_change(Some(name), &entry.blocks)?;
         self.prepare()?;
-        self.area.write(entry.blocks.iter().copied(), &bytes)?;
+        self.area.write(entry.blocks.clone(), &bytes)?;
         self.commit(Some(name), Some(entry))
     }
 
@@ -188,10 +186,12 @@ impl<'c, 'a> Records<'c, 'a> {
     /// Gives a new card its header and an empty root, so that a first change is like any other.
     fn prepare(&mut self) -> Result<(), Error> {
         let Some(header) = self.unwritten else { return Ok(()) };
-        self.area.erase()?;
-        self.area.write(0..1, &header.0)?;
-        self.area
-            .write(self.area.root(0), &root_bytes(&self.area, &self.keys, self.counter, &[]))?;
+        // Nothing is erased until all of it has been read.
+        let used = self.area.used(1)?;
+        self.area.fill(used, 0)?;
+        self.area.write(vec![0], &header.0)?;
+        let root = root_bytes(&self.area, &self.keys, self.counter, &[]);
+        self.area.write(self.area.root(0).collect(), &root)?;
         self.unwritten = None;
         Ok(())
     }
@@ -203,14 +203,14 @@ impl<'c, 'a> Records<'c, 'a> {
         entries.extend(added);
         entries.sort_by_key(|entry| entry.blocks[0]);
         let bytes = root_bytes(&self.area, &self.keys, counter, &entries);
-        let previous = self.area.root(self.root);
-        self.area.write(self.area.root(1 - self.root), &bytes)?;
+        let previous = self.area.root(self.root).collect();
+        self.area.write(self.area.root(1 - self.root).collect(), &bytes)?;
         self.entries = entries;
         self.counter = counter;
         self.root = 1 - self.root;
         // Otherwise damage to the new root would quietly bring the old values back.
         self.area.fill(previous, RETIRED)?;
-        self.area.fill(old.into_iter().flat_map(|entry| entry.blocks), 0)
+        self.area.fill(old.into_iter().flat_map(|entry| entry.blocks).collect(), 0)
     }
 
     fn free_runs(&self) -> Vec<std::ops::Range<usize>> {

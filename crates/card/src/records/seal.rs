@@ -1,7 +1,5 @@
 //! The header, and the keys that come from it.
 
-use std::fmt;
-
 use aes_gcm_siv::{AeadInOut, Aes256GcmSiv, KeyInit};
 use argon2::{Algorithm, Argon2, Params, Version};
 use hmac::{Hmac, Mac};
@@ -31,9 +29,7 @@ const ARGON2: Params = match Params::new(64 << 10, 3, 4, Some(32)) {
 #[derive(Clone)]
 pub struct Secret(SecretKind, Zeroizing<Vec<u8>>);
 
-/// The kinds of [`Secret`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum SecretKind {
     /// A passphrase, stretched by Argon2id.
     Passphrase = 1,
@@ -61,15 +57,8 @@ impl Secret {
         Self(SecretKind::Key, key.expose().to_vec().into())
     }
 
-    /// Which of the two it is.
     pub fn kind(&self) -> SecretKind {
         self.0
-    }
-}
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Secret").field(&self.0).finish()
     }
 }
 
@@ -131,14 +120,10 @@ impl Keys {
     /// `clear`, a nonce, the encrypted body, and an authenticator over them all.
     pub(super) fn seal(&self, clear: &[u8], body: &[u8]) -> Vec<u8> {
         let nonce: [u8; NONCE_LEN] = rand::random();
-        let mut body = body.to_vec();
-        let sealed = self.cipher.encrypt_inout_detached(
-            &widened(&nonce).into(),
-            clear,
-            (&mut body[..]).into(),
-        );
-        [clear, &nonce, &body, &sealed.expect("a card is far below the cipher's size limit")]
-            .concat()
+        let (wide, mut body) = (widened(&nonce).into(), body.to_vec());
+        let sealed = self.cipher.encrypt_inout_detached(&wide, clear, (&mut body[..]).into());
+        let authenticator = sealed.expect("a card is far below the cipher's size limit");
+        [clear, &nonce, &body, &authenticator].concat()
     }
 
     pub(super) fn open(&self, sealed: &[u8], clear_len: usize) -> Option<Zeroizing<Vec<u8>>> {

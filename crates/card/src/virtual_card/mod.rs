@@ -3,12 +3,11 @@
 mod simulation;
 
 use std::path::Path;
-use std::str::FromStr;
 use std::time::Duration;
 
 pub(crate) use simulation::{Command, REFUSED, Reply, Simulation, WRONG_LENGTH};
+use strum::{EnumString, VariantNames};
 
-use crate::choice::by_name;
 use crate::classic::SectorKey;
 use crate::family::Chip;
 use crate::wire::DONE;
@@ -27,8 +26,9 @@ pub struct VirtualCard {
 }
 
 /// What becomes of a block whose write is cut short.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = RequestError, parse_err_fn = RequestError::unknown_name::<Self>)]
 pub enum Tear {
     /// It keeps its old contents.
     Old,
@@ -77,7 +77,6 @@ impl VirtualCard {
         self.pull = Some((apdu.saturating_sub(1), tear));
     }
 
-    /// The card's memory.
     pub fn dump(&self) -> &Dump {
         &self.simulation.dump
     }
@@ -134,18 +133,5 @@ impl Transport for VirtualCard {
 }
 
 impl Tear {
-    /// Every outcome.
     pub const ALL: &[Self] = &[Self::Old, Self::New, Self::Damaged];
-
-    fn name(self) -> &'static str {
-        ["old", "new", "damaged"][self as usize]
-    }
-}
-
-impl FromStr for Tear {
-    type Err = RequestError;
-
-    fn from_str(text: &str) -> Result<Self, RequestError> {
-        by_name(Self::ALL, Self::name, text)
-    }
 }

@@ -43,14 +43,8 @@ pub(crate) struct Simulation {
 
 impl Simulation {
     pub(super) fn new(dump: Dump, dialect: Dialect) -> Self {
-        Self {
-            dialect,
-            dump,
-            time: Duration::ZERO,
-            slots: HashMap::new(),
-            tear: None,
-            halted: false,
-        }
+        let (time, slots) = Default::default();
+        Self { dialect, dump, time, slots, tear: None, halted: false }
     }
 
     pub(super) fn select(&mut self) {
@@ -60,7 +54,7 @@ impl Simulation {
     }
 
     pub(super) fn load_key(&mut self, p1: u8, p2: u8, key: &[u8]) -> Reply {
-        let key = SectorKey::new(key.try_into().map_err(|_| WRONG_LENGTH)?);
+        let key = SectorKey(key.try_into().map_err(|_| WRONG_LENGTH)?);
         let place = if self.dialect == Dialect::Identiv { [p1, p2] } else { [p1, p2 & !1] };
         if KeyType::BOTH.iter().all(|which| self.dialect.key_slot(which.code()) != place) {
             return Err(REFUSED);

@@ -77,8 +77,11 @@ fn no_altered_byte_and_no_other_uid_gives_a_wrong_value() {
     let mut dump = holding_two(Kind::CLASSIC_1K);
     let right = values(&mut dump).unwrap();
     let mut refused = 0;
-    for (block, at) in
-        Kind::CLASSIC_1K.data_units().take(14).flat_map(|b| (0..16).map(move |at| (b, at)))
+    for (block, at) in Kind::CLASSIC_1K
+        .data_units_from(0)
+        .into_iter()
+        .take(14)
+        .flat_map(|b| (0..16).map(move |at| (b, at)))
     {
         let (mut altered, mut bytes) = (dump.clone(), dump.known(block).unwrap());
         bytes[at] ^= 0x10;

@@ -1,6 +1,7 @@
 use tagvouch_card::classic::{KeyList, Rekey, SectorKey};
 use tagvouch_card::{
-    Card, Dialect, Error, Exchange, Kind, Options, RequestError, Transport, VirtualCard, plain,
+    Card, Credentials, Dialect, Error, Exchange, Kind, Options, RequestError, Transport,
+    VirtualCard, plain,
 };
 
 use crate::{blank, hex, on};
@@ -9,9 +10,8 @@ fn commands(reader: &mut VirtualCard, keys: KeyList, job: impl FnOnce(&mut Card)
     let mut lines = Vec::new();
     let mut log =
         |exchange: &Exchange| lines.push(format!("{} > {}", exchange.command, exchange.reply));
-    let mut options = Options::default();
-    options.credentials.sector_keys = keys;
-    options.log = Some(&mut log);
+    let credentials = Credentials { sector_keys: keys };
+    let options = Options { credentials, dialect: None, log: Some(&mut log) };
     job(&mut Card::open(reader, options).unwrap());
     lines
 }
@@ -57,8 +57,7 @@ fn each_dialect_uses_the_fewest_apdus_hides_its_keys_and_wipes_them() {
 #[test]
 fn a_reader_that_refuses_several_blocks_gets_single_ones() {
     let mut reader = VirtualCard::on_reader(blank(Kind::CLASSIC_4K), Dialect::Acr122);
-    let mut options = Options::default();
-    options.dialect = Some(Dialect::Acr1252);
+    let options = Options { dialect: Some(Dialect::Acr1252), ..Options::default() };
     let mut card = Card::open(&mut reader, options).unwrap();
     let units = plain::units(Kind::CLASSIC_4K, 120, 500).unwrap();
     card.write(&units, &[9; 512]).unwrap();

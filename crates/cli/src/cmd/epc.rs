@@ -94,21 +94,20 @@ fn each(
 }
 
 fn describe(epc: &Epc, json: bool) -> anyhow::Result<String> {
-    let identifier = gs1::decode(epc)?;
-    let (epc, scheme) = (epc.to_string(), identifier.scheme());
-    let (uri, tag_uri, link) = (identifier.uri(), identifier.tag_uri(), identifier.digital_link());
+    let gs1::Identifier { scheme, filter, uri, tag_uri, digital_link: link } = gs1::decode(epc)?;
+    let epc = epc.to_string();
     if json {
         return Ok(json_line(&json!({
-            "epc": epc, "scheme": scheme, "filter": identifier.filter(),
+            "epc": epc, "scheme": scheme, "filter": filter,
             "uri": uri, "tag_uri": tag_uri, "digital_link": link,
         })));
     }
     let rows = [
-        ("EPC", Some(&*epc)),
-        ("Scheme", Some(scheme)),
+        ("EPC", Some(epc)),
+        ("Scheme", Some(scheme.into())),
         ("URI", uri),
         ("Tag URI", tag_uri),
         ("Digital Link", link),
     ];
-    Ok(named_values(rows.into_iter().filter_map(|(name, value)| Some((name, value?.into())))))
+    Ok(named_values(rows.into_iter().filter_map(|(name, value)| Some((name, value?)))))
 }

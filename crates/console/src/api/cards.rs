@@ -17,27 +17,15 @@ use tagvouch_text::hex;
 use zeroize::Zeroizing;
 
 use super::input::{JsonBody, parse};
-use super::{Answer, App};
+use super::{Answer, App, Shared};
 use crate::problem::Problem;
 
 /// Text that is wiped when it is dropped.
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize, derive_more::Deref, derive_more::From)]
 #[serde(from = "String")]
+#[deref(forward)]
+#[from(String)]
 struct Secret(Zeroizing<String>);
-
-impl From<String> for Secret {
-    fn from(text: String) -> Self {
-        Self(text.into())
-    }
-}
-
-impl std::ops::Deref for Secret {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
 
 /// The body of every route here. Each says which of the optional fields it needs.
 #[derive(Deserialize)]
@@ -58,6 +46,8 @@ pub(super) struct Request {
     #[serde(default)]
     overwrite: bool,
 }
+
+type Body = JsonBody<Request>;
 
 impl Request {
     fn cipher(&self) -> Result<Cipher, Problem> {
@@ -81,17 +71,14 @@ fn needed<T: Clone>(field: &str, value: &Option<T>) -> Result<T, Problem> {
     value.clone().ok_or_else(|| Problem::bad(format_args!("give a {field}")))
 }
 
-pub(super) async fn readers(State(app): State<Arc<App>>) -> Answer {
+pub(super) async fn readers(State(app): Shared) -> Answer {
     let turn = app.card_jobs.take().await?;
     let (readers, problem) = turn.run(move || Ok(app.card_readers.list())).await?;
     let names = Value::from_iter(readers.into_iter().map(|(name, _)| name));
     Ok(Json(json!({"readers": names, "warning": problem})))
 }
 
-pub(super) async fn connect(
-    State(app): State<Arc<App>>,
-    JsonBody(request): JsonBody<Request>,
-) -> Answer {
+pub(super) async fn connect(State(app): Shared, JsonBody(request): Body) -> Answer {
     operate(app, request, |_, _, card| {
         let kind = card.kind();
         let unit = |row: MapRow| {
@@ -110,18 +97,12 @@ pub(super) async fn connect(
 }
 
 /// The card gives up a block only after an authentication, so reading it is the proof.
-pub(super) async fn authenticate(
-    State(app): State<Arc<App>>,
-    JsonBody(request): JsonBody<Request>,
-) -> Answer {
+pub(super) async fn authenticate(State(app): Shared, JsonBody(request): Body) -> Answer {
     let block = needed("block", &request.block)?;
     operate(app, request, move |_, _, card| Ok(card.read(&[block]).map(|_| json!({}))?)).await
 }
 
-pub(super) async fn read(
-    State(app): State<Arc<App>>,
-    JsonBody(request): JsonBody<Request>,
-) -> Answer {
+pub(super) async fn read(State(app): Shared, JsonBody(request): Body) -> Answer {
     let (block, length) = (needed("block", &request.block)?, needed("length", &request.length)?);
     let cipher = request.cipher()?;
     operate(app, request, move |request, _, card| {
@@ -130,10 +111,7 @@ pub(super) async fn read(
     .await
 }
 
-pub(super) async fn write(
-    State(app): State<Arc<App>>,
-    JsonBody(request): JsonBody<Request>,
-) -> Answer {
+pub(super) async fn write(State(app): Shared, JsonBody(request): Body) -> Answer {
     let (block, text) = (needed("block", &request.block)?, needed("text", &request.text)?);
     let cipher = request.cipher()?;
     operate(app, request, move |Request { key, overwrite, .. }, _, card| {
@@ -146,10 +124,7 @@ fn transfer(Transfer { text, ciphertext, cipher_time, .. }: Transfer) -> Value {
     json!({"text": text, "ciphertext": hex::encode(&ciphertext), "cipher_ms": ms(cipher_time)})
 }
 
-pub(super) async fn list(
-    State(app): State<Arc<App>>,
-    JsonBody(request): JsonBody<Request>,
-) -> Answer {
+pub(super) async fn list(State(app): Shared, JsonBody(request): Body) -> Answer {
     operate(app, request, |_, cards, card| {
         let listing = cards.list(card)?;
         let record = |(name, bytes)| json!({"name": name, "bytes": bytes});
@@ -159,10 +134,7 @@ pub(super) async fn list(
     .await
 }
 
-pub(super) async fn get(
-    State(app): State<Arc<App>>,
-    JsonBody(request): JsonBody<Request>,
-) -> Answer {
+pub(super) async fn get(State(app): Shared, JsonBody(request): Body) -> Answer {
     let name = needed("name", &request.name)?;
     operate(app, request, move |_, cards, card| {
         let value = cards.get(card, &name)?;
@@ -171,10 +143,7 @@ pub(super) async fn get(
     .await
 }
 
-pub(super) async fn put(
-    State(app): State<Arc<App>>,
-    JsonBody(request): JsonBody<Request>,
-) -> Answer {
+pub(super) async fn put(State(app): Shared, JsonBody(request): Body) -> Answer {
     let (name, value) = (needed("name", &request.name)?, needed("value", &request.value)?);
     if value.is_empty() {
         return Err(Problem::bad("the value is empty; to delete a record, remove it"));
@@ -185,10 +154,7 @@ pub(super) async fn put(
     .await
 }
 
-pub(super) async fn remove(
-    State(app): State<Arc<App>>,
-    JsonBody(request): JsonBody<Request>,
-) -> Answer {
+pub(super) async fn remove(State(app): Shared, JsonBody(request): Body) -> Answer {
     let name = needed("name", &request.name)?;
     operate(app, request, move |_, cards, card| {
         Ok(json!({"free_bytes": cards.remove(card, &name)?.free}))
@@ -208,18 +174,16 @@ async fn operate(
         target.credentials.sector_keys = request.sector_keys()?;
         target.uid = request.uid()?;
         let registry = app.service.registry();
-        let cards = Cards::new(Some(registry), request.passphrase.as_deref())
-            .insisting_on_a_passphrase(request.passphrase.is_some());
+        let passphrase = request.passphrase.as_deref().map(String::as_str);
+        let cards =
+            Cards::new(Some(registry), passphrase).insisting_on_a_passphrase(passphrase.is_some());
         let mut apdus = Vec::new();
-        let done = cards.run(
-            &target,
-            |exchange| apdus.push(apdu(exchange)),
-            |card| {
-                let mut answer = job(&request, cards, card)?;
-                answer["uid"] = hex::encode(card.uid()).into();
-                Ok::<_, Error>(answer)
-            },
-        );
+        let log = |exchange: &Exchange| apdus.push(apdu(exchange));
+        let done = cards.run(&target, log, |card| {
+            let mut answer = job(&request, cards, card)?;
+            answer["uid"] = hex::encode(card.uid()).into();
+            Ok::<_, Error>(answer)
+        });
         let done = done.map_err(Error::from).and_then(|done| Ok((done.value?, done.usage)));
         let (mut answer, usage) = match done {
             Ok(done) => done,

@@ -1,6 +1,5 @@
 //! Rankings of schemes.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,6 +7,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tagvouch_auth::{Scheme, Via, schemes};
@@ -15,7 +15,7 @@ use tagvouch_cost::{Plan, Processor, Profile, Ranked, Ranking};
 use tagvouch_sim::EngineKind;
 use tagvouch_text::duration;
 
-use super::App;
+use super::Shared;
 use super::input::{Params, parse, up_to};
 use crate::Error;
 use crate::problem::Problem;
@@ -41,7 +41,7 @@ pub(super) fn profiles(files: &[PathBuf]) -> Result<Vec<Profile>, Error> {
     Ok(profiles)
 }
 
-pub(super) async fn choices(State(app): State<Arc<App>>) -> Json<Value> {
+pub(super) async fn choices(State(app): Shared) -> Json<Value> {
     let scheme = |scheme: &&dyn Scheme| {
         let about = scheme.about();
         json!({
@@ -113,11 +113,9 @@ impl Question {
     fn schemes(&self) -> Result<Vec<&'static dyn Scheme>, Problem> {
         let Some(names) = &self.schemes else { return Ok(schemes().into()) };
         let named = |name| choose("schemes", name, schemes(), |scheme| scheme.name()).copied();
-        let mut named = names.split(',').map(named).collect::<Result<Vec<_>, _>>()?;
+        let named = names.split(',').map(named).collect::<Result<Vec<_>, _>>()?;
         // Schemes that cost the same are ranked in this order, as they are by the command.
-        let mut seen = HashSet::new();
-        named.retain(|scheme| seen.insert(scheme.name()));
-        Ok(named)
+        Ok(named.into_iter().unique_by(|scheme| scheme.name()).collect())
     }
 }
 
@@ -127,16 +125,13 @@ fn choose<'a, T>(
     choices: &'a [T],
     name_of: impl Fn(&T) -> &str,
 ) -> Result<&'a T, Problem> {
-    choices.iter().find(|choice| name_of(choice).eq_ignore_ascii_case(name.trim())).ok_or_else(
-        || {
-            let names = Vec::from_iter(choices.iter().map(&name_of)).join(", ");
-            Problem::bad(format_args!("{field}: choose from {names}"))
-        },
-    )
+    let found = choices.iter().find(|choice| name_of(choice).eq_ignore_ascii_case(name.trim()));
+    let names = choices.iter().map(&name_of).format(", ");
+    found.ok_or_else(|| Problem::bad(format_args!("{field}: choose from {names}")))
 }
 
 pub(super) async fn compare(
-    State(app): State<Arc<App>>,
+    State(app): Shared,
     Params(question): Params<Question>,
 ) -> Result<Response, Problem> {
     let tags = up_to("tags", question.tags.unwrap_or(200), MOST_TAGS)?;

@@ -19,9 +19,8 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio::time::{Instant, sleep};
 
 use super::input::Params;
-use super::{App, readers};
+use super::{App, Shared, readers};
 use crate::feed::Portion;
-use crate::lock;
 use crate::problem::Problem;
 
 pub(super) const MOST_STREAMS: usize = 32;
@@ -34,9 +33,9 @@ const STATUS_PERIOD: Duration = Duration::from_secs(1);
 pub(crate) async fn follow(app: Arc<App>, mut verdicts: Receiver<Arc<[Verification]>>) {
     loop {
         match verdicts.recv().await {
-            Ok(batch) => lock(&app.feed).push(batch),
+            Ok(batch) => app.feed.lock().push(batch),
             // Only the number of batches is known, and each had at least one verdict.
-            Err(RecvError::Lagged(batches)) => lock(&app.feed).skip(batches),
+            Err(RecvError::Lagged(batches)) => app.feed.lock().skip(batches),
             Err(RecvError::Closed) => return,
         }
     }
@@ -50,16 +49,16 @@ pub(super) struct Start {
 }
 
 pub(super) async fn stream(
-    State(app): State<Arc<App>>,
+    State(app): Shared,
     Params(Start { recent }): Params<Start>,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
     let full = |_| Problem::busy(format_args!("{MOST_STREAMS} event streams are open already"));
     let _place = app.streams.clone().try_acquire_owned().map_err(full)?;
-    let kept = lock(&app.feed).kept();
+    let kept = app.feed.lock().kept();
     let last = headers.get("last-event-id").and_then(|id| id.to_str().ok()?.split_once('-'));
     let cursor = match last {
-        Some((run, number)) if run.parse() == Ok(app.run) => {
+        Some((instance, number)) if instance.parse() == Ok(app.instance) => {
             number.parse().map_or(kept.end, |number: u64| number.min(kept.end))
         }
         // It last heard from an earlier process, so it has seen nothing of this one.
@@ -67,14 +66,8 @@ pub(super) async fn stream(
         None if recent => kept.start,
         None => kept.end,
     };
-    let client = Client {
-        app,
-        cursor,
-        status_due: Instant::now(),
-        caught_up: false,
-        lines: Lines::json(),
-        _place,
-    };
+    let (status_due, lines) = (Instant::now(), Lines::json());
+    let client = Client { app, cursor, status_due, caught_up: false, lines, _place };
     let events = unfold(client, async |mut client| {
         let event = client.app.stop.clone().run_until_cancelled(client.next()).await?;
         Some((Ok::<_, Infallible>(event), client))
@@ -104,11 +97,12 @@ impl Client {
                 sleep(BATCH_PERIOD).await;
             }
             if Instant::now() >= self.status_due {
-                (self.status_due, self.caught_up) = (Instant::now() + STATUS_PERIOD, false);
+                self.status_due = Instant::now() + STATUS_PERIOD;
+                self.caught_up = false;
                 return self.event("status", readers::to_json(&self.app).to_string().as_bytes());
             }
             let portion = {
-                let feed = lock(&self.app.feed);
+                let feed = self.app.feed.lock();
                 let portion = feed.take(&mut self.cursor, MOST_IN_AN_EVENT);
                 self.caught_up = self.cursor == feed.kept().end;
                 portion
@@ -141,7 +135,7 @@ impl Client {
     }
 
     fn event(&self, name: &str, data: &[u8]) -> Vec<u8> {
-        let head = format!("event: {name}\nid: {}-{}\ndata: ", self.app.run, self.cursor);
+        let head = format!("event: {name}\nid: {}-{}\ndata: ", self.app.instance, self.cursor);
         [head.as_bytes(), data, b"\n\n"].concat()
     }
 }

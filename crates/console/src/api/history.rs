@@ -1,19 +1,18 @@
 //! One tag's verdicts, and what each cost.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::collections::HashMap;
 
 use axum::Json;
 use axum::extract::State;
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tagvouch_cost::{Breakdown, Plan, Pricer, Work};
 use tagvouch_gateway::Verification;
 
 use super::input::{EpcInPath, Params, up_to};
-use super::{Answer, App, tags};
-use crate::lock;
+use super::{Answer, App, Shared, tags};
 use crate::problem::Problem;
 
 const MOST_EVENTS: usize = 1000;
@@ -25,7 +24,7 @@ pub(super) struct Extent {
 }
 
 pub(super) async fn history(
-    State(app): State<Arc<App>>,
+    State(app): Shared,
     EpcInPath(epc): EpcInPath,
     Params(Extent { limit }): Params<Extent>,
 ) -> Answer {
@@ -33,12 +32,11 @@ pub(super) async fn history(
     app.look_up(move |app| {
         // The feed has what is not on the disk yet, and the traces, which never are.
         let is_its = |event: &&Verification| *event.tag.epc() == epc;
-        let mut events =
-            Vec::from_iter(lock(&app.feed).newest_first().filter(is_its).take(limit).cloned());
+        let live = app.feed.lock().newest_first().filter(is_its).take(limit).cloned().collect_vec();
         let stored = app.service.history(&epc, limit).map_err(Problem::internal)?;
-        events.extend(stored.events);
-        let mut seen = HashSet::new();
-        events.retain(|event| seen.insert(event.id));
+
+        let mut events =
+            live.into_iter().chain(stored.events).unique_by(|event| event.id).collect_vec();
         events.sort_by_key(|event| Reverse(event.time));
         events.truncate(limit);
         let events = with_costs(app, &events);

@@ -24,7 +24,10 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        Ok(Self(Query::try_from_uri(&parts.uri)?.0))
+        Query::try_from_uri(&parts.uri).map(|query| Self(query.0)).map_err(|rejection| {
+            let text = rejection.body_text();
+            Problem::bad(text.trim_start_matches("Failed to deserialize query string: "))
+        })
     }
 }
 
@@ -34,7 +37,8 @@ impl<S: Send + Sync> FromRequestParts<S> for EpcInPath {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
-        let Path(text) = Path::<String>::from_request_parts(parts, state).await?;
+        let path = Path::<String>::from_request_parts(parts, state).await;
+        let Path(text) = path.map_err(|rejection| Problem::bad(rejection.body_text()))?;
         parse("epc", &text).map(|tag: TagId| Self(*tag.epc()))
     }
 }

@@ -11,12 +11,13 @@ mod tags;
 mod turns;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tagvouch_cost::Profile;
 use tagvouch_emulator::VirtualReader;
@@ -24,10 +25,10 @@ use tagvouch_service::{ConsoleConfig, Handle};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+use crate::Error;
 use crate::access::Access;
 use crate::feed::Feed;
 use crate::problem::Problem;
-use crate::{Error, lock};
 use card_readers::CardReaders;
 pub(crate) use events::follow;
 use turns::Turns;
@@ -38,6 +39,7 @@ pub(crate) const SESSION: &str = "/session";
 
 const OPENAPI: &str = include_str!("../../openapi.json");
 
+type Shared = State<Arc<App>>;
 type Answer = Result<Json<Value>, Problem>;
 
 /// What the routes share.
@@ -47,8 +49,8 @@ pub(crate) struct App {
     stop: CancellationToken,
     feed: Mutex<Feed>,
     /// Tells this process's event ids from an earlier one's.
-    run: u32,
-    attached: Mutex<HashMap<String, Arc<VirtualReader>>>,
+    instance: u32,
+    pub(crate) attached: Mutex<HashMap<String, Arc<VirtualReader>>>,
     /// Never empty. The first is the default.
     profiles: Vec<Profile>,
     card_readers: CardReaders,
@@ -76,7 +78,7 @@ impl App {
             service,
             stop,
             feed: Mutex::default(),
-            run: rand::random(),
+            instance: rand::random(),
             attached: Mutex::default(),
             profiles: cost::profiles(&config.profiles)?,
             card_readers: CardReaders::new(&config.card_readers)?,
@@ -88,16 +90,9 @@ impl App {
         })
     }
 
-    pub(crate) fn attach_virtual_reader(&self, name: &str, reader: Arc<VirtualReader>) {
-        lock(&self.attached).insert(name.into(), reader);
-    }
-
     fn virtual_reader(&self, name: &str) -> Option<Arc<VirtualReader>> {
-        self.service
-            .simulation(name)
-            .as_ref()
-            .and_then(VirtualReader::behind)
-            .or_else(|| lock(&self.attached).get(name).cloned())
+        let own = self.service.simulation(name).as_ref().and_then(VirtualReader::behind);
+        own.or_else(|| self.attached.lock().get(name).cloned())
     }
 
     /// Runs a job that blocks on the registry or the history.
@@ -142,7 +137,7 @@ pub(crate) fn router(app: Arc<App>) -> Router {
     router.method_not_allowed_fallback(wrong_method).with_state(app)
 }
 
-async fn session(State(app): State<Arc<App>>) -> Json<Value> {
+async fn session(State(app): Shared) -> Json<Value> {
     Json(json!({"token": app.access.session()}))
 }
 

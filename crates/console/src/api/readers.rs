@@ -1,6 +1,5 @@
 //! The readers' states, and the field of a virtual one.
 
-use std::sync::Arc;
 use std::time::SystemTime;
 
 use axum::Json;
@@ -13,10 +12,10 @@ use tagvouch_model::format_time;
 use tagvouch_service::ReaderStatus;
 
 use super::input::{JsonBody, parse};
-use super::{Answer, App};
+use super::{Answer, App, Shared};
 use crate::problem::Problem;
 
-pub(super) async fn status(State(app): State<Arc<App>>) -> Json<Value> {
+pub(super) async fn status(State(app): Shared) -> Json<Value> {
     Json(to_json(&app))
 }
 
@@ -77,10 +76,7 @@ pub(super) struct Visit {
     tag: String,
 }
 
-pub(super) async fn present(
-    State(app): State<Arc<App>>,
-    JsonBody(visit): JsonBody<Visit>,
-) -> Answer {
+pub(super) async fn present(State(app): Shared, JsonBody(visit): JsonBody<Visit>) -> Answer {
     let visitor = parse("tag", &visit.tag)?;
     let missing = || Problem::not_found("there is no virtual reader of that name");
     let reader = app.virtual_reader(&visit.reader).ok_or_else(missing)?;

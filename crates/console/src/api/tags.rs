@@ -14,7 +14,7 @@ use tagvouch_site::{ImportOptions, import_bytes};
 use tagvouch_text::hex;
 
 use super::input::{EpcInPath, Params, body, parse, up_to};
-use super::{Answer, App};
+use super::{Answer, App, Shared};
 use crate::problem::Problem;
 
 const MOST_IN_A_PAGE: usize = 1000;
@@ -30,7 +30,7 @@ pub(super) struct Search {
     limit: Option<usize>,
 }
 
-pub(super) async fn search(State(app): State<Arc<App>>, Params(search): Params<Search>) -> Answer {
+pub(super) async fn search(State(app): Shared, Params(search): Params<Search>) -> Answer {
     let limit = up_to("limit", search.limit.unwrap_or(100), MOST_IN_A_PAGE)?;
     let after: Option<Epc> = search.after.map(|epc| parse("after", &epc)).transpose()?;
     app.look_up(move |app| {
@@ -59,7 +59,7 @@ pub(super) struct Upload {
 }
 
 pub(super) async fn enrol(
-    State(app): State<Arc<App>>,
+    State(app): Shared,
     Params(upload): Params<Upload>,
     request: Request,
 ) -> Answer {
@@ -75,18 +75,18 @@ pub(super) async fn enrol(
         let name = upload.name.as_deref().unwrap_or("the upload");
         let Enrolled { added, replaced, unchanged, notes, .. } =
             import_bytes(app.service.registry(), name, &file, &options)?;
-        Ok(Json(
-            json!({"added": added, "replaced": replaced, "unchanged": unchanged, "notes": notes}),
-        ))
+        let counts =
+            json!({"added": added, "replaced": replaced, "unchanged": unchanged, "notes": notes});
+        Ok(Json(counts))
     })
     .await
 }
 
-pub(super) async fn revoke(State(app): State<Arc<App>>, EpcInPath(epc): EpcInPath) -> Answer {
+pub(super) async fn revoke(State(app): Shared, EpcInPath(epc): EpcInPath) -> Answer {
     change(app, epc, Registry::revoke).await
 }
 
-pub(super) async fn reinstate(State(app): State<Arc<App>>, EpcInPath(epc): EpcInPath) -> Answer {
+pub(super) async fn reinstate(State(app): Shared, EpcInPath(epc): EpcInPath) -> Answer {
     change(app, epc, Registry::reinstate).await
 }
 

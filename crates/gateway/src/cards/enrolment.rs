@@ -12,7 +12,6 @@ use crate::Verification;
 
 /// What enrolment does with a card that does not hold what it should.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Mismatch {
     /// It is an error.
     #[default]
@@ -26,12 +25,10 @@ pub enum Mismatch {
 impl Mismatch {
     /// What a front end's `replace` and `overwrite` switches ask for. The milder one wins.
     pub fn chosen(replace: bool, overwrite: bool) -> Self {
-        if replace {
-            Self::Accept
-        } else if overwrite {
-            Self::Overwrite
-        } else {
-            Self::Refuse
+        match (replace, overwrite) {
+            (true, _) => Self::Accept,
+            (_, true) => Self::Overwrite,
+            _ => Self::Refuse,
         }
     }
 }
@@ -69,21 +66,17 @@ impl Cards<'_> {
     pub fn verify(&self, card: &mut Card, advance: bool) -> Result<Verification, Error> {
         let registry = self.site()?;
         let record = self.record(card)?;
-        let found = match &record {
+        let found = match record.as_ref().map(|record| (record, self.check(card, advance))) {
             None => (Verdict::Unknown, "its UID is not enrolled".into()),
-            Some(record) => match self.check(card, advance) {
-                Ok((_, SecretKind::Key)) if is_public(&record.key) => (
-                    Verdict::Inconclusive,
-                    "its records are valid, but anybody can make them with the all-zero key".into(),
-                ),
-                Ok((counter, _)) => (
-                    Verdict::Identified,
-                    format!(
-                        "its records are valid at counter {counter}, but a copy could pass too"
-                    ),
-                ),
-                Err(error) => verdict_on(&MarkStore::of(card, registry), error)?,
-            },
+            Some((record, Ok((_, SecretKind::Key)))) if is_public(&record.key) => (
+                Verdict::Inconclusive,
+                "its records are valid, but anybody can make them with the all-zero key".into(),
+            ),
+            Some((_, Ok((counter, _)))) => (
+                Verdict::Identified,
+                format!("its records are valid at counter {counter}, but a copy could pass too"),
+            ),
+            Some((_, Err(error))) => verdict_on(&MarkStore::of(card, registry), error)?,
         };
         let mut verification = verification(card.reader(), id_of(card), record, found);
         verification.simulated = card.is_simulated();

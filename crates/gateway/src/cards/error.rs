@@ -3,7 +3,6 @@ use tagvouch_model::TagId;
 
 /// Why a job on a card failed.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// The card or its reader failed or refused.
     #[error(transparent)]
@@ -72,7 +71,6 @@ pub enum Error {
 
 /// How a card's counter gave it away.
 #[derive(Debug, Clone, Copy, thiserror::Error)]
-#[non_exhaustive]
 pub enum Rollback {
     /// The first counter is the card's.
     #[error("its counter is {0}, and the site has seen {1}")]

@@ -21,7 +21,6 @@ const FACTORY_KEY: [u8; 16] = [0; 16];
 /// A right MAC is [`Verdict::Inconclusive`] under the factory's file key, and with neither a
 /// registry nor [`after`](Self::after) to tell a replay by.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Taps<'a> {
     /// Holds each enrolled tag's file key and last counter. Without it, no counter is stored.
     pub registry: Option<&'a Registry>,
@@ -35,7 +34,6 @@ pub struct Taps<'a> {
 
 /// A verdict on a URL.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct Tapped {
     /// At best [`Verdict::Identified`]. Its tag has an empty name if the meta key does not reveal a UID.
     pub verification: Verification,
@@ -50,8 +48,8 @@ impl Taps<'_> {
     /// is not used up. A tag that is enrolled already keeps its key and counter, unless another
     /// key is given.
     pub fn enrol(&self, url: &str, label: Option<&str>) -> Result<(), Error> {
-        let (registry, message) =
-            (self.registry.ok_or(Error::NeedsSite)?, Message::parse(url).map_err(Error::Url)?);
+        let registry = self.registry.ok_or(Error::NeedsSite)?;
+        let message = Message::parse(url).map_err(Error::Url)?;
         let tap = message.tap(&or_factory(&self.meta_key))?.ok_or(Error::WrongMetaKey)?;
         let mut tag = entry(registry, id_of(&tap), cards::SUN, label)?;
         let key = or_factory(&self.file_key.clone().or(tag.key.take()));
@@ -73,7 +71,7 @@ impl Taps<'_> {
         let record = record.transpose()?.flatten();
         let key = record.as_ref().map_or_else(|| or_factory(&self.file_key), |r| r.key.clone());
         let data = message.verify(&tap, &key)?;
-        let finding = self.judge(&tap, record.as_ref(), &key, data.is_some())?;
+        let finding = self.judge(tap.counter, record.as_ref(), &key, data.is_some())?;
         let data = data.filter(|_| finding.0 == Verdict::Identified);
         let verification = verification(READER, id_of(&tap), record, finding);
         Ok(Tapped { verification, tap: Some(tap), data })
@@ -81,7 +79,7 @@ impl Taps<'_> {
 
     fn judge(
         &self,
-        &Tap { counter, .. }: &Tap,
+        counter: u32,
         record: Option<&Record>,
         key: &Key,
         has_valid_mac: bool,
@@ -97,10 +95,8 @@ impl Taps<'_> {
             return Ok((Verdict::Counterfeit, "its MAC does not fit the file key".into()));
         }
         let replay = |last| {
-            Ok((
-                Verdict::Counterfeit,
-                format!("tap {counter} is a replay: tap {last} has been seen"),
-            ))
+            let reason = format!("tap {counter} is a replay: tap {last} has been seen");
+            Ok((Verdict::Counterfeit, reason))
         };
         let right_mac =
             |verdict, but| Ok((verdict, format!("tap {counter} has the right MAC, but {but}")));

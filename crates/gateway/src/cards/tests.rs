@@ -174,7 +174,7 @@ fn a_copied_uid_copied_records_and_altered_records_are_counterfeit() {
     let [card, other] = [(); 2].map(|()| desk.enrolled(Kind::CLASSIC_1K));
     let mut only_uid = Dump::blank(Kind::CLASSIC_1K, card.uid().as_deref()).unwrap();
     assert_eq!(desk.verdict(&only_uid), Counterfeit);
-    for unit in Kind::CLASSIC_1K.data_units() {
+    for unit in Kind::CLASSIC_1K.data_units_from(0) {
         only_uid.set(unit, &other.known(unit).unwrap());
     }
     assert_eq!(desk.verdict(&only_uid), Counterfeit);
@@ -191,7 +191,11 @@ fn only_enrolment_lets_a_counterfeit_take_the_cards_place() {
     desk.put(&mut card, b"new");
     let only_uid = Dump::blank(Kind::CLASSIC_1K, card.uid().as_deref()).unwrap();
     let mut altered = card.clone();
-    Kind::CLASSIC_1K.data_units().skip(6).for_each(|unit| altered.set(unit, &[0xEE; 16]));
+    Kind::CLASSIC_1K
+        .data_units_from(0)
+        .into_iter()
+        .skip(6)
+        .for_each(|unit| altered.set(unit, &[0xEE; 16]));
     for mut fake in [earlier.clone(), only_uid, altered] {
         let put = desk.pulled(&mut fake, None, |cards, card| cards.put(card, "a", b"x", true));
         assert!(matches!(put, Err(Error::Counterfeit(_))), "{put:?}");

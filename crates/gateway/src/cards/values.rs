@@ -15,7 +15,6 @@ use super::{Cards, Error};
 
 /// What a card holds.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Listing {
     /// Each value's name, which is untrusted text, and its length in bytes.
     pub sizes: BTreeMap<String, usize>,
@@ -25,7 +24,6 @@ pub struct Listing {
 
 /// A card after a change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Stored {
     /// As [`Listing::free`].
     pub free: usize,

@@ -8,13 +8,11 @@ use crate::Bank;
 pub struct Query {
     /// With TRcal, sets the frequency of the tags' replies.
     pub divide_ratio: DivideRatio,
-    /// How tags encode their replies.
     pub encoding: Encoding,
     /// Whether replies begin with a pilot tone (TRext).
     pub pilot_tone: bool,
     /// Which tags take part, by their SL flag.
     pub sel: Sel,
-    /// The session of the round.
     pub session: Session,
     /// Which tags take part, by their flag in that session.
     pub target: Flag,
@@ -25,11 +23,8 @@ pub struct Query {
 /// Sets a flag in every tag by whether part of its memory matches a mask.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Select {
-    /// The flag to change.
     pub target: SelectTarget,
-    /// How to change it.
     pub action: SelectAction,
-    /// Where to compare.
     pub bank: Bank,
     /// The address of the first bit to compare.
     pub pointer: u32,
@@ -53,7 +48,6 @@ pub enum Session {
 }
 
 impl Session {
-    /// The sessions by number.
     pub const ALL: [Self; 4] = [Self::S0, Self::S1, Self::S2, Self::S3];
 }
 
@@ -62,7 +56,6 @@ impl Session {
 pub enum Flag {
     /// The value that a flag decays to.
     A,
-    /// The other value.
     B,
 }
 
@@ -80,27 +73,19 @@ pub enum Sel {
 /// The ratio of the backscatter frequency to 1 / TRcal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DivideRatio {
-    /// 8.
     Eight,
-    /// 64/3.
     SixtyFourThirds,
 }
 
-/// How a tag encodes its bits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Encoding {
-    /// One subcarrier cycle a bit.
     Fm0,
-    /// Two cycles a bit.
     Miller2,
-    /// Four cycles a bit.
     Miller4,
-    /// Eight cycles a bit.
     Miller8,
 }
 
 impl Encoding {
-    /// The encodings by code.
     pub const ALL: [Self; 4] = [Self::Fm0, Self::Miller2, Self::Miller4, Self::Miller8];
 
     /// Subcarrier cycles in a bit: Gen2's M.
@@ -114,23 +99,18 @@ impl Encoding {
 pub enum Step {
     /// Q stays, and tags draw new slots.
     Keep = 0b000,
-    /// Q - 1.
     Down = 0b011,
-    /// Q + 1.
     Up = 0b110,
 }
 
 /// The flag that a Select changes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SelectTarget {
-    /// A session's inventoried flag.
     Inventoried(Session),
-    /// The SL flag.
     Selected,
 }
 
 impl SelectTarget {
-    /// The targets by code.
     pub const ALL: [Self; 5] = [
         Self::Inventoried(Session::S0),
         Self::Inventoried(Session::S1),
@@ -159,14 +139,11 @@ pub enum FlagChange {
     Set,
     /// SL off, or the inventoried flag to B.
     Clear,
-    /// The other value.
     Invert,
-    /// No change.
     Keep,
 }
 
 impl SelectAction {
-    /// The actions by code.
     pub const ALL: [Self; 8] =
         [Self(0), Self(1), Self(2), Self(3), Self(4), Self(5), Self(6), Self(7)];
 

@@ -44,7 +44,6 @@ impl LinkTiming {
         (1500..=2000).contains(&thousandths).then_some(Self { one_ns, ..self })
     }
 
-    /// How tags encode their replies.
     pub fn encoding(&self) -> Encoding {
         self.encoding
     }

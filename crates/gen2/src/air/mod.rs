@@ -1,7 +1,7 @@
 //! What a reader and a tag say to each other, and how long it takes.
 //!
-//! A [`Command`] or a [`Reply`] encodes to [`Bits`], CRC included, and parses back. A [`LinkTiming`]
-//! turns frames into air time.
+//! A [`Command`] encodes to [`Bits`], CRC included, and a [`Reply`] knows its length. A
+//! [`LinkTiming`] turns both into air time.
 //!
 //! ```
 //! use tagvouch_gen2::air::{Command, Encoding, LinkTiming};
@@ -21,8 +21,10 @@ mod crc;
 mod fields;
 mod link;
 mod reply;
+#[cfg(test)]
+mod tests;
 
-pub use bits::{Bits, FrameError};
+pub use bits::Bits;
 pub use command::Command;
 pub use crc::crc16;
 pub use fields::{

@@ -82,9 +82,10 @@ impl Set {
             return Err(FieldError::LeadingZero(field));
         }
         let (len, min) = (text.len(), self.min_len(text.bytes().next()));
-        match (min..=max).contains(&len) {
-            true => Ok(()),
-            false => Err(FieldError::Length(field, min, max, len)),
+        if (min..=max).contains(&len) {
+            Ok(())
+        } else {
+            Err(FieldError::Length(field, min, max, len))
         }
     }
 }
@@ -123,9 +124,10 @@ pub(super) fn check_digits(
     text: &str,
     count: usize,
 ) -> Result<(), FieldError> {
-    match text.len() == count && text.bytes().all(|byte| byte.is_ascii_digit()) {
-        true => Ok(()),
-        false => Err(FieldError::Digits(field, count)),
+    if text.len() == count && text.bytes().all(|byte| byte.is_ascii_digit()) {
+        Ok(())
+    } else {
+        Err(FieldError::Digits(field, count))
     }
 }
 
@@ -166,10 +168,7 @@ pub(super) fn push_padded(value: u64, width: usize, out: &mut Vec<u8>) -> Result
 pub(super) fn push_number(value: u64, max: usize, out: &mut Vec<u8>) -> Result<(), Problem> {
     require(value < POWERS[max], Problem::OutOfRange)?;
     let width = value.max(1).ilog10() as usize + 1;
-    match width > 16 {
-        true => push_wide(value.into(), width, out),
-        false => push_padded(value, width, out),
-    }
+    if width > 16 { push_wide(value.into(), width, out) } else { push_padded(value, width, out) }
 }
 
 /// As [`push_padded`], for up to 32 digits.

@@ -1,112 +1,72 @@
 /// Why an EPC is not a GS1 identifier.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum DecodeError {
-    /// The EPC has no bits.
     #[error("the EPC is empty")]
     Empty,
-    /// The first byte selects no scheme known here.
     #[error("the header {0:02X} belongs to no supported GS1 scheme")]
     UnknownHeader(u8),
-    /// The bits break the rules of the scheme that the header selects.
     #[error("not a valid {scheme}: the {field} {problem}")]
-    #[non_exhaustive]
-    Invalid {
-        /// The scheme.
-        scheme: &'static str,
-        /// The field at fault.
-        field: &'static str,
-        /// What is wrong with it.
-        problem: &'static str,
-    },
+    Invalid { scheme: &'static str, field: &'static str, problem: &'static str },
 }
 
 /// Why text cannot be encoded as an EPC.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum EncodeError {
-    /// The text has none of the three forms.
     #[error(
         "expected a tag URI (urn:epc:tag:…), a pure identity URN (urn:epc:id:…) or a GS1 Digital \
          Link (https://…/01/…)"
     )]
     UnknownForm,
-    /// The text or the options name a scheme not known here.
     #[error("{0:?} is not a supported scheme; the schemes are {names}", names = super::table::names())]
     UnknownScheme(String),
     /// The text and an option give different values for this part.
     #[error("the URI's {0} is {1}, not {2}")]
     Conflict(&'static str, String, String),
-    /// The options name a scheme that cannot hold the identifier.
     #[error("{0} holds another kind of identifier")]
     OtherKind(&'static str),
-    /// A tag URI names a "+" scheme.
     #[error("a \"+\" scheme has no tag URI")]
     PlusTagUri,
-    /// A part of the identifier is wrong, or does not fit the scheme.
     #[error("cannot encode as {scheme}: {problem}")]
-    #[non_exhaustive]
-    Invalid {
-        /// The scheme.
-        scheme: &'static str,
-        /// What is wrong.
-        problem: FieldError,
-    },
+    Invalid { scheme: &'static str, problem: FieldError },
 }
 
 /// What keeps an identifier out of a scheme. A leading `&str` is the field's name.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum FieldError {
-    /// A URN has fewer fields than these.
     #[error("expected these fields with dots between: {}", .0.join(", "))]
     TooFew(Vec<&'static str>),
-    /// A character is outside the field's set.
     #[error("the {0} cannot hold {1:?}")]
     Character(&'static str, char),
-    /// A number is padded.
     #[error("the {0} cannot start with 0")]
     LeadingZero(&'static str),
-    /// The field lacks its fixed start.
     #[error("the {0} must start with {1}")]
     Start(&'static str, &'static str),
     /// The least, the most and the actual length.
     #[error("the {0} needs {1} to {2} characters, and has {3}")]
     Length(&'static str, usize, usize, usize),
-    /// The field is not this many digits.
     #[error("the {0} must be {1} digits")]
     Digits(&'static str, usize),
-    /// A number is past this limit.
     #[error("the {0} is at most {1}")]
     TooLarge(&'static str, u64),
-    /// The check digit is not this one.
     #[error("the {0}'s check digit should be {1}")]
     CheckDigit(&'static str, char),
-    /// The key comes without a serial.
     #[error("an EPC names one object, so the {0} needs a serial")]
     NoSerial(&'static str),
-    /// The company prefix is too short or too long.
     #[error("the {0} must be 6 to 12 digits")]
     PrefixLength(&'static str),
     /// A classic scheme cannot split a Digital Link's key.
     #[error("it needs the length of the company prefix, 6 to 12 digits")]
     NoPrefixLength,
-    /// The filter is past this limit.
     #[error("the filter must be 0 to {0}")]
     Filter(u8),
-    /// A filter is given for a scheme without one.
     #[error("it has no filter value")]
     NoFilter,
-    /// No such day exists.
     #[error("{0} is not a date as YYMMDD")]
     Date(String),
-    /// A dated scheme is given no date.
     #[error("it needs a Digital Link with a date, such as ?17=271231")]
     NoDate,
-    /// A Digital Link has more than the scheme holds.
     #[error("it has no place for AI {0}; remove that from the link")]
     ExtraAi(String),
-    /// Percent-encoding is broken.
     #[error("a % needs two hex digits after it; write % itself as %25")]
     Escape,
 }

@@ -9,8 +9,8 @@
 //!
 //! let epc = "3074257BF7194E4000001A85".parse()?;
 //! let identifier = gs1::decode(&epc)?;
-//! assert_eq!(identifier.uri(), Some("urn:epc:id:sgtin:0614141.812345.6789"));
-//! assert_eq!(gs1::encode(identifier.tag_uri().unwrap(), &Default::default())?, epc);
+//! assert_eq!(identifier.uri.unwrap(), "urn:epc:id:sgtin:0614141.812345.6789");
+//! assert_eq!(gs1::encode(&identifier.tag_uri.unwrap(), &Default::default())?, epc);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -34,38 +34,16 @@ pub use padding::{ParseError, parse_hex};
 /// What an EPC identifies, in each form that its scheme has.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Identifier {
-    scheme: &'static str,
-    filter: Option<u8>,
-    uri: Option<String>,
-    tag_uri: Option<String>,
-    digital_link: Option<String>,
-}
-
-impl Identifier {
-    /// The scheme as the standard spells it: `SGTIN-96`, `CPI-var`, `SSCC+`.
-    pub fn scheme(&self) -> &'static str {
-        self.scheme
-    }
-
-    /// The filter value, which every scheme but GID-96 has.
-    pub fn filter(&self) -> Option<u8> {
-        self.filter
-    }
-
+    /// As the standard spells it: `SGTIN-96`, `CPI-var`, `SSCC+`.
+    pub scheme: &'static str,
+    /// Every scheme but GID-96 has one.
+    pub filter: Option<u8>,
     /// The pure identity URN (`urn:epc:id:…`) of a classic scheme.
-    pub fn uri(&self) -> Option<&str> {
-        self.uri.as_deref()
-    }
-
+    pub uri: Option<String>,
     /// The tag URI (`urn:epc:tag:…`) of a classic scheme, which also fixes length and filter.
-    pub fn tag_uri(&self) -> Option<&str> {
-        self.tag_uri.as_deref()
-    }
-
+    pub tag_uri: Option<String>,
     /// The Digital Link on `id.gs1.org`, unless the scheme holds no GS1 key.
-    pub fn digital_link(&self) -> Option<&str> {
-        self.digital_link.as_deref()
-    }
+    pub digital_link: Option<String>,
 }
 
 /// Reads the identifier in an EPC. Zero bits may follow it.

@@ -5,15 +5,12 @@ use crate::{Epc, EpcError};
 
 /// Why text is not an identifier's hex.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum ParseError {
-    /// It is no EPC, even when padded.
     #[error(transparent)]
     Epc(#[from] EpcError),
     /// It ends within a word, and no scheme says what is missing.
     #[error(transparent)]
     Decode(#[from] DecodeError),
-    /// It has fewer hex digits than its scheme.
     #[error("{0} hex digits are too few for {1}")]
     TooShort(usize, &'static str),
 }
@@ -25,7 +22,7 @@ pub fn parse_hex(text: &str) -> Result<Epc, ParseError> {
         parsed => return Ok(parsed?),
     };
     let epc: Epc = format!("{text}{}", &"000"[..4 - digits % 4]).parse()?;
-    let scheme = decode(&epc)?.scheme();
+    let scheme = decode(&epc)?.scheme;
     // Padding a fixed-length scheme that lost a digit would give a wrong identifier.
     match scheme.rsplit_once('-').and_then(|(_, bits)| bits.parse::<usize>().ok()) {
         Some(bits) if 4 * digits < bits => Err(ParseError::TooShort(digits, scheme)),

@@ -207,9 +207,10 @@ impl Packing {
                 require((1..=40 * 40 * 40).contains(&group), Problem::Character)?;
                 (start..).zip([1600, 40, 1]).try_for_each(|(index, weight)| {
                     let byte = CODE_40[(group - 1) / weight % 40];
-                    match index < len {
-                        true => set.push(byte, index, Form::Link, out),
-                        false => require(byte == b' ', Problem::Length),
+                    if index < len {
+                        set.push(byte, index, Form::Link, out)
+                    } else {
+                        require(byte == b' ', Problem::Length)
                     }
                 })
             }),

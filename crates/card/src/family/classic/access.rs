@@ -1,5 +1,9 @@
 //! A Classic sector's access conditions, from the MF1S50 data sheet.
 
+use std::iter::zip;
+
+use itertools::Itertools;
+
 use super::keys::KeyType;
 use super::{ACCESS, is_trailer, trailer_of};
 use crate::Dump;
@@ -74,18 +78,14 @@ impl AccessBits {
                 ("change access", self.write_access()),
                 ("read key B", self.read_key_b()),
             ],
-            _ => ["read", "write", "increment", "decrement"]
-                .into_iter()
-                .zip(self.data(block))
-                .collect(),
+            _ => zip(["read", "write", "increment", "decrement"], self.data(block)).collect(),
         };
         let holders = [(AB, "key A or B"), (A, "key A"), (B, "key B"), (NO, "never")];
-        let clauses = holders.iter().filter_map(|(holder, name)| {
-            let acts: Vec<_> =
-                rights.iter().filter(|(_, who)| who == holder).map(|r| r.0).collect();
-            (!acts.is_empty()).then(|| format!("{name}: {}", acts.join(", ")))
+        let mut clauses = holders.iter().filter_map(|(holder, name)| {
+            let acts = rights.iter().filter(|(_, who)| who == holder).map(|r| r.0).join(", ");
+            (!acts.is_empty()).then(|| format!("{name}: {acts}"))
         });
-        clauses.collect::<Vec<_>>().join("; ")
+        clauses.join("; ")
     }
 
     pub(super) fn shows_key_b(self) -> bool {

@@ -88,9 +88,8 @@ impl KeyList {
             _ => return Err(ParseError::Expected("five cells in a row of a key table")),
         }
         if self.entries.len() > MOST_KEYS {
-            Err(ParseError::TooManyKeys(MOST_KEYS))
-        } else {
-            Ok(())
+            return Err(ParseError::TooManyKeys(MOST_KEYS));
         }
+        Ok(())
     }
 }

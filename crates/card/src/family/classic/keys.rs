@@ -5,7 +5,7 @@ use std::fmt;
 use subtle::ConstantTimeEq;
 use tagvouch_crypto::{Key, aes128};
 use tagvouch_text::hex;
-use zeroize::{Zeroize, Zeroizing};
+use zeroize::{ZeroizeOnDrop, Zeroizing};
 
 use super::{sectors, trailer_of};
 use crate::{Dump, Error, Kind, ParseError};
@@ -21,15 +21,13 @@ pub(super) type Slot = (usize, KeyType);
 /// One of a sector's two keys.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum KeyType {
-    /// Key A.
     A,
-    /// Key B.
     B,
 }
 
 /// A 48-bit Classic key: wiped on drop, compared in constant time, never printed.
-#[derive(Clone)]
-pub struct SectorKey(pub(super) [u8; 6]);
+#[derive(Clone, ZeroizeOnDrop)]
+pub struct SectorKey(pub(crate) [u8; 6]);
 
 impl KeyList {
     /// The published keys: the factory's, the application directory's and NDEF's.
@@ -113,24 +111,17 @@ impl std::str::FromStr for SectorKey {
 }
 
 impl SectorKey {
-    /// The key of a new card.
     pub const FACTORY: Self = Self([0xFF; 6]);
-
-    pub(crate) fn new(secret: [u8; 6]) -> Self {
-        Self(secret)
-    }
 
     pub(super) fn of(dump: &Dump, sector: usize, which: KeyType) -> Option<Self> {
         let bytes = dump.unit(trailer_of(sector)).get(which.range())?;
         Some(Self(bytes.iter().copied().collect::<Option<Vec<u8>>>()?.try_into().ok()?))
     }
 
-    /// A fresh random key.
     pub fn random() -> Self {
         Self(rand::random())
     }
 
-    /// The secret itself.
     pub fn expose(&self) -> &[u8; 6] {
         &self.0
     }
@@ -147,11 +138,5 @@ impl Eq for SectorKey {}
 impl fmt::Debug for SectorKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("SectorKey")
-    }
-}
-
-impl Drop for SectorKey {
-    fn drop(&mut self) {
-        self.0.zeroize();
     }
 }

@@ -25,20 +25,30 @@ use crate::wire::Wire;
 use crate::{BLOCK, Dump, Error, Format, ParseError, SaveError};
 
 const KINDS: &[Kind] = &[Kind::CLASSIC_MINI, Kind::CLASSIC_1K, Kind::CLASSIC_2K, Kind::CLASSIC_4K];
+/// What an ATR calls each kind. A virtual card has the first.
+const CARD_NAMES: [(u16, Kind); 6] = [
+    (0x26, Kind::CLASSIC_MINI),
+    (0x01, Kind::CLASSIC_1K),
+    (0xFF88, Kind::CLASSIC_1K),
+    (0x36, Kind::CLASSIC_2K),
+    (0x02, Kind::CLASSIC_4K),
+    (0x37, Kind::CLASSIC_4K),
+];
 const MOST_SECTORS: usize = 40;
 /// The access bits and a spare byte, between a trailer's two keys.
 const ACCESS: Range<usize> = 6..10;
 const FACTORY_ACCESS: [u8; 4] = [0xFF, 0x07, 0x80, 0x69];
 
 impl Kind {
-    /// MIFARE Mini: 5 sectors.
-    pub const CLASSIC_MINI: Self = Self::new(&Classic, "classic-mini", "MIFARE Mini", 20);
-    /// MIFARE Classic 1K: 16 sectors.
-    pub const CLASSIC_1K: Self = Self::new(&Classic, "classic-1k", "MIFARE Classic 1K", 64);
+    pub const CLASSIC_MINI: Self = kind("classic-mini", "MIFARE Mini", 20);
+    pub const CLASSIC_1K: Self = kind("classic-1k", "MIFARE Classic 1K", 64);
     /// MIFARE Plus 2K at security level 1: 32 sectors.
-    pub const CLASSIC_2K: Self = Self::new(&Classic, "classic-2k", "MIFARE Plus 2K", 128);
-    /// MIFARE Classic 4K: 40 sectors.
-    pub const CLASSIC_4K: Self = Self::new(&Classic, "classic-4k", "MIFARE Classic 4K", 256);
+    pub const CLASSIC_2K: Self = kind("classic-2k", "MIFARE Plus 2K", 128);
+    pub const CLASSIC_4K: Self = kind("classic-4k", "MIFARE Classic 4K", 256);
+}
+
+const fn kind(name: &'static str, title: &'static str, units: usize) -> Kind {
+    Kind { family: &Classic, name, title, units }
 }
 
 pub(super) struct Classic;
@@ -110,22 +120,13 @@ impl Family for Classic {
     }
 
     fn recognise(&self, atr: &[u8]) -> Option<Kind> {
-        match storage::card_name(atr)? {
-            0x26 => Some(Kind::CLASSIC_MINI),
-            0x01 | 0xFF88 => Some(Kind::CLASSIC_1K),
-            0x36 => Some(Kind::CLASSIC_2K),
-            0x02 | 0x37 => Some(Kind::CLASSIC_4K),
-            _ => None,
-        }
+        let name = storage::card_name(atr)?;
+        CARD_NAMES.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind)
     }
 
     fn atr(&self, kind: Kind) -> Vec<u8> {
-        storage::atr(match sectors(kind).len() {
-            5 => 0x26,
-            16 => 0x01,
-            32 => 0x36,
-            _ => 0x02,
-        })
+        let named = CARD_NAMES.iter().find(|(_, known)| *known == kind);
+        storage::atr(named.expect("every Classic has a name").0)
     }
 
     fn open(&self, wire: &mut Wire, credentials: Credentials) -> Result<Box<dyn Session>, Error> {

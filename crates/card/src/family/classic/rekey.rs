@@ -56,21 +56,19 @@ impl Rekey {
     }
 
     fn resume_or_plan(folder: &Path, keys: KeyList) -> Result<Self, Error> {
-        if !folder.join(AFTER).exists() {
-            return Ok(Self { folder: folder.into(), keys, is_random: false, before: None });
+        let mut rekey = Self { folder: folder.into(), keys, is_random: false, before: None };
+        if rekey.key_file().exists() {
+            rekey.keys = KeyList::load(&rekey.key_file())?;
+            rekey.before = Some(Dump::load(&folder.join(BEFORE))?.0);
         }
-        let (keys, (before, _)) =
-            (KeyList::load(&folder.join(AFTER))?, Dump::load(&folder.join(BEFORE))?);
-        Ok(Self { folder: folder.into(), keys, is_random: false, before: Some(before) })
+        Ok(rekey)
     }
 
     /// Resumes an unfinished change to random keys in `folder`, or else plans one. A folder with
     /// any other change is refused, since its keys are not the fresh ones that were asked for.
     pub fn random(folder: &Path, kind: Kind) -> Result<Self, Error> {
-        let rekey = Self::resume_or_plan(
-            folder,
-            KeyList::for_each_sector(kind, |_, _| SectorKey::random()),
-        )?;
+        let keys = KeyList::for_each_sector(kind, |_, _| SectorKey::random());
+        let rekey = Self::resume_or_plan(folder, keys)?;
         if rekey.is_resumed() && Self::is_finished(folder) {
             return Err(taken(folder, "a finished change"));
         }

@@ -15,15 +15,16 @@ const PAGE: usize = 4;
 /// The pages in one read.
 const READ_PAGES: usize = 4;
 /// What an ATR calls every NTAG and Ultralight.
-const CARD_NAME: u8 = 3;
+const CARD_NAME: u16 = 3;
 
 impl Kind {
-    /// NTAG213: 144 bytes for data.
-    pub const NTAG213: Self = Self::new(&Type2, "ntag213", "NTAG213", 45);
-    /// NTAG215: 504 bytes for data.
-    pub const NTAG215: Self = Self::new(&Type2, "ntag215", "NTAG215", 135);
-    /// NTAG216: 888 bytes for data.
-    pub const NTAG216: Self = Self::new(&Type2, "ntag216", "NTAG216", 231);
+    pub const NTAG213: Self = kind("ntag213", "NTAG213", 45);
+    pub const NTAG215: Self = kind("ntag215", "NTAG215", 135);
+    pub const NTAG216: Self = kind("ntag216", "NTAG216", 231);
+}
+
+const fn kind(name: &'static str, title: &'static str, units: usize) -> Kind {
+    Kind { family: &Type2, name, title, units }
 }
 
 pub(super) struct Type2;
@@ -86,7 +87,7 @@ impl Family for Type2 {
 
     /// The password reads as zeros, and every tool stores that.
     fn exported(&self, dump: &Dump) -> Vec<Option<u8>> {
-        let mut bytes = dump.bytes.clone();
+        let mut bytes = dump.bytes.to_vec();
         for byte in &mut bytes[PAGE * password_page(dump.kind())..] {
             byte.get_or_insert(0);
         }
@@ -94,7 +95,7 @@ impl Family for Type2 {
     }
 
     fn recognise(&self, atr: &[u8]) -> Option<Kind> {
-        (storage::card_name(atr)? == u16::from(CARD_NAME)).then_some(Kind::NTAG213)
+        (storage::card_name(atr)? == CARD_NAME).then_some(Kind::NTAG213)
     }
 
     fn atr(&self, _: Kind) -> Vec<u8> {

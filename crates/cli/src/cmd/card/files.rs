@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use tagvouch_card::classic::KeyList;
 use tagvouch_card::{Contents, Dump, Format, Kind, Restore};
 use tagvouch_text::file::extension;
@@ -95,11 +95,8 @@ fn kinds() -> String {
 
 /// The kind of card and its UID.
 pub(super) fn title(dump: &Dump) -> String {
-    format!(
-        "{} {}",
-        dump.kind(),
-        dump.uid().map_or("with an unknown UID".into(), |uid| hex::encode(&uid))
-    )
+    let uid = dump.uid().map_or("with an unknown UID".into(), |uid| hex::encode(&uid));
+    format!("{} {uid}", dump.kind())
 }
 
 impl New {
@@ -115,12 +112,11 @@ impl DumpArgs {
     pub(super) fn run(self, target: &Target, site: &SiteArg) -> anyhow::Result<()> {
         let format = Format::for_path(&self.output.path)?;
         let dump = target.with(site, |card| Ok(card.dump()?))?;
-        let kind = dump.kind();
-        let is_read = (0..kind.units()).any(|unit| dump.known(unit).is_some());
-        ensure!(
-            is_read,
-            "none of the known keys opens any sector; name a file of keys with --sector-keys"
-        );
+        if (0..dump.kind().units()).all(|unit| dump.known(unit).is_none()) {
+            bail!(
+                "none of the known keys opens any sector; name a file of keys with --sector-keys"
+            );
+        }
         self.output.save(dump, format)
     }
 }
@@ -161,12 +157,9 @@ impl Convert {
         };
         let input = self.input.display();
         ensure!(keys.iter().len() > 0, "{input} has no sector keys");
-        ensure!(
-            matches!(&*extension(path), "keys" | "dic" | "txt" | "bin"),
-            BadUsage(format!(
-                "{input} is a list of keys, which can become a .keys, .dic or .bin file"
-            ))
-        );
+        let refusal =
+            format!("{input} is a list of keys, which can become a .keys, .dic or .bin file");
+        ensure!(matches!(&*extension(path), "keys" | "dic" | "txt" | "bin"), BadUsage(refusal));
         check_output(path, *replace)?;
         keys.save(path)?;
         note(format_args!("wrote the keys to {}", path.display()));

@@ -72,7 +72,7 @@ impl Common {
             Cipher::TripleDes => {
                 warn("3DES is withdrawn, and with 8 characters it is as weak as DES")
             }
-            _ => {}
+            Cipher::Aes128 => {}
         }
         let ask = || secret::ask("Key", "set TAGVOUCH_CARD_KEY or add --key-file");
         secret::given("--key-file", self.key_file.as_deref(), "TAGVOUCH_CARD_KEY")?

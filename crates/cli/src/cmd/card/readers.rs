@@ -67,8 +67,8 @@ impl Readers {
             note(advice::explain(&PcscError::NoReader));
         }
         for Reader { name, atr, .. } in readers {
-            let (dialect, atr) =
-                (Dialect::of_reader(&name).name(), atr.map(|atr| hex::encode(&atr)));
+            let dialect = Dialect::of_reader(&name).name();
+            let atr = atr.map(|atr| hex::encode(&atr));
             if self.json {
                 out!("{}", json_line(&json!({ "reader": name, "dialect": dialect, "atr": atr })))?;
             } else {
@@ -82,12 +82,13 @@ impl Readers {
 
 impl Watch {
     pub(super) fn run(self, target: &Target) -> anyhow::Result<()> {
-        ensure!(
-            !target.is_virtual(),
-            BadUsage::new("a virtual card never comes or goes; try `card info`")
-        );
+        let part = target.reader.as_deref().unwrap_or_default();
+        if tagvouch_card::Target::new(part).virtual_file().is_some() {
+            bail!(BadUsage::new("a virtual card never comes or goes; try `card info`"));
+        }
         let (pcsc, start) = (Pcsc::new()?, Instant::now());
-        let part = target.reader.as_deref().unwrap_or_default().to_lowercase();
+        let is_watched =
+            |reader: &&Reader| reader.name.to_lowercase().contains(&part.to_lowercase());
         // Each card that is there, and its UID and type.
         let mut cards: Vec<(Reader, [Option<String>; 2])> = Vec::new();
         let mut readers = pcsc.readers()?;
@@ -97,10 +98,9 @@ impl Watch {
             for (reader, card) in cards.extract_if(.., has_gone) {
                 self.show("left", &reader, &card)?;
             }
-            for reader in
-                readers.iter().filter(|r| r.atr.is_some() && r.name.to_lowercase().contains(&part))
-            {
-                if cards.iter().all(|(known, _)| known.name != reader.name) {
+            for reader in readers.iter().filter(is_watched) {
+                if reader.atr.is_some() && cards.iter().all(|(known, _)| known.name != reader.name)
+                {
                     let card = identify(&pcsc, reader).map_or([None, None], |card| card.map(Some));
                     self.show("arrived", reader, &card)?;
                     cards.push((reader.clone(), card));
@@ -169,11 +169,15 @@ impl Doctor {
 impl Emulate {
     pub(super) fn run(self, target: &Target) -> anyhow::Result<()> {
         let (mut saved, format) = Dump::load(&self.file)?;
-        let mut card = VirtualCard::on_reader(saved.clone(), target.virtual_dialect());
+        let dialect = target.dialect.unwrap_or(Dialect::Acr1252);
+        let mut card = VirtualCard::on_reader(saved.clone(), dialect);
+        if let Some((apdu, tear)) = target.pull_at {
+            card.pull_at(apdu, tear);
+        }
         let driver = TcpStream::connect(self.vpcd)
             .with_context(|| format!("cannot reach vpcd at {}", self.vpcd))?;
         note(format_args!("{} is on vpcd's reader", super::files::title(&saved)));
-        Ok(tagvouch_emulator::vpcd::serve(driver, target.armed(&mut card), |card| {
+        Ok(tagvouch_emulator::vpcd::serve(driver, &mut card, |card| {
             if *card.dump() != saved {
                 saved = card.dump().clone();
                 saved.save(&self.file, format).map_err(std::io::Error::other)?;

@@ -160,24 +160,16 @@ impl Sealing {
 
 impl Put {
     pub(super) fn run(self, target: &Target, site: &SiteArg) -> anyhow::Result<()> {
-        let from_input =
-            self.sealing.file.passphrase_file.as_deref().is_some_and(|path| path == "-");
-        ensure!(
-            !from_input,
-            BadUsage::new("standard input is for the value; put the passphrase in a file")
-        );
+        if self.sealing.file.passphrase_file.as_deref().is_some_and(|path| path == "-") {
+            bail!(BadUsage::new("standard input is for the value; put the passphrase in a file"));
+        }
         if io::stdin().is_terminal() {
             note("Type the value, then Ctrl-D.");
         }
         let mut value = Zeroizing::new(Vec::new());
-        io::stdin()
-            .take(VALUE_LIMIT + 1)
-            .read_to_end(&mut value)
-            .context("cannot read standard input")?;
-        ensure!(
-            value.len() as u64 <= VALUE_LIMIT,
-            "the value has over 4,096 bytes, for which no card has room"
-        );
+        let mut input = io::stdin().take(VALUE_LIMIT + 1);
+        input.read_to_end(&mut value).context("cannot read standard input")?;
+        ensure!(input.limit() > 0, "the value has over 4,096 bytes, for which no card has room");
         // Most likely the command before the pipe has failed, and the old value is worth keeping.
         ensure!(!value.is_empty(), "standard input gave no value; to remove one, use `card rm`");
         let stored = self.sealing.with(target, site, |cards, card| {
@@ -187,10 +179,8 @@ impl Put {
         let free = stored.free;
         note(format_args!("stored {}; {free} bytes are free", counted(value.len() as u64, "byte")));
         if self.json {
-            out!(
-                "{}",
-                json_line(&json!({"name": self.name, "bytes": value.len(), "free_bytes": free}))
-            )?;
+            let line = json!({"name": self.name, "bytes": value.len(), "free_bytes": free});
+            out!("{}", json_line(&line))?;
         }
         Ok(())
     }
@@ -198,9 +188,8 @@ impl Put {
 
 impl Get {
     pub(super) fn run(self, target: &Target, site: &SiteArg) -> anyhow::Result<()> {
-        Ok(print_value(
-            &self.sealing.with(target, site, |cards, card| cards.get(card, &self.name))?,
-        )?)
+        let value = self.sealing.with(target, site, |cards, card| cards.get(card, &self.name))?;
+        Ok(print_value(&value)?)
     }
 }
 

@@ -62,7 +62,7 @@ impl Info {
             let sealed = match Records::sealed_with(card) {
                 Ok(None) => "none",
                 Ok(Some(SecretKind::Passphrase)) => "passphrase",
-                Ok(Some(_)) => "site key",
+                Ok(Some(SecretKind::Key)) => "site key",
                 Err(Error::NoKey(_) | Error::Denied(_) | Error::Unsupported(_)) => "unknown",
                 Err(error) => return Err(error.into()),
             };
@@ -117,8 +117,8 @@ impl Show {
                 out!("{}", json!({ "block": unit, "hex": hex, "access": access }))?;
                 continue;
             }
-            if let Some(sector) =
-                sector.filter(|sector| last_sector.replace(*sector) != Some(*sector))
+            if let Some(sector) = sector
+                && last_sector.replace(sector) != Some(sector)
             {
                 out!("Sector {sector}")?;
             }
@@ -147,12 +147,8 @@ impl Show {
 impl Diff {
     pub(super) fn run(self) -> anyhow::Result<()> {
         let ((first, _), (second, _)) = (Dump::load(&self.first)?, Dump::load(&self.second)?);
-        let kind = first.kind();
-        ensure!(
-            kind == second.kind(),
-            "one dump is of a {kind}, and the other of a {}",
-            second.kind()
-        );
+        let (kind, other) = (first.kind(), second.kind());
+        ensure!(kind == other, "one dump is of a {kind}, and the other of a {other}");
         let units: Vec<usize> =
             (0..kind.units()).filter(|u| first.unit(*u) != second.unit(*u)).collect();
         let maps = [first, second].map(|dump| dump.map(self.style.show_keys));

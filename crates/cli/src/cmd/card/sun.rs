@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
@@ -53,13 +53,9 @@ pub(super) struct Args {
 impl Args {
     pub(super) fn run(self, site: &SiteArg) -> anyhow::Result<ExitCode> {
         let registry = if self.enroll { Some(site.registry()?) } else { registry_if_any(site)? };
-        let mut taps = Taps::default();
-        taps.registry = registry.as_ref();
-        taps.after = self.after;
-        taps.meta_key =
-            key("--meta-key-file", self.meta_key_file.as_deref(), "TAGVOUCH_SUN_META_KEY")?;
-        taps.file_key =
-            key("--file-key-file", self.file_key_file.as_deref(), "TAGVOUCH_SUN_FILE_KEY")?;
+        let meta_key = key("--meta-key-file", &self.meta_key_file, "TAGVOUCH_SUN_META_KEY")?;
+        let file_key = key("--file-key-file", &self.file_key_file, "TAGVOUCH_SUN_FILE_KEY")?;
+        let taps = Taps { registry: registry.as_ref(), meta_key, file_key, after: self.after };
         if self.enroll {
             taps.enrol(&self.url, self.label.as_deref())?;
         }
@@ -80,9 +76,9 @@ impl Args {
     }
 }
 
-fn key(flag: &str, file: Option<&Path>, variable: &str) -> anyhow::Result<Option<Key>> {
-    let Some(text) = secret::given(flag, file, variable)? else { return Ok(None) };
+fn key(flag: &str, file: &Option<PathBuf>, variable: &str) -> anyhow::Result<Option<Key>> {
+    let Some(text) = secret::given(flag, file.as_deref(), variable)? else { return Ok(None) };
     let bytes = hex::decode(&text).ok().map(Zeroizing::new).filter(|bytes| bytes.len() == 16);
-    let source = file.map_or(variable.into(), |path| path.display().to_string());
+    let source = file.as_ref().map_or(variable.into(), |path| path.display().to_string());
     Ok(Some(Key::new(&bytes.with_context(|| format!("{source} must hold 32 hex digits"))?)?))
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use tagvouch_card::classic::KeyList;
-use tagvouch_card::{Card, Dialect, Exchange, Tear, Usage, VirtualCard};
+use tagvouch_card::{Card, Credentials, Dialect, Exchange, Tear, Usage};
 use tagvouch_gateway::cards::Cards;
 use tagvouch_registry::Registry;
 use tagvouch_text::duration;
@@ -35,7 +35,7 @@ pub(crate) struct Target {
     log: bool,
     /// Pull a virtual card away during this APDU, leaving its block old, new or damaged
     #[arg(long, global = true, value_name = "N[:HOW]", value_parser = pull)]
-    pull_at: Option<(u32, Tear)>,
+    pub(super) pull_at: Option<(u32, Tear)>,
     /// The card that the command began with. It lets go of it at a prompt, where it may be swapped.
     #[arg(skip)]
     uid: OnceLock<Vec<u8>>,
@@ -78,21 +78,21 @@ impl Target {
         cards: Cards,
         job: impl FnOnce(&mut Card) -> anyhow::Result<T>,
     ) -> anyhow::Result<(T, Usage)> {
-        let mut target = tagvouch_card::Target::default();
+        let mut credentials = Credentials::default();
         for path in &self.sector_keys {
             crate::secret::check_file("--sector-keys", Some(path))?;
-            target.credentials.sector_keys.extend(KeyList::load(path)?);
+            credentials.sector_keys.extend(KeyList::load(path)?);
         }
-        target.reader = self.reader.clone();
-        target.wait = self.wait;
-        target.dialect = self.dialect;
-        target.pull_at = self.pull_at;
-        target.uid = self.uid.get().cloned();
+        let Self { wait, dialect, pull_at, .. } = *self;
+        let (reader, uid) = (self.reader.clone(), self.uid.get().cloned());
+        let target = tagvouch_card::Target { reader, uid, credentials, wait, dialect, pull_at };
         let mut apdus = 0;
-        let log = |exchange: &Exchange| {
+        let log = |Exchange { command, reply, meaning, outcome, time }: &Exchange| {
             apdus += 1;
             if self.log {
-                note(format_args!("{apdus:>3} {}", exchange.to_string().replace('\n', "\n    ")));
+                let ms = 1e3 * time.as_secs_f64();
+                note(format_args!("{apdus:>3} < {command}  ({meaning})"));
+                note(format_args!("    > {reply}  ({outcome}, {ms:.1} ms)"));
             }
         };
         let done = cards.run(&target, log, |card| {
@@ -108,24 +108,6 @@ impl Target {
             warn("a sector key may still be in the reader; `card info` on any Classic wipes it");
         }
         Ok((done.value?, done.usage.unwrap_or_default()))
-    }
-
-    pub(super) fn is_virtual(&self) -> bool {
-        self.reader
-            .as_deref()
-            .is_some_and(|it| tagvouch_card::Target::new(it).virtual_file().is_some())
-    }
-
-    pub(super) fn virtual_dialect(&self) -> Dialect {
-        self.dialect.unwrap_or(Dialect::Acr1252)
-    }
-
-    /// The card, set to be pulled if that was asked for.
-    pub(super) fn armed<'a>(&self, card: &'a mut VirtualCard) -> &'a mut VirtualCard {
-        if let Some((apdu, tear)) = self.pull_at {
-            card.pull_at(apdu, tear);
-        }
-        card
     }
 }
 

@@ -51,8 +51,7 @@ fn chance(text: &str) -> Result<f64, &'static str> {
 
 impl Args {
     pub(super) fn run(self) -> anyhow::Result<()> {
-        let mut limits = Limits::default();
-        limits.max_letter_error = self.max_letter_error;
+        let mut limits = Limits { max_letter_error: self.max_letter_error, ..Limits::default() };
         for (limit, given) in [
             (&mut limits.min_bits, self.min_bits),
             (&mut limits.min_dimension, self.min_dimension),

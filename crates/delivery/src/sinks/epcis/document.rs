@@ -134,7 +134,7 @@ impl Format {
 
     fn identifier(&self, event: &Verification) -> String {
         let epc = event.tag.epc();
-        let link = || Some(gs1::decode(epc).ok()?.digital_link()?.to_owned());
+        let link = || gs1::decode(epc).ok()?.digital_link;
         let link = (self.identifiers == Identifiers::DigitalLink).then(link).flatten();
         let raw = || format!("urn:epc:raw:{}.x{epc}", 8 * epc.as_bytes().len());
         link.or_else(|| gs1::uri(epc)).unwrap_or_else(raw)

@@ -1,12 +1,14 @@
 //! Air frames against frames that others published, and against themselves.
 
+mod decoder;
+
+use decoder::FrameError;
 use proptest::collection::vec;
 use proptest::prelude::*;
-use tagvouch_gen2::air::{
-    Bits, Command, Encoding, FrameError, LinkTiming, Reply, Session, Step, TagError, crc16,
-};
-use tagvouch_gen2::{Bank, Epc, LockField, LockPayload, LockState, Locks, Pc};
 use tagvouch_testkit::{corpus_rows, seeded};
+
+use super::{Bits, Command, Encoding, LinkTiming, Reply, Session, Step, TagError, crc16};
+use crate::{Bank, Epc, LockField, LockPayload, LockState, Locks, Pc};
 
 const ACK: Command = Command::Ack { rn: 0 };
 
