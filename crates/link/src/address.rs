@@ -30,7 +30,6 @@ impl Address {
         &self.host
     }
 
-    /// The TCP port.
     pub fn port(&self) -> u16 {
         self.port
     }
@@ -75,45 +74,36 @@ pub struct AddressError {
     problem: Malformed,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-enum Malformed {
-    #[error("the scheme is neither llrps nor llrp")]
-    Scheme,
-    #[error("it takes no user, path or query")]
-    Extras,
-    #[error("{0}")]
-    Host(&'static str),
-    #[error("the port is not a number from 0 to 65535")]
-    Port,
-}
+#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display)]
+struct Malformed(&'static str);
 
 fn parse(text: &str) -> Result<Address, Malformed> {
     let (scheme, rest) = text.split_once("://").unwrap_or(("llrps", text));
     let (secure, default_port) = match scheme.to_ascii_lowercase().as_str() {
         "llrps" => (true, SECURE_PORT),
         "llrp" => (false, PLAIN_PORT),
-        _ => return Err(Malformed::Scheme),
+        _ => return Err(Malformed("the scheme is neither llrps nor llrp")),
     };
     let rest = rest.strip_suffix('/').unwrap_or(rest);
     if rest.contains(['/', '@', '?', '#']) {
-        return Err(Malformed::Extras);
+        return Err(Malformed("it takes no user, path or query"));
     }
     let (host, tail) = match rest.strip_prefix('[') {
         Some(inner) => {
             let (host, tail) =
-                inner.split_once(']').ok_or(Malformed::Host("the closing bracket is missing"))?;
-            (ipv6(host).ok_or(Malformed::Host("the brackets do not hold an IPv6 address"))?, tail)
+                inner.split_once(']').ok_or(Malformed("the closing bracket is missing"))?;
+            (ipv6(host).ok_or(Malformed("the brackets do not hold an IPv6 address"))?, tail)
         }
         None if rest.matches(':').count() > 1 => {
-            return Err(Malformed::Host("an IPv6 address goes in brackets"));
+            return Err(Malformed("an IPv6 address goes in brackets"));
         }
         None => {
             let (host, tail) = rest.split_at(rest.find(':').unwrap_or(rest.len()));
             if host.is_empty() {
-                return Err(Malformed::Host("the host is missing"));
+                return Err(Malformed("the host is missing"));
             }
             if host.parse::<IpAddr>().is_err() && DnsName::try_from(host).is_err() {
-                return Err(Malformed::Host("the host is neither a name nor an IP address"));
+                return Err(Malformed("the host is neither a name nor an IP address"));
             }
             (host.to_ascii_lowercase(), tail)
         }
@@ -122,7 +112,8 @@ fn parse(text: &str) -> Result<Address, Malformed> {
         "" => Some(default_port),
         _ => tail.strip_prefix(':').and_then(|port| port.parse().ok()),
     };
-    Ok(Address { host, port: port.ok_or(Malformed::Port)?, secure })
+    let port = port.ok_or(Malformed("the port is not a number from 0 to 65535"))?;
+    Ok(Address { host, port, secure })
 }
 
 /// The canonical form, keeping the zone of a link-local address (`fe80::1%eth0`).

@@ -1,6 +1,5 @@
 //! What a certificate says, in plain values.
 
-use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 use std::time::{Duration, SystemTime};
@@ -33,15 +32,11 @@ pub struct CertificateInfo {
     pub role: Option<Role>,
     /// Whether it may sign other certificates.
     pub is_ca: bool,
-    /// The start of its validity.
     pub not_before: SystemTime,
-    /// The end of its validity.
     pub not_after: SystemTime,
-    /// The kind of its key.
     pub key_type: KeyType,
     /// The serial number in hex.
     pub serial: String,
-    /// Its SHA-256 fingerprint.
     pub fingerprint: Fingerprint,
 }
 
@@ -112,7 +107,8 @@ impl CertificateInfo {
 }
 
 /// Which end of LLRP a certificate is for. Either may dial, so this is not the TLS role.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Role {
     /// A reader, or a proxy in front of one.
@@ -134,15 +130,6 @@ impl Role {
     }
 }
 
-impl fmt::Display for Role {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Reader => "reader",
-            Self::Client => "client",
-        })
-    }
-}
-
 impl FromStr for Role {
     type Err = InvalidSetting;
 
@@ -151,22 +138,22 @@ impl FromStr for Role {
     }
 }
 
-/// The algorithm and size of a key.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+/// The algorithm and size of a key: ECDSA on a NIST curve, Ed25519, or RSA with a modulus of so many
+/// bits.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display)]
 #[non_exhaustive]
 pub enum KeyType {
-    /// ECDSA on NIST P-256.
     #[default]
+    #[strum(to_string = "P-256")]
     P256,
-    /// ECDSA on NIST P-384.
+    #[strum(to_string = "P-384")]
     P384,
-    /// ECDSA on NIST P-521.
+    #[strum(to_string = "P-521")]
     P521,
-    /// Ed25519.
     Ed25519,
-    /// RSA with a modulus of this many bits.
+    #[strum(to_string = "RSA-{0}")]
     Rsa(usize),
-    /// Anything else.
+    #[strum(to_string = "unknown")]
     Other,
 }
 
@@ -175,7 +162,6 @@ impl KeyType {
     pub const MADE: [Self; 5] =
         [Self::P256, Self::P384, Self::Rsa(2048), Self::Rsa(3072), Self::Rsa(4096)];
 
-    /// That of a public key.
     pub fn of(key: &SubjectPublicKeyInfo<'_>) -> Self {
         if let Ok(PublicKey::RSA(rsa)) = key.parsed() {
             let modulus = x509_parser::num_bigint::BigUint::from_bytes_be(rsa.modulus);
@@ -193,19 +179,6 @@ impl KeyType {
     /// Whether only the legacy profile takes it.
     pub fn is_weak(self) -> bool {
         matches!(self, Self::Rsa(..2048))
-    }
-}
-
-impl fmt::Display for KeyType {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::P256 => f.pad("P-256"),
-            Self::P384 => f.pad("P-384"),
-            Self::P521 => f.pad("P-521"),
-            Self::Ed25519 => f.pad("Ed25519"),
-            Self::Rsa(bits) => f.pad(&format!("RSA-{bits}")),
-            Self::Other => f.pad("unknown"),
-        }
     }
 }
 

@@ -14,11 +14,9 @@ use crate::{CertificateInfo, KnownReaders, SettingsError, files};
 
 /// A certificate and its key.
 pub struct Identity {
-    /// What the certificate says.
     pub info: CertificateInfo,
     /// Its chain, itself first.
     pub certified: Arc<CertifiedKey>,
-    /// Its key.
     pub key: Zeroizing<PrivateKeyDer<'static>>,
 }
 

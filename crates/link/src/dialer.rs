@@ -1,12 +1,11 @@
 //! The end that calls.
 
-use std::fmt;
 use std::sync::Arc;
 
 use crate::explain::Attempt;
 use crate::route::{Route, server_name};
-use crate::socket::{self, Socket};
-use crate::watch::{Snapshot, Watch, lock};
+use crate::socket;
+use crate::watch::{Snapshot, Watch};
 use crate::{
     Address, CertificateInfo, InvalidSetting, Link, LinkError, Monitor, Profile, SettingsError,
     TlsSettings,
@@ -17,7 +16,7 @@ const MAX_ROUTES: usize = 4096;
 
 /// Opens links. Clones share their credentials and, in the modern profile, resume each other's
 /// sessions.
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 pub struct Dialer {
     watch: Arc<Watch>,
 }
@@ -46,8 +45,7 @@ impl Dialer {
         }
         let snapshot = self.watch.current();
         let route = route_to(address, &snapshot)?;
-        let socket = Socket::new(stream);
-        let opening = socket.opening();
+        let (socket, opening) = socket::inspect(stream);
         let (outcome, notes) = route.connect(socket).await;
         let attempt = Attempt {
             peer: address.to_string(),
@@ -71,32 +69,21 @@ impl Dialer {
         if !address.is_secure() {
             return Err(no_certificate());
         }
-        let TlsSettings { profile, server_name, .. } = self.watch.settings().clone();
+        let TlsSettings { profile, server_name, .. } = (*self.watch.settings).clone();
         let watch = Watch::idle(&TlsSettings { profile, server_name, ..TlsSettings::default() });
         let error = Self { watch }.dial(address).await.err().ok_or_else(no_certificate)?;
         error.peer_certificate().cloned().ok_or(error)
     }
 
-    /// Sentences for the operator: a changed file that could not be taken up, or this end's or a
-    /// CA's certificate near its end.
-    pub fn warnings(&self) -> Vec<String> {
-        self.watch.warnings()
-    }
-
-    /// Follows [`warnings`](Self::warnings) over time.
+    /// Follows the warnings for the operator: a changed file that could not be taken up, or this
+    /// end's or a CA's certificate near its end.
     pub fn monitor(&self) -> Monitor {
         Monitor::of(&self.watch)
     }
 }
 
-impl fmt::Debug for Dialer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Dialer").field(self.watch.settings()).finish()
-    }
-}
-
 fn route_to(address: &Address, snapshot: &Snapshot) -> Result<Arc<Route>, SettingsError> {
-    let mut routes = lock(&snapshot.routes);
+    let mut routes = snapshot.routes.lock();
     if let Some(route) = routes.get(address) {
         return Ok(route.clone());
     }

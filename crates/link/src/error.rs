@@ -25,9 +25,7 @@ pub enum LinkErrorKind {
     InvalidSetting,
     /// The settings' files cannot be used.
     Settings,
-    /// The address cannot be listened on.
     Bind,
-    /// The host name does not resolve.
     NoSuchHost,
     /// Nothing listens on the port.
     ConnectionRefused,
@@ -43,11 +41,8 @@ pub enum LinkErrorKind {
     NotTls,
     /// The ends share no TLS version or cipher suite.
     NoCommonSuite,
-    /// No certificate was presented.
     NoCertificate,
-    /// The certificate does not come from a trusted CA.
     UnknownCa,
-    /// The certificate has expired.
     Expired,
     /// The certificate is not valid yet, or the ends disagree on the date.
     NotYetValid,
@@ -57,9 +52,7 @@ pub enum LinkErrorKind {
     WrongRole,
     /// The certificate's names are not on the allow-list.
     NotAllowed,
-    /// The certificate is revoked.
     Revoked,
-    /// The certificate is not the pinned one.
     PinMismatch,
     /// The certificate is malformed, too weak, or refused without a reason.
     BadCertificate,
@@ -91,7 +84,6 @@ impl LinkError {
         self.certificate.as_deref()
     }
 
-    /// The cause.
     pub fn kind(&self) -> LinkErrorKind {
         self.kind
     }

@@ -98,7 +98,6 @@ pub(crate) fn private_key(path: &Path) -> Result<Key, SettingsError> {
     optional_private_key(path)?.ok_or_else(|| SettingsError::NoKey(path.into()))
 }
 
-/// The private key in a file, if it holds one.
 pub fn optional_private_key(path: &Path) -> Result<Option<Key>, SettingsError> {
     let saved = Saved::read(path)?;
     let marked = |text: &str| text.contains("BEGIN ENCRYPTED") || text.contains("4,ENCRYPTED");
@@ -127,7 +126,6 @@ fn damaged(path: &Path, error: &pem::Error) -> SettingsError {
     SettingsError::content(path, format!("is damaged: {cause}; copy the whole file again"))
 }
 
-/// One PEM block.
 pub fn to_pem(label: &str, der: &[u8]) -> String {
     let block = ::pem::Pem::new(label, der);
     let text = ::pem::encode_config(
@@ -198,7 +196,6 @@ impl<'a> Staged<'a> {
     }
 }
 
-/// The error for a file that could not be written.
 pub fn unwritable(path: &Path, cause: io::Error) -> SettingsError {
     SettingsError::Write { path: path.into(), cause }
 }

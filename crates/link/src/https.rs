@@ -1,6 +1,5 @@
 //! TLS for a web server, whose callers show no certificate.
 
-use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -31,7 +30,7 @@ impl Https {
             .with_safe_default_protocol_versions()
             .expect("the default provider supports the default versions")
             .with_no_client_auth()
-            .with_cert_resolver(Arc::new(Current(watch.clone())));
+            .with_cert_resolver(watch.clone());
         Ok(Self { watch, acceptor: Arc::new(config).into() })
     }
 
@@ -49,22 +48,8 @@ impl Https {
     }
 }
 
-struct Current(Arc<Watch>);
-
-impl ResolvesServerCert for Current {
+impl ResolvesServerCert for Watch {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        Some(self.0.current().identity.as_ref()?.certified.clone())
-    }
-}
-
-impl fmt::Debug for Current {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Current").field(&self.0.settings().cert).finish()
-    }
-}
-
-impl fmt::Debug for Https {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Https").field(&self.watch.settings().cert).finish()
+        Some(self.current().identity.as_ref()?.certified.clone())
     }
 }

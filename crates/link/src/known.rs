@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use derive_more::{Deref, DerefMut};
 use serde::Deserialize;
 use tagvouch_text::draft::Readers;
 
@@ -19,7 +20,7 @@ const VERSION: u32 = 1;
 /// [readers]
 /// "llrps://dock-1:5085" = "BA:78:16:…"
 /// ```
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deref, DerefMut)]
 pub struct KnownReaders(BTreeMap<Address, Fingerprint>);
 
 #[derive(Deserialize)]
@@ -56,25 +57,5 @@ impl KnownReaders {
         let lines = self.iter().map(|(address, print)| format!("\"{address}\" = \"{print}\"\n"));
         let text = format!("version = {VERSION}\n\n[readers]\n{}", lines.collect::<String>());
         Staged::new(path, text.as_bytes(), Readers::Everyone)?.replace()
-    }
-
-    /// The fingerprint that a reader is pinned to.
-    pub fn get(&self, address: &Address) -> Option<&Fingerprint> {
-        self.0.get(address)
-    }
-
-    /// Pins a reader, and returns the fingerprint that it had before.
-    pub fn insert(&mut self, address: Address, fingerprint: Fingerprint) -> Option<Fingerprint> {
-        self.0.insert(address, fingerprint)
-    }
-
-    /// Forgets a reader, and returns the fingerprint that it had.
-    pub fn remove(&mut self, address: &Address) -> Option<Fingerprint> {
-        self.0.remove(address)
-    }
-
-    /// Every reader, in order of host.
-    pub fn iter(&self) -> impl Iterator<Item = (&Address, &Fingerprint)> {
-        self.0.iter()
     }
 }

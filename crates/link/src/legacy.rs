@@ -19,9 +19,8 @@ use tokio_openssl::SslStream;
 
 use crate::credentials::{Identity, Trust};
 use crate::handshake::{Negotiated, Notes, note, observe};
-use crate::link::Stream;
 use crate::policy::{self, Policy, Refusal};
-use crate::socket::Socket;
+use crate::socket::{Socket, Stream, linger};
 use crate::{CertificateInfo, KeyType, LinkErrorKind as Kind, SettingsError};
 
 /// Strongest first. This list takes the place of the system's, so it must not bring back
@@ -110,19 +109,16 @@ pub(crate) async fn connect(
     notes.presented = notes.asked && stream.ssl().certificate().is_some();
     if let Err((error, _)) = outcome {
         if notes.refusal.is_some() {
-            stream.get_mut().linger().await;
+            linger(stream.get_mut()).await;
         }
         return (Err(error), notes);
     }
     let ssl = stream.ssl();
     let chain = ssl.peer_cert_chain().into_iter().flatten();
+    let suite = ssl.current_cipher().and_then(|suite| suite.standard_name());
     let negotiated = Negotiated {
         version: ssl.version_str().replace("TLSv1.", "TLS 1.").replace("TLSv1", "TLS 1.0"),
-        suite: ssl
-            .current_cipher()
-            .and_then(|suite| suite.standard_name())
-            .unwrap_or("unknown")
-            .into(),
+        suite: suite.unwrap_or("unknown").into(),
         key_exchange: key_exchange(ssl).into(),
         chain: chain.map_while(|member| Some(describe(member).ok()?.1)).collect(),
         mutual: notes.presented,
@@ -250,13 +246,8 @@ pub(crate) enum Fault {
 }
 
 pub(crate) fn fault(error: &io::Error) -> Option<Fault> {
-    let first = error
-        .get_ref()?
-        .downcast_ref::<ssl::Error>()?
-        .ssl_error()?
-        .errors()
-        .iter()
-        .find(|entry| entry.library_code() == SSL_LIBRARY)?;
+    let stack = error.get_ref()?.downcast_ref::<ssl::Error>()?.ssl_error()?;
+    let first = stack.errors().iter().find(|entry| entry.library_code() == SSL_LIBRARY)?;
     Some(match first.reason_code() {
         UNEXPECTED_EOF => return None,
         BAD_HANDSHAKE_SIGNATURE => Fault::BadSignature,

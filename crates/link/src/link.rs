@@ -13,6 +13,7 @@ use tokio::net::TcpStream;
 use crate::explain::Attempt;
 use crate::handshake::Negotiated;
 use crate::policy::Refusal;
+use crate::socket::Stream;
 use crate::watch::{Direction, Lease};
 use crate::{CertificateInfo, LinkError};
 
@@ -36,7 +37,6 @@ pub struct Link {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct LinkInfo {
-    /// The peer's IP address and port.
     pub peer: SocketAddr,
     /// What the handshake settled; `None` on plain TCP.
     pub tls: Option<TlsInfo>,
@@ -65,24 +65,17 @@ pub struct TlsInfo {
     pub key_exchange: String,
     /// The name in the peer's certificate, safe to print.
     pub peer_name: String,
-    /// When the peer's certificate expires.
     pub peer_expires: SystemTime,
     /// The rest of the peer's certificate.
     pub peer_certificate: CertificateInfo,
     /// Whether the dialer presented a certificate too.
     pub mutual: bool,
-    /// Whether an earlier session was resumed.
     pub resumed: bool,
     /// The time from the TCP connection to the end of the handshake, measured at this end.
     pub handshake: Duration,
 }
 
-pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
-
-impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Stream for T {}
-
 impl Link {
-    /// Who is at the other end.
     pub fn info(&self) -> &LinkInfo {
         &self.info
     }

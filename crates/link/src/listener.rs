@@ -1,13 +1,14 @@
 //! The end that is called.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::future::poll_fn;
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::{Arc, Weak};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
+use itertools::Itertools;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, JoinSet};
@@ -15,7 +16,6 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::explain::Attempt;
 use crate::policy::Policy;
-use crate::socket::Socket;
 use crate::watch::Watch;
 use crate::{Address, Link, LinkError, LinkErrorKind as Kind, Profile, SettingsError, TlsSettings};
 use crate::{InvalidSetting, Monitor, address, handshake, modern, socket};
@@ -87,12 +87,7 @@ impl Listener {
         secure.outcomes.recv().await.ok_or_else(stopped)?
     }
 
-    /// As [`Dialer::warnings`](crate::Dialer::warnings).
-    pub fn warnings(&self) -> Vec<String> {
-        self.secure.as_ref().map(|secure| secure.watch.warnings()).unwrap_or_default()
-    }
-
-    /// Follows [`warnings`](Self::warnings) over time.
+    /// As [`Dialer::monitor`](crate::Dialer::monitor).
     pub fn monitor(&self) -> Monitor {
         self.secure.as_ref().map(|secure| Monitor::of(&secure.watch)).unwrap_or_default()
     }
@@ -157,8 +152,8 @@ async fn serve(socket: Weak<TcpListener>, watch: Arc<Watch>, outcomes: mpsc::Sen
             );
             report(&outcomes, LinkError::new(Kind::Overloaded, message));
         }
-        pending
-            .push_back((peer, tasks.spawn(greet(stream, peer, watch.clone(), outcomes.clone()))));
+        let task = tasks.spawn(greet(stream, peer, watch.clone(), outcomes.clone()));
+        pending.push_back((peer, task));
         // Lets handshakes advance, and dropped ones close, between the connections of a flood.
         tokio::task::yield_now().await;
     }
@@ -166,10 +161,7 @@ async fn serve(socket: Weak<TcpListener>, watch: Arc<Watch>, outcomes: mpsc::Sen
 
 /// The place of the oldest handshake from the IP address that has the most.
 fn busiest<T>(pending: &VecDeque<(SocketAddr, T)>) -> Option<usize> {
-    let mut counts = HashMap::<IpAddr, usize>::new();
-    for (peer, _) in pending {
-        *counts.entry(peer.ip()).or_default() += 1;
-    }
+    let counts = pending.iter().counts_by(|(peer, _)| peer.ip());
     let most = *counts.values().max()?;
     pending.iter().position(|(peer, _)| counts[&peer.ip()] == most)
 }
@@ -194,8 +186,7 @@ async fn greet(
         let policy = Arc::new(Policy::new(&snapshot.settings, &snapshot.trust, None));
         (policy.clone(), modern::server_config(policy, identity))
     });
-    let socket = Socket::new(stream);
-    let opening = socket.opening();
+    let (socket, opening) = socket::inspect(stream);
     let handshake = TlsAcceptor::from(config.clone()).accept(socket).into_fallible();
     let (outcome, notes) = handshake::observe(handshake).await;
     let mut attempt =
@@ -213,7 +204,7 @@ async fn greet(
         Err((error, socket)) => {
             report(&outcomes, attempt.failed(&error, opening.bytes()));
             if let Some(mut socket) = socket {
-                socket.linger().await;
+                socket::linger(&mut socket).await;
             }
         }
     }

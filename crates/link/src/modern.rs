@@ -20,10 +20,9 @@ use tokio_rustls::TlsConnector;
 
 use crate::credentials::Identity;
 use crate::handshake::{Negotiated, Notes, note, observe};
-use crate::link::Stream;
 use crate::policy::{self, Policy};
 use crate::provider::PROVIDER;
-use crate::socket::Socket;
+use crate::socket::{Socket, Stream, linger};
 use crate::x509;
 use crate::{CertificateInfo, LinkErrorKind as Kind};
 
@@ -46,7 +45,7 @@ impl Connector {
             .with_safe_default_protocol_versions()
             .expect("the default provider supports the default versions")
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Verifier(policy)))
+            .with_custom_certificate_verifier(policy)
             .with_client_cert_resolver(Arc::new(presenter));
         config.resumption = Resumption::in_memory_sessions(CLIENT_SESSIONS);
         Self { connector: Arc::new(config).into(), mutual: AtomicBool::new(false) }
@@ -64,7 +63,7 @@ impl Connector {
             Ok(stream) => stream,
             Err((error, socket)) => {
                 if let Some(mut socket) = socket.filter(|_| notes.refusal.is_some()) {
-                    socket.linger().await;
+                    linger(&mut socket).await;
                 }
                 return (Err(error), notes);
             }
@@ -81,7 +80,7 @@ pub(crate) fn server_config(policy: Arc<Policy>, identity: &Identity) -> Arc<Ser
     let mut config = ServerConfig::builder_with_provider(PROVIDER.clone())
         .with_safe_default_protocol_versions()
         .expect("the default provider supports the default versions")
-        .with_client_cert_verifier(Arc::new(Verifier(policy)))
+        .with_client_cert_verifier(policy)
         .with_cert_resolver(Arc::new(SingleCertAndKey::from(identity.certified.clone())));
     config.session_storage = ServerSessionMemoryCache::new(SERVER_SESSIONS);
     Arc::new(config)
@@ -130,14 +129,11 @@ impl ResolvesClientCert for Presenter {
     }
 }
 
-#[derive(Debug)]
-struct Verifier(Arc<Policy>);
-
-impl Verifier {
+impl Policy {
     /// rustls picks the alert from the error, and the alert is all that the peer learns.
-    fn check(&self, leaf: &CertificateDer<'_>, rest: &[CertificateDer<'_>]) -> Result<(), Error> {
+    fn verify(&self, leaf: &CertificateDer<'_>, rest: &[CertificateDer<'_>]) -> Result<(), Error> {
         let checked = policy::describe(leaf).and_then(|peer| {
-            let checked = self.0.check(leaf, rest, &peer);
+            let checked = self.check(leaf, rest, &peer);
             note(|notes| notes.leaf = Some(peer));
             checked
         });
@@ -203,12 +199,8 @@ macro_rules! signature_checks {
             signed: &DigitallySignedStruct,
         ) -> Result<HandshakeSignatureValid, Error> {
             let algorithms = &PROVIDER.signature_verification_algorithms;
-            verify_tls13_signature_with_raw_key(
-                message,
-                &public_key(certificate)?,
-                signed,
-                algorithms,
-            )
+            let key = public_key(certificate)?;
+            verify_tls13_signature_with_raw_key(message, &key, signed, algorithms)
         }
 
         fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
@@ -217,7 +209,7 @@ macro_rules! signature_checks {
     };
 }
 
-impl ServerCertVerifier for Verifier {
+impl ServerCertVerifier for Policy {
     fn verify_server_cert(
         &self,
         leaf: &CertificateDer<'_>,
@@ -226,13 +218,13 @@ impl ServerCertVerifier for Verifier {
         _: &[u8],
         _: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        self.check(leaf, intermediates).map(|()| ServerCertVerified::assertion())
+        self.verify(leaf, intermediates).map(|()| ServerCertVerified::assertion())
     }
 
     signature_checks!();
 }
 
-impl ClientCertVerifier for Verifier {
+impl ClientCertVerifier for Policy {
     /// With hints, Java withholds a certificate from another CA, and the operator would be told
     /// "no certificate" in place of the real cause.
     fn root_hint_subjects(&self) -> &[DistinguishedName] {
@@ -245,7 +237,7 @@ impl ClientCertVerifier for Verifier {
         intermediates: &[CertificateDer<'_>],
         _: UnixTime,
     ) -> Result<ClientCertVerified, Error> {
-        self.check(leaf, intermediates).map(|()| ClientCertVerified::assertion())
+        self.verify(leaf, intermediates).map(|()| ClientCertVerified::assertion())
     }
 
     signature_checks!();

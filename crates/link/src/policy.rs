@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use itertools::Itertools;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use tagvouch_text::safe::for_terminal;
 use webpki::{EndEntityCert, KeyUsage};
@@ -141,12 +142,11 @@ impl Policy {
     pub(crate) fn check_leaf(&self, der: &[u8], peer: &CertificateInfo) -> Result<(), Refusal> {
         let name = &peer.name;
         if self.is_pinned() && !self.pins.contains(&peer.fingerprint) {
-            let pins: Vec<_> = self.pins.iter().map(Fingerprint::to_string).collect();
             let reason = format!(
                 "its certificate ({name}) has the fingerprint {}, but {} is pinned; if the \
                  certificate was really replaced, pin or trust the new one",
                 peer.fingerprint,
-                pins.join(" or ")
+                self.pins.iter().join(" or ")
             );
             return Err(Refusal::new(Kind::PinMismatch, reason));
         }
@@ -259,12 +259,8 @@ pub(crate) fn check_revocation(trust: &Trust, peer: &CertificateInfo) -> Result<
 }
 
 pub(crate) fn check_dates(peer: &CertificateInfo) -> Result<(), Refusal> {
-    match out_of_date(peer) {
-        Some((kind, problem)) => {
-            Err(Refusal::new(kind, format!("its certificate ({}) {problem}", peer.name)))
-        }
-        None => Ok(()),
-    }
+    let Some((kind, problem)) = out_of_date(peer) else { return Ok(()) };
+    Err(Refusal::new(kind, format!("its certificate ({}) {problem}", peer.name)))
 }
 
 /// What is wrong with a certificate's dates by this machine's clock, and the fix.

@@ -34,7 +34,6 @@ impl Revocations {
         Ok((all, warning))
     }
 
-    /// When a certificate was revoked, if it was.
     pub fn since(&self, certificate: &CertificateInfo) -> Option<SystemTime> {
         self.0.get(&certificate.issuer)?.get(&certificate.serial).copied()
     }

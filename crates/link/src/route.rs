@@ -7,9 +7,8 @@ use rustls::pki_types::ServerName;
 
 use crate::credentials::{Identity, Trust};
 use crate::handshake::{Negotiated, Notes};
-use crate::link::Stream;
 use crate::policy::Policy;
-use crate::socket::Socket;
+use crate::socket::{Socket, Stream};
 use crate::{Address, InvalidSetting, Profile, SettingsError, TlsSettings, modern};
 
 /// Each address has its own sessions, since readers behind one host name

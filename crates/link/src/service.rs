@@ -1,8 +1,8 @@
 //! TLS to servers other than readers: brokers and web servers.
 
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
-use std::{fmt, io};
 
 use rustls::pki_types::ServerName;
 use rustls::sign::SingleCertAndKey;
@@ -64,11 +64,5 @@ impl ServiceTls {
                 _ => error,
             }
         })
-    }
-}
-
-impl fmt::Debug for ServiceTls {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ServiceTls").finish_non_exhaustive()
     }
 }

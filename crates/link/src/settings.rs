@@ -43,7 +43,8 @@ pub struct TlsSettings {
 }
 
 /// A choice of TLS versions and cipher suites.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Profile {
     /// TLS 1.3, preferring X25519MLKEM768, or TLS 1.2; always forward-secret and AEAD.
@@ -53,15 +54,6 @@ pub enum Profile {
     /// whoever later gets the reader's key can read recorded traffic. Needs the `legacy-tls`
     /// feature.
     Legacy,
-}
-
-impl fmt::Display for Profile {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Modern => "modern",
-            Self::Legacy => "legacy",
-        })
-    }
 }
 
 impl FromStr for Profile {
@@ -90,28 +82,20 @@ pub(crate) fn choose<T: Copy + fmt::Display>(
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum InvalidSetting {
-    /// The text names none of the choices.
     #[error("{text:?} is not {what}; choose {choices}")]
     Choice { text: String, what: &'static str, choices: String },
-    /// The text is no fingerprint, for this reason.
     #[error("{0:?} is not a SHA-256 fingerprint: {1}")]
     Fingerprint(String, String),
-    /// No certificate could carry this name.
     #[error("the server name {0:?} is not a host name or IP address")]
     ServerName(String),
-    /// Something was asked of certificates on a link without TLS.
     #[error("{0} is plain TCP, where certificates play no part; use llrps://")]
     PlainAddress(Address),
-    /// `key` is set, and `cert` is not.
     #[error("a key was given without its certificate")]
     KeyAlone,
-    /// A listener has no `cert`.
     #[error("listening on llrps:// needs a certificate, unlike llrp://")]
     AnonymousListener,
-    /// A listener has neither `ca` nor `pins`.
     #[error("listening on llrps:// needs a way to check callers")]
     NoTrust,
-    /// A listener has the legacy profile.
     #[error("the legacy TLS profile only dials; listen with the modern one")]
     LegacyListener,
 }
@@ -120,60 +104,37 @@ pub enum InvalidSetting {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SettingsError {
-    /// A file could not be read.
     #[error(transparent)]
     Read(#[from] ReadError),
-    /// A file could not be written.
     #[error("cannot write {}: {cause}", safe::path(path))]
-    Write {
-        /// The file.
-        path: PathBuf,
-        /// What the operating system said.
-        cause: std::io::Error,
-    },
-    /// A file does not hold what it should.
+    Write { path: PathBuf, cause: std::io::Error },
     #[error("{} {}", safe::path(path), for_terminal(problem))]
     Content {
-        /// The file.
         path: PathBuf,
         /// What is wrong, and the fix.
         problem: String,
     },
-    /// The file that should hold the private key has none.
     #[error("{} holds no private key in PEM or DER form", safe::path(.0))]
     NoKey(PathBuf),
-    /// The private key needs a password.
     #[error(
         "the key in {0} is encrypted; decrypt it with `openssl pkey -in {0} -out plain.key`",
         safe::path(path)
     )]
-    EncryptedKey {
-        /// The file.
-        path: PathBuf,
-    },
-    /// The private key belongs to another certificate.
+    EncryptedKey { path: PathBuf },
     #[error(
         "the key in {} does not match the certificate in {}; give the key that was made with it",
         safe::path(key),
         safe::path(cert)
     )]
-    KeyMismatch {
-        /// The certificate's file.
-        cert: PathBuf,
-        /// The key's file.
-        key: PathBuf,
-    },
+    KeyMismatch { cert: PathBuf, key: PathBuf },
     /// A setting's own value is at fault, and no file.
     #[error(transparent)]
     Invalid(#[from] InvalidSetting),
-    /// The thread that follows the revocation list could not start.
     #[error("cannot watch the revocation list: {0}")]
     Watch(std::io::Error),
-    /// OpenSSL refuses the certificates or the suites.
     #[cfg(feature = "legacy-tls")]
     #[error("OpenSSL refuses the legacy TLS settings: {0}")]
     OpenSsl(#[from] openssl::error::ErrorStack),
-    /// [`Profile::Legacy`] was asked of a build without it.
     #[error(
         "this build has no legacy TLS; install OpenSSL's development files and rebuild with \
          `cargo build --release --features legacy-tls`"

@@ -1,16 +1,15 @@
 //! The TCP stream under a TLS link.
 
-use std::io::{self, IoSlice};
+use std::io;
 use std::net::SocketAddr;
-use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
-use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use socket2::{SockRef, TcpKeepalive};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
+use tokio_util::io::InspectReader;
 
 use crate::{Address, LinkError, LinkErrorKind as Kind};
 
@@ -22,11 +21,15 @@ const LINGER_BYTES: u64 = 1 << 20;
 const PROBE_AFTER: Duration = Duration::from_secs(30);
 const PROBE_EVERY: Duration = Duration::from_secs(10);
 
+pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Stream for T {}
+
 /// A TCP stream that remembers how the peer began, to explain a failed handshake.
-pub(crate) struct Socket {
-    stream: TcpStream,
-    opening: Opening,
-}
+///
+/// It must pass vectored writes on: rustls gets one write for its last words, which has to take
+/// every queued record.
+pub(crate) type Socket = InspectReader<TcpStream, Box<dyn FnMut(&[u8]) + Send + Sync>>;
 
 /// The first few bytes that a peer sent. They outlive a socket that a deadline has dropped.
 #[derive(Clone, Default)]
@@ -38,26 +41,24 @@ impl Opening {
     }
 }
 
-impl Socket {
-    pub(crate) fn new(stream: TcpStream) -> Self {
-        Self { stream, opening: Opening::default() }
-    }
+pub(crate) fn inspect(stream: TcpStream) -> (Socket, Opening) {
+    let opening = Opening::default();
+    let first = opening.0.clone();
+    let remember = move |bytes: &[u8]| {
+        first.get_or_init(|| bytes.iter().copied().take(3).collect());
+    };
+    (InspectReader::new(stream, Box::new(remember)), opening)
+}
 
-    pub(crate) fn opening(&self) -> Opening {
-        self.opening.clone()
-    }
-
-    /// Closes so that our alert arrives. Closing with bytes unread would send a reset, which can
-    /// fail the peer's next write, or discard the alert, before the peer has read it.
-    pub(crate) async fn linger(&mut self) {
-        let drain = async {
-            self.stream.shutdown().await?;
-            tokio::io::copy(&mut (&mut self.stream).take(LINGER_BYTES), &mut tokio::io::sink())
-                .await
-        };
-        // The refusal is the news; a peer that has gone already changes nothing.
-        let _ = timeout(LINGER, drain).await;
-    }
+/// Closes so that our alert arrives. Closing with bytes unread would send a reset, which can fail
+/// the peer's next write, or discard the alert, before the peer has read it.
+pub(crate) async fn linger(socket: &mut Socket) {
+    let drain = async {
+        socket.shutdown().await?;
+        tokio::io::copy(&mut socket.take(LINGER_BYTES), &mut tokio::io::sink()).await
+    };
+    // The refusal is the news; a peer that has gone already changes nothing.
+    let _ = timeout(LINGER, drain).await;
 }
 
 /// Small messages leave at once, and a peer that has lost its power is noticed within minutes even
@@ -92,10 +93,8 @@ pub(crate) async fn connect(address: &Address) -> Result<(TcpStream, SocketAddr)
                 } else {
                     "switch on LLRP in the reader, or use llrps:// if it is in secure mode"
                 };
-                failed(
-                    Kind::ConnectionRefused,
-                    &format!("connection refused; check the port, {fix}"),
-                )
+                let cause = format!("connection refused; check the port, {fix}");
+                failed(Kind::ConnectionRefused, &cause)
             }
             _ if failure.kind() == Kind::ConnectionRefused => continue,
             io::ErrorKind::TimedOut => {
@@ -105,48 +104,4 @@ pub(crate) async fn connect(address: &Address) -> Result<(TcpStream, SocketAddr)
         };
     }
     Err(failure)
-}
-
-impl AsyncRead for Socket {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        let start = buffer.filled().len();
-        ready!(Pin::new(&mut self.stream).poll_read(context, buffer))?;
-        self.opening.0.get_or_init(|| buffer.filled()[start..].iter().copied().take(3).collect());
-        Poll::Ready(Ok(()))
-    }
-}
-
-impl AsyncWrite for Socket {
-    fn poll_write(
-        self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        self.poll_write_vectored(context, &[IoSlice::new(bytes)])
-    }
-
-    /// rustls gets one write for its last words, so that write must take every queued record.
-    fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        slices: &[IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write_vectored(context, slices)
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        true
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_flush(context)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(context)
-    }
 }

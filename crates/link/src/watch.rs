@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::task::Waker;
 use std::time::{Duration, SystemTime};
-use std::{fs, thread};
+use std::{fmt, fs, thread};
 
+use parking_lot::Mutex;
 use rustls::ServerConfig;
 
 use crate::credentials::{Identity, Trust};
@@ -21,7 +22,7 @@ const CLOCK_STEP: Duration = Duration::from_secs(2);
 
 /// One end's files, and the links made with them.
 pub(crate) struct Watch {
-    settings: Arc<TlsSettings>,
+    pub(crate) settings: Arc<TlsSettings>,
     state: Mutex<State>,
 }
 
@@ -73,7 +74,7 @@ impl Watch {
         let watch = Self::idle(settings);
         watch.current();
         if let Some(problem) =
-            lock(&watch.state).seen.iter_mut().find_map(|seen| seen.problem.take())
+            watch.state.lock().seen.iter_mut().find_map(|seen| seen.problem.take())
         {
             return Err(problem);
         }
@@ -85,10 +86,8 @@ impl Watch {
                     thread::sleep(INTERVAL);
                 }
             };
-            thread::Builder::new()
-                .name("revocations".into())
-                .spawn(look)
-                .map_err(SettingsError::Watch)?;
+            let thread = thread::Builder::new().name("revocations".into());
+            thread.spawn(look).map_err(SettingsError::Watch)?;
         }
         Ok(watch)
     }
@@ -101,13 +100,9 @@ impl Watch {
         Arc::new(Self { settings, state: Mutex::new(state) })
     }
 
-    pub(crate) fn settings(&self) -> &TlsSettings {
-        &self.settings
-    }
-
     /// The credentials as the files stand. It costs one `stat` a file unless one has changed.
     pub(crate) fn current(&self) -> Arc<Snapshot> {
-        let state = &mut *lock(&self.state);
+        let state = &mut *self.state.lock();
         let old = state.snapshot.clone();
         let (mut identity, mut trust) = (old.identity.clone(), old.trust.clone());
         let mut new_authorities = false;
@@ -125,7 +120,7 @@ impl Watch {
             }
         }
         let same_trust = Arc::ptr_eq(&trust, &old.trust) || trust == old.trust;
-        let lapsed = lock(&old.lapses).is_some_and(|time| time <= SystemTime::now());
+        let lapsed = old.lapses.lock().is_some_and(|time| time <= SystemTime::now());
         if same_trust && identity == old.identity && !lapsed {
             return old;
         }
@@ -174,12 +169,11 @@ impl Watch {
         let trusted =
             snapshot.trust.authorities.iter().filter_map(|der| CertificateInfo::parse(der));
         let expiring = own.chain(trusted).filter_map(|info| info.expiry_warning(SystemTime::now()));
-        let state = lock(&self.state);
+        let state = self.state.lock();
         let problems = state.seen.iter().filter_map(|seen| seen.problem.as_ref());
         let kept = problems.map(|problem| format!("{problem} (the earlier contents stay in use)"));
-        kept.chain(state.seen.iter().filter_map(|seen| seen.warning.clone()))
-            .chain(expiring)
-            .collect()
+        let amiss = state.seen.iter().filter_map(|seen| seen.warning.clone());
+        kept.chain(amiss).chain(expiring).collect()
     }
 
     /// Takes on a link whose handshake has ended, resumed or not. Its certificates may have
@@ -192,28 +186,30 @@ impl Watch {
     ) -> Result<Arc<Lease>, Refusal> {
         if !policy.is_pinned() {
             let now = SystemTime::now();
-            let mut first = lock(&snapshot.lapses);
+            let mut first = snapshot.lapses.lock();
             let ends = chain.iter().map(policy::lapses).filter(|end| *end > now);
             *first = ends.chain(*first).min();
         }
         if let Some(Err(refusal)) = chain.first().map(|leaf| policy.check_standing(leaf)) {
             // Its session is stored already, and must not be resumed.
-            *lock(&snapshot.lapses) = Some(SystemTime::UNIX_EPOCH);
+            *snapshot.lapses.lock() = Some(SystemTime::UNIX_EPOCH);
             return Err(refusal);
         }
-        let lease = Arc::new(Lease {
-            chain,
-            ended: OnceLock::new(),
-            wakers: Mutex::default(),
-            _watch: self.clone(),
-        });
-        let mut state = lock(&self.state);
+        let (ended, wakers) = Default::default();
+        let lease = Arc::new(Lease { chain, ended, wakers, _watch: self.clone() });
+        let mut state = self.state.lock();
         lease.review(&state.snapshot.trust);
         if state.leases.len() == state.leases.capacity() {
             state.leases.retain(|lease| lease.strong_count() > 0);
         }
         state.leases.push(Arc::downgrade(&lease));
         lease.ended().cloned().map_or(Ok(lease), Err)
+    }
+}
+
+impl fmt::Debug for Watch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.settings.fmt(f)
     }
 }
 
@@ -239,7 +235,7 @@ impl Lease {
     }
 
     pub(crate) fn wake_at_end(&self, direction: Direction, waker: &Waker) {
-        lock(&self.wakers)[direction as usize] = Some(waker.clone());
+        self.wakers.lock()[direction as usize] = Some(waker.clone());
         if self.ended().is_some() {
             waker.wake_by_ref();
         }
@@ -255,7 +251,7 @@ impl Lease {
     }
 
     pub(crate) fn wake(&self) {
-        let wakers = std::mem::take(&mut *lock(&self.wakers));
+        let wakers = std::mem::take(&mut *self.wakers.lock());
         wakers.into_iter().flatten().for_each(Waker::wake);
     }
 }
@@ -294,9 +290,4 @@ impl Stamp {
 /// A pipe can be read only once, and opening it again may block.
 fn is_pipe(path: &PathBuf) -> bool {
     fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
-}
-
-/// Nothing here is left half changed by a panic, so a poisoned lock is still good.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,11 +1,11 @@
 //! Connecting to PostgreSQL, for the registry and for the sink.
 
+use std::env;
 use std::error::Error as _;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
-use std::{env, fmt};
 
 use percent_encoding::percent_decode_str;
 use rustls::pki_types::CertificateDer;
@@ -28,9 +28,9 @@ const KEEPALIVE: Duration = Duration::from_secs(10);
 ///
 /// TLS is used unless every host is local or the URL says `sslmode=disable`. With TLS, the
 /// server's certificate and name are always verified.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, derive_more::Display)]
+#[display("{url}")]
 pub struct Server {
-    /// A file that holds the password.
     pub password_file: Option<PathBuf>,
     /// The environment variable that holds the password. With neither, `PGPASSWORD` is used if set.
     pub password_env: Option<String>,
@@ -54,35 +54,24 @@ pub struct Connector {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ConnectError {
-    /// The URL is malformed. It is not quoted, since a mistyped one may hide a password anywhere.
+    /// The URL is not quoted, since a mistyped one may hide a password anywhere.
     #[error("bad PostgreSQL URL: {0}")]
     BadUrl(String),
-    /// The URL holds a password.
     #[error(
         "bad PostgreSQL URL: it has a password, which others could see; use a password file or \
          PGPASSWORD"
     )]
     PasswordInUrl,
-    /// The password cannot be read.
     #[error("{}", safe::for_terminal(&.0.to_string()))]
     Password(SecretError),
-    /// The file of CAs cannot be read.
     #[error("{}", safe::for_terminal(&.0.to_string()))]
     CaFile(file::ReadError),
-    /// The file of CAs holds none.
     #[error("there is no PEM certificate in {}", safe::path(.0))]
     NoCertificate(PathBuf),
-    /// No file of CAs was named, and the system has none.
     #[error("this system trusts no CA; name one with ca")]
     NoSystemCa,
-    /// The server is out of reach, or refused the connection or the login.
     #[error("cannot connect to {}: {cause}", safe::for_terminal(url))]
-    Failed {
-        /// The server.
-        url: String,
-        /// What went wrong.
-        cause: String,
-    },
+    Failed { url: String, cause: String },
 }
 
 impl Server {
@@ -167,10 +156,8 @@ impl Server {
 
     fn password(&self) -> Result<Option<Zeroizing<String>>, ConnectError> {
         let (file, variable) = (self.password_file.as_deref(), self.password_env.as_deref());
-        let given = secret::read("password", file, variable);
-        Ok(given
-            .map_err(ConnectError::Password)?
-            .or_else(|| env::var("PGPASSWORD").ok().map(Zeroizing::new)))
+        let given = secret::read("password", file, variable).map_err(ConnectError::Password)?;
+        Ok(given.or_else(|| env::var("PGPASSWORD").ok().map(Zeroizing::new)))
     }
 
     fn roots(&self) -> Result<RootCertStore, ConnectError> {
@@ -231,18 +218,6 @@ fn with_advice(cause: String) -> String {
     match advice.iter().find(|(sign, _)| cause.contains(sign)) {
         Some((_, advice)) => format!("{cause}; {advice}"),
         None => cause,
-    }
-}
-
-impl fmt::Display for Server {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.url)
-    }
-}
-
-impl fmt::Debug for Connector {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Connector").field(&self.url).finish()
     }
 }
 

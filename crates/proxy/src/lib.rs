@@ -74,10 +74,10 @@ impl Options {
         let same_host = here == there
             || target.is_loopback() && matches!(here, "0.0.0.0" | "::" | "localhost")
             || listen.is_loopback() && there == "localhost";
-        match same_host && listen.port() == target.port() {
-            true => Err(Error::Loop(target.clone())),
-            false => Ok(()),
+        if same_host && listen.port() == target.port() {
+            return Err(Error::Loop(target.clone()));
         }
+        Ok(())
     }
 }
 
@@ -86,12 +86,7 @@ impl Options {
 #[non_exhaustive]
 pub enum Notice {
     /// A caller is through to the target.
-    Joined {
-        /// The caller's link.
-        caller: Box<LinkInfo>,
-        /// The link to the target.
-        target: Box<LinkInfo>,
-    },
+    Joined { caller: Box<LinkInfo>, target: Box<LinkInfo> },
     /// This caller came while [`Options::max_connections`] were being served.
     TurnedAway(SocketAddr),
     /// One side has closed its link in the ordinary way.
@@ -106,20 +101,12 @@ pub enum Notice {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A plain port would be open to the network.
     #[error("{0} has no TLS, so anybody who reaches it could use this proxy's access")]
     Exposed(Address),
-    /// The proxy would call itself.
     #[error("{0} is the proxy's own port")]
     Loop(Address),
-    /// The recording could not be started, or ended early.
     #[error("cannot record to {}: {cause}", path.display())]
-    Recording {
-        /// Its file.
-        path: PathBuf,
-        /// What went wrong.
-        cause: io::Error,
-    },
+    Recording { path: PathBuf, cause: io::Error },
 }
 
 impl Proxy {

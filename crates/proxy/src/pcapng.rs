@@ -33,7 +33,7 @@ pub(super) fn start(file: File) -> io::Result<Writer> {
 
 /// One TCP connection, as if the caller (side 0) had reached the target (side 1) directly.
 pub(super) struct Flow {
-    peers: [SocketAddr; 2],
+    pub(super) peers: [SocketAddr; 2],
     reader: usize,
     sequence: [u32; 2],
 }
@@ -41,10 +41,6 @@ pub(super) struct Flow {
 impl Flow {
     pub(super) fn new(peers: [SocketAddr; 2], reader: usize) -> Self {
         Self { peers, reader, sequence: rand::random() }
-    }
-
-    pub(super) fn peer(&self, side: usize) -> SocketAddr {
-        self.peers[side]
     }
 
     pub(super) fn open(&mut self, out: &mut Writer, time: SystemTime) -> io::Result<()> {
@@ -63,14 +59,8 @@ impl Flow {
         remark: Option<&str>,
     ) -> io::Result<()> {
         message.chunks(SEGMENT_LEN).try_for_each(|segment| {
-            self.packet(
-                out,
-                time,
-                side,
-                TcpHeader { psh: true, ..self.header(side) },
-                segment,
-                remark,
-            )
+            let header = TcpHeader { psh: true, ..self.header(side) };
+            self.packet(out, time, side, header, segment, remark)
         })
     }
 
@@ -83,10 +73,8 @@ impl Flow {
     fn header(&self, side: usize) -> TcpHeader {
         let port =
             |side: usize| if side == self.reader { LLRP_PORT } else { self.peers[side].port() };
-        TcpHeader {
-            ack: true,
-            ..TcpHeader::new(port(side), port(1 - side), self.sequence[side], u16::MAX)
-        }
+        let header = TcpHeader::new(port(side), port(1 - side), self.sequence[side], u16::MAX);
+        TcpHeader { ack: true, ..header }
     }
 
     fn packet(

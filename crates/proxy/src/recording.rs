@@ -180,7 +180,7 @@ impl Conversation {
                 Err(error) => break error,
             }
         };
-        let peer = self.flow.peer(side);
+        let peer = self.flow.peers[side];
         log.warn(format!("{peer}: {error}; the rest of what it sends is passed on unrecorded"));
         self.deframers[side] = None;
         self.masker.distrust();

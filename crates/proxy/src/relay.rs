@@ -1,9 +1,9 @@
 //! Copies both directions of one caller's traffic, within the deadlines.
 
 use std::io;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tagvouch_link::{Link, LinkError};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, ReadHalf, WriteHalf, split};
 use tokio::time::{Instant, sleep_until, timeout};
@@ -79,8 +79,8 @@ impl Relay<'_> {
         mut from: ReadHalf<Link>,
         to: &mut WriteHalf<Link>,
     ) -> Result<String, Failure> {
-        let (sender, receiver, patience) =
-            (SIDES[side], SIDES[1 - side], self.route.options.timeout);
+        let (sender, receiver) = (SIDES[side], SIDES[1 - side]);
+        let patience = self.route.options.timeout;
         let mut buffer = vec![0; BUFFER_LEN];
         loop {
             let count =
@@ -96,16 +96,14 @@ impl Relay<'_> {
                 to.write_all(&buffer[..count]).await?;
                 to.flush().await
             };
-            let stalled = |_| Failure::Stalled(receiver, patience);
-            timeout(patience, write)
-                .await
-                .map_err(stalled)?
-                .map_err(|error| Failure::Lost(receiver, error))?;
+            let written = timeout(patience, write).await;
+            let written = written.map_err(|_| Failure::Stalled(receiver, patience))?;
+            written.map_err(|error| Failure::Lost(receiver, error))?;
         }
     }
 
     fn hear(&self, is_reader: bool) {
-        let mut heard = self.heard.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut heard = self.heard.lock();
         if is_reader || heard.is_some() {
             *heard = Some(Instant::now());
         }
@@ -115,7 +113,7 @@ impl Relay<'_> {
     async fn silence(&self) -> Failure {
         let (start, options) = (Instant::now(), &self.route.options);
         loop {
-            let heard = *self.heard.lock().unwrap_or_else(PoisonError::into_inner);
+            let heard = *self.heard.lock();
             let now = Instant::now();
             let next_look = match (heard, options.idle_timeout) {
                 (None, _) if now >= start + options.timeout => {
@@ -124,9 +122,7 @@ impl Relay<'_> {
                 (None, idle) => {
                     (start + options.timeout).min(now + idle.unwrap_or(options.timeout))
                 }
-                (Some(last), Some(idle)) if now >= last + idle => {
-                    return Failure::Idle(idle);
-                }
+                (Some(last), Some(idle)) if now >= last + idle => return Failure::Idle(idle),
                 (Some(last), Some(idle)) => last + idle,
                 (Some(_), None) => std::future::pending().await,
             };

@@ -3,8 +3,8 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
+use parking_lot::{Condvar, Mutex};
 use tempfile::NamedTempFile;
 
 use crate::file::{create_secret, folder_of, sync_name};
@@ -31,7 +31,6 @@ pub struct Draft {
 #[derive(Debug)]
 struct Listed(PathBuf);
 
-/// Who may read a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Readers {
     /// Mode 0600.
@@ -48,7 +47,7 @@ impl Draft {
             Readers::Owner => create_secret(path),
             Readers::Everyone => File::create_new(path),
         };
-        let mut unfinished = unfinished();
+        let mut unfinished = UNFINISHED.lock();
         let mut names = tempfile::Builder::new();
         let file =
             names.prefix(".tagvouch-").suffix(".partial").make_in(folder_of(&target), create)?;
@@ -69,7 +68,6 @@ impl Draft {
         }
     }
 
-    /// The open file.
     pub fn file(&self) -> &File {
         self.file.as_file()
     }
@@ -106,7 +104,7 @@ impl Write for Draft {
 
 impl Drop for Listed {
     fn drop(&mut self) {
-        unfinished().drafts.retain(|path| *path != self.0);
+        UNFINISHED.lock().drafts.retain(|path| *path != self.0);
     }
 }
 
@@ -132,11 +130,11 @@ pub fn together<T>(write: impl FnOnce() -> T) -> T {
     struct Group;
     impl Drop for Group {
         fn drop(&mut self) {
-            unfinished().groups -= 1;
+            UNFINISHED.lock().groups -= 1;
             GROUP_ENDED.notify_all();
         }
     }
-    unfinished().groups += 1;
+    UNFINISHED.lock().groups += 1;
     let _group = Group;
     write()
 }
@@ -144,14 +142,10 @@ pub fn together<T>(write: impl FnOnce() -> T) -> T {
 /// Removes every draft of this process, which must end next: whoever touches a draft from now on
 /// waits for ever.
 pub fn abandon_all() {
-    let waited = GROUP_ENDED.wait_while(unfinished(), |unfinished| unfinished.groups > 0);
-    let unfinished = waited.unwrap_or_else(PoisonError::into_inner);
+    let mut unfinished = UNFINISHED.lock();
+    GROUP_ENDED.wait_while(&mut unfinished, |unfinished| unfinished.groups > 0);
     unfinished.drafts.iter().for_each(|path| drop(fs::remove_file(path)));
     std::mem::forget(unfinished);
-}
-
-fn unfinished() -> MutexGuard<'static, Unfinished> {
-    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

@@ -5,7 +5,6 @@ use std::time::Duration;
 /// Longer spans are mistakes, and would overflow a clock when added to it.
 pub const LIMIT: Duration = Duration::from_secs(10 * 365 * 86_400);
 
-/// Why text is not a duration.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0:?} is not a duration of at most 10 years; write it like 500ms, 5s or 2m")]
 pub struct DurationError(String);

@@ -13,7 +13,6 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Encoding(&'static encoding_rs::Encoding);
 
-/// Text that is the label of no encoding.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error(
     "{0:?} is not an encoding; give a label such as utf-8, windows-1252, windows-1251, shift_jis, \
@@ -21,7 +20,6 @@ pub struct Encoding(&'static encoding_rs::Encoding);
 )]
 pub struct UnknownEncoding(String);
 
-/// Bytes that are not text in the expected encoding.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("line {line} is not UTF-8 text; save the file as UTF-8")]
 pub struct NotText {
@@ -54,10 +52,10 @@ impl Encoding {
     /// A stream in this encoding as UTF-8, with U+FFFD for bytes that are not text. One that should
     /// be UTF-8 already passes unchecked.
     pub fn to_utf8<'a>(self, stream: impl Read + 'a) -> Box<dyn Read + 'a> {
-        match self == Self::default() {
-            true => Box::new(stream),
-            false => Box::new(DecodeReaderBytesBuilder::new().encoding(Some(self.0)).build(stream)),
+        if self == Self::default() {
+            return Box::new(stream);
         }
+        Box::new(DecodeReaderBytesBuilder::new().encoding(Some(self.0)).build(stream))
     }
 }
 

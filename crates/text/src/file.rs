@@ -9,34 +9,19 @@ use crate::encoding::{NotText, decode_strictly};
 /// The most that a configuration, scenario, certificate or message text file may hold: 16 MiB.
 pub const TEXT_LIMIT: u64 = 16 << 20;
 
-/// Why a file could not be read.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ReadError {
-    /// The operating system refused.
     #[error("cannot read {}: {cause}", unless_pasted(path))]
-    Io {
-        /// The file.
-        path: PathBuf,
-        /// What the operating system said.
-        cause: io::Error,
-    },
-    /// The file is past the limit for its kind.
+    Io { path: PathBuf, cause: io::Error },
     #[error("{} is larger than the limit of {} MiB", path.display(), limit >> 20)]
     TooLarge {
-        /// The file.
         path: PathBuf,
         /// The limit in bytes.
         limit: u64,
     },
-    /// The file should be text, and is not.
     #[error("cannot read {}: {cause}", path.display())]
-    NotText {
-        /// The file.
-        path: PathBuf,
-        /// Where it is not.
-        cause: NotText,
-    },
+    NotText { path: PathBuf, cause: NotText },
 }
 
 /// A path to show, unless it is PEM text that was given in place of its file and may hold a key.
@@ -101,7 +86,6 @@ pub fn data_folder() -> Option<PathBuf> {
     Some(data.or_else(|| Some(std::env::home_dir()?.join(".local/share")))?.join("tagvouch"))
 }
 
-/// The folder that holds a file.
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -2,24 +2,17 @@
 
 const DIGITS: &[u8; 16] = b"0123456789ABCDEF";
 
-/// Why text is not hexadecimal.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum HexError {
-    /// A character is neither a hex digit nor a separator.
     #[error("{character:?} at position {position} is not a hex digit")]
     NotADigit {
-        /// The offending character.
         character: char,
         /// Its place in the text, from 1.
         position: usize,
     },
-    /// The digits do not make whole bytes.
     #[error("{digits} hex digits do not make whole bytes")]
-    OddLength {
-        /// How many digits the text has.
-        digits: usize,
-    },
+    OddLength { digits: usize },
 }
 
 /// The bytes as upper-case hex.

@@ -50,10 +50,7 @@ fn escaped(text: &str, escape: impl Fn(char) -> String) -> Cow<'_, str> {
 
 /// Text for a CSV cell: what a spreadsheet would run as a formula gets a leading apostrophe.
 pub fn for_spreadsheet(text: &str) -> Cow<'_, str> {
-    match looks_like_formula(text) {
-        true => format!("'{text}").into(),
-        false => text.into(),
-    }
+    if looks_like_formula(text) { format!("'{text}").into() } else { text.into() }
 }
 
 /// Undoes [`for_spreadsheet`], so that an exported file imports as it was.

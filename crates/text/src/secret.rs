@@ -11,10 +11,8 @@ use crate::file::{ReadError, read_text};
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SecretError {
-    /// Both settings of this name are given.
     #[error("give `{0}_file` or `{0}_env`, not both")]
     TwoSources(String),
-    /// The path in this setting leads nowhere.
     #[error(
         "cannot read the file that `{0}` names: {1}; it takes a path, never the secret itself, \
          and so is not shown"
@@ -23,10 +21,8 @@ pub enum SecretError {
     /// The file is there, but cannot be read.
     #[error(transparent)]
     Read(ReadError),
-    /// The file is empty.
     #[error("there is no {0} in {path}", path = .1.display())]
     EmptyFile(String, PathBuf),
-    /// The variable is unset or empty.
     #[error("there is no {0} in the environment variable that `{0}_env` names")]
     EmptyVariable(String),
 }

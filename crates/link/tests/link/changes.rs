@@ -44,7 +44,7 @@ async fn a_revoked_certificate_stays_so_when_an_old_list_returns_and_cannot_be_e
     let watching = tagvouch_link::Dialer::new(&client).unwrap();
     std::fs::write(site.authority.crl_path(), old).unwrap();
     assert_eq!(pair.errors().await.map(|error| error.kind()), [Kind::Revoked; 2]);
-    says(watching.warnings().concat(), "is it an old copy?");
+    says(watching.monitor().news().unwrap().concat(), "is it an old copy?");
 
     let (cert, key) = crate::support::files(&client);
     says(site.authority.load(&cert, &key).map(drop).unwrap_err(), "is revoked");
@@ -81,8 +81,8 @@ async fn a_session_does_not_outlive_its_certificate() {
     for pair in [&mut dialling, &mut listening] {
         assert_eq!(pair.errors().await.map(|error| error.kind()), [Kind::Expired; 2]);
     }
-    says(&dialling.dialer.warnings()[0], "brief expired on");
-    assert!(Pair::new(&client, &reader).await.dialer.warnings().is_empty());
+    says(&dialling.dialer.monitor().news().unwrap()[0], "brief expired on");
+    assert!(Pair::new(&client, &reader).await.dialer.monitor().news().unwrap().is_empty());
 }
 
 #[tokio::test]
@@ -100,7 +100,8 @@ async fn renewed_files_take_effect_and_broken_ones_do_not() {
         for (bytes, warning) in [(&next[..300], "no END line"), (&next[..], "does not match")] {
             fs::write(&cert, bytes).unwrap();
             assert_eq!(tls(&pair.links().await[1 - end]).peer_name, name);
-            says(&[pair.dialer.warnings(), pair.listener.warnings()][end][0], warning);
+            let mut monitors = [pair.dialer.monitor(), pair.listener.monitor()];
+            says(&monitors[end].news().unwrap()[0], warning);
         }
         fs::copy(site.path("next.key"), key).unwrap();
         assert_eq!(tls(&pair.links().await[1 - end]).peer_name, "next");

@@ -53,11 +53,11 @@ impl Masker {
         if is_plain_report(frame) {
             return (with_body(frame.body), None);
         }
-        let masked = self.trees(frame).and_then(|[before, after]| match before == after {
-            true => Some((with_body(frame.body), None)),
-            false => {
-                Some((text::parse(&after.to_string()).ok()?.pop()?.encode().ok()?, Some(MASKED)))
+        let masked = self.trees(frame).and_then(|[before, after]| {
+            if before == after {
+                return Some((with_body(frame.body), None));
             }
+            Some((text::parse(&after.to_string()).ok()?.pop()?.encode().ok()?, Some(MASKED)))
         });
         masked.unwrap_or_else(|| {
             self.distrusted |= frame.type_number == ADD_ACCESSSPEC;
