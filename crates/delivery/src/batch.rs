@@ -1,10 +1,10 @@
 use std::borrow::Cow;
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use serde::Deserialize;
 use tagvouch_model::Verification;
 
-use crate::{SinkError, lock};
+use crate::SinkError;
 
 /// How every event's JSON begins.
 pub(crate) const LINE_START: &[u8] = b"{\"id\":\"";
@@ -45,7 +45,7 @@ impl<'a> Batch<'a> {
     /// Marks the events at these indexes as delivered, even if the call then fails, and restarts
     /// the timeout. Only a sink whose server may take part of a batch needs this.
     pub fn acknowledge(&self, indexes: impl IntoIterator<Item = usize>) {
-        lock(self.acknowledged).extend(indexes);
+        self.acknowledged.lock().extend(indexes);
     }
 
     pub(crate) fn json_array(&self) -> String {

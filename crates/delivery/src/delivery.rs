@@ -1,8 +1,9 @@
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tagvouch_model::Verification;
 use tokio::sync::broadcast;
 use tokio::time::{sleep, timeout};
@@ -12,7 +13,7 @@ use crate::outbox::{self, Outbox};
 use crate::status::Notifier;
 use crate::thread::Thread;
 use crate::worker::Worker;
-use crate::{Error, HistoryConfig, Notice, OutboxConfig, SinkConfig, SinkStatus, Status, lock};
+use crate::{Error, HistoryConfig, Notice, OutboxConfig, SinkConfig, SinkStatus, Status};
 
 const DRAIN_POLL: Duration = Duration::from_millis(5);
 
@@ -42,18 +43,15 @@ impl Delivery {
         let (notifier, listener) = Notifier::new();
         let outbox = Outbox::open(folder.as_ref(), outbox, history, notifier)?;
         let cursors = outbox.assign_cursors(&sinks, &[])?;
-        let writer = Thread::start("outbox", &outbox, outbox::write)?;
-        let maintenance = Thread::start("history", &outbox, outbox::maintain);
-        let delivery = Self {
-            threads: [writer, maintenance.inspect_err(|_| outbox.queue.close())?],
-            outbox,
-            workers: Mutex::default(),
-            first_listener: Some(listener).into(),
-            changing: Default::default(),
-        };
+        let (workers, threads, changing) = Default::default();
+        let first_listener = Some(listener).into();
+        let delivery = Self { outbox, workers, threads, first_listener, changing };
+        let [writer, maintenance] = &delivery.threads;
+        writer.start("outbox", &delivery.outbox, outbox::write)?;
+        maintenance.start("history", &delivery.outbox, outbox::maintain)?;
         for (sink, cursor) in sinks.into_iter().zip(cursors) {
             let worker = Worker::start(&delivery.outbox, sink, cursor, None)?;
-            lock(&delivery.workers).push(worker);
+            delivery.workers.lock().push(worker);
         }
         Ok(delivery)
     }
@@ -79,22 +77,20 @@ impl Delivery {
         self.outbox.queue.push(events.as_ref()).await;
     }
 
-    /// The outbox's folder.
     pub fn folder(&self) -> &Path {
         &self.outbox.folder.0
     }
 
-    /// How things stand now.
     pub fn status(&self) -> Status {
         // In this order, an event on its way from the queue to a sink shows in at least one.
         let status = self.outbox.status();
-        let sinks = lock(&self.workers).iter().map(|it| it.status(&self.outbox)).collect();
+        let sinks = self.workers.lock().iter().map(|it| it.status(&self.outbox)).collect();
         Status { sinks, ..status }
     }
 
     /// Things to log. The first receiver also gets those from before it was asked for.
     pub fn notices(&self) -> broadcast::Receiver<Notice> {
-        lock(&self.first_listener).take().unwrap_or_else(|| self.outbox.notifier.subscribe())
+        self.first_listener.lock().take().unwrap_or_else(|| self.outbox.notifier.subscribe())
     }
 
     /// Changes the limits and the sinks, leaving unchanged sinks alone. If a sink fails its
@@ -107,7 +103,7 @@ impl Delivery {
     ) -> Result<(), Error> {
         SinkConfig::check_all(&sinks)?;
         let _changing = self.changing.lock().await;
-        let old = lock(&self.workers).clone();
+        let old = self.workers.lock().clone();
         let (kept, gone): (Vec<_>, Vec<_>) =
             old.iter().cloned().partition(|worker| sinks.contains(&worker.config));
         stop(&gone).await;
@@ -138,7 +134,7 @@ impl Delivery {
             }
         };
         let started: Vec<_> = sinks.into_iter().zip(cursors).map(start).collect();
-        *lock(&self.workers) = started.iter().flatten().cloned().collect();
+        *self.workers.lock() = started.iter().flatten().cloned().collect();
         started.into_iter().try_for_each(|worker| worker.map(drop)).and(outcome)
     }
 
@@ -155,8 +151,8 @@ impl Delivery {
 
     async fn drain_sinks(&self, max_wait: Duration, is_awaited: fn(&Worker) -> bool) -> Status {
         let _changing = self.changing.lock().await;
-        let workers = lock(&self.workers).clone();
-        workers.iter().for_each(|worker| worker.hurry());
+        let workers = self.workers.lock().clone();
+        workers.iter().for_each(|worker| worker.hurry.cancel());
         let is_behind = |it: &Arc<Worker>| is_awaited(it) && it.cursor.next() < self.outbox.end();
         let caught_up = async {
             while self.outbox.queue.status().queued > 0 || workers.iter().any(is_behind) {
@@ -178,7 +174,7 @@ impl Delivery {
 
 /// Returns whether they all ended.
 async fn stop(workers: &[Arc<Worker>]) -> bool {
-    workers.iter().for_each(|worker| worker.stop());
+    workers.iter().for_each(|worker| worker.stop.cancel());
     let mut ended = true;
     for worker in workers {
         ended &= worker.thread.ended().await;
@@ -189,6 +185,6 @@ async fn stop(workers: &[Arc<Worker>]) -> bool {
 impl Drop for Delivery {
     fn drop(&mut self) {
         self.outbox.queue.close();
-        lock(&self.workers).iter().for_each(|worker| worker.stop());
+        self.workers.lock().iter().for_each(|worker| worker.stop.cancel());
     }
 }

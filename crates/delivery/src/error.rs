@@ -1,6 +1,6 @@
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fmt, io};
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
@@ -11,28 +11,14 @@ pub enum Error {
     /// A sink's URL or keys make no sense.
     #[error(transparent)]
     Config(#[from] ConfigError),
-    /// A sink cannot work as it is configured.
     #[error("sink {name}: {problem}")]
-    Sink {
-        /// The sink's name.
-        name: String,
-        /// What is wrong.
-        problem: ConfigError,
-    },
-    /// Another process has the outbox open.
+    Sink { name: String, problem: ConfigError },
     #[error("the outbox {} is in use by another process", .0.display())]
     InUse(PathBuf),
-    /// The folder holds a format that this version does not know.
     #[error("{} is not an outbox that this version of tagvouch can read", .0.display())]
     Version(PathBuf),
-    /// The operating system refused.
     #[error("cannot use {}: {cause}", path.display())]
-    Io {
-        /// The file or folder.
-        path: PathBuf,
-        /// What the operating system said.
-        cause: io::Error,
-    },
+    Io { path: PathBuf, cause: io::Error },
 }
 
 impl Error {
@@ -51,18 +37,11 @@ pub enum ConfigError {
     UnknownExtension { forms: String },
     #[error("{scheme}: needs a path after it")]
     NoPath { scheme: String },
+    /// The URL or the keys break this rule.
     #[error("{0}")]
-    BadUrl(&'static str),
-    #[error(
-        "a URL holds no user or password; set `username`, and `password_file` or `password_env`"
-    )]
-    LoginInUrl,
+    Invalid(&'static str),
     #[error("this URL takes no query")]
     QueryInUrl,
-    #[error("the fields in braces are {{reader}}, {{verdict}} and {{epc}}")]
-    BadTemplate,
-    #[error("after the # come KEY=VALUE, joined by &")]
-    MalformedKeys,
     #[error("the key {0:?} is given twice")]
     RepeatedKey(&'static str),
     /// A key is unknown, or its value cannot be read.
@@ -72,15 +51,8 @@ pub enum ConfigError {
     MisplacedKey { key: String, kind: &'static str },
     #[error("`{key}` {rule}")]
     BadValue { key: &'static str, rule: &'static str },
-    /// A key is missing, or clashes with another.
-    #[error("{0}")]
-    BadCombination(&'static str),
-    #[error("the least `rotate_size` is 1kB; write it like \"100MB\"")]
-    SmallRotateSize,
     #[error("a sink's name is 1 to 64 letters, digits, dots, dashes and underscores")]
     BadName,
-    #[error("two sinks have this name; give each a `name` of its own")]
-    SharedName,
     #[error("it writes to the same path as the sink {0}")]
     SharedPath(String),
     #[error("the token must be one line of text")]
@@ -111,13 +83,14 @@ impl ConfigError {
 /// logged, so it should hold no secret.
 ///
 /// `?` makes any error [`Failed`](Self::Failed). That is why this is no [`std::error::Error`] itself.
-#[derive(Debug)]
+#[derive(Debug, derive_more::Display)]
 #[non_exhaustive]
 pub enum SinkError {
     /// The connection or the file failed. The batch comes again: at once if the sink had connected
     /// earlier, and then at growing intervals.
     Failed(Cause),
     /// The server will not take events now. The batch comes again after a wait.
+    #[display("{cause}")]
     Unavailable {
         /// What it said.
         cause: Cause,
@@ -128,6 +101,7 @@ pub enum SinkError {
     /// halved until the event is found, and that is set aside in a file.
     Refused(Cause),
     /// Nothing was acknowledged for this long. The batch is halved, in case the link is only slow.
+    #[display("no answer in {_0:?}")]
     TimedOut(Duration),
 }
 
@@ -150,16 +124,5 @@ impl SinkError {
 impl<E: Into<Cause>> From<E> for SinkError {
     fn from(cause: E) -> Self {
         Self::Failed(cause.into())
-    }
-}
-
-impl fmt::Display for SinkError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Failed(cause) | Self::Unavailable { cause, .. } | Self::Refused(cause) => {
-                cause.fmt(f)
-            }
-            Self::TimedOut(time) => write!(f, "no answer in {time:?}"),
-        }
     }
 }

@@ -3,9 +3,9 @@
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use crate::lock;
+use parking_lot::Mutex;
 
 pub(crate) fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
@@ -80,11 +80,11 @@ impl Unflushed {
     /// Succeeds if all that was written since the last call is on disk.
     pub(crate) fn confirm(&self) -> io::Result<()> {
         self.flush();
-        lock(&self.failure).take().map_or(Ok(()), Err)
+        self.failure.lock().take().map_or(Ok(()), Err)
     }
 
     pub(crate) fn flush(&self) {
-        let (mut failure, file) = (lock(&self.failure), lock(&self.file).clone());
+        let (mut failure, file) = (self.failure.lock(), self.file.lock().clone());
         if let Some(Err(error)) = file.map(|file| file.sync_data()) {
             *failure = Some(error);
         }

@@ -14,7 +14,6 @@ use crate::outbox::index::Index;
 use crate::outbox::scan::Scan;
 use crate::{Error, seconds};
 
-/// What a look-up found.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Found {
@@ -35,14 +34,8 @@ pub fn look_up(
     since: Option<SystemTime>,
 ) -> Result<Found, Error> {
     let since = since.unwrap_or(SystemTime::UNIX_EPOCH);
-    let mut search = Search {
-        folder: Folder(folder.into()),
-        hash: block::epc_hash(epc),
-        epc: *epc,
-        since,
-        limit,
-        found: Found::default(),
-    };
+    let (folder, hash) = (Folder(folder.into()), block::epc_hash(epc));
+    let mut search = Search { folder, hash, epc: *epc, since, limit, found: Found::default() };
     if search.folder.check_format()? {
         for (age, first) in search.folder.segments()?.into_iter().rev().enumerate() {
             if search.is_done() {

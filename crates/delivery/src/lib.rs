@@ -31,11 +31,6 @@ pub use error::{ConfigError, Error, SinkError};
 pub use sink::{Limits, Sink};
 pub use status::{Level, Notice, SinkStatus, Status};
 
-/// Every lock here guards state that is whole between statements, so a panic elsewhere spoils none.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
 /// Since 1970.
 fn seconds(time: std::time::SystemTime) -> u64 {
     time.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_secs()

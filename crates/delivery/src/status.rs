@@ -29,11 +29,9 @@ pub struct Status {
     pub sinks: Vec<SinkStatus>,
 }
 
-/// How one sink stands.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct SinkStatus {
-    /// The sink's name.
     pub name: String,
     /// Its kind: `jsonl`, `csv`, `mqtt`, `webhook`, `kafka`, `postgres`, `epcis` or `custom`.
     pub kind: &'static str,
@@ -46,7 +44,6 @@ pub struct SinkStatus {
     pub rejected: u64,
     /// Events that were damaged or removed before it got them.
     pub lost: u64,
-    /// Attempts that failed.
     pub failures: u64,
     /// Why the latest attempt failed. `None` once one succeeds.
     pub last_error: Option<String>,
@@ -56,15 +53,11 @@ pub struct SinkStatus {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Notice {
-    /// How much it matters.
     pub level: Level,
-    /// The sink that it is about, if any.
     pub sink: Option<String>,
-    /// What happened.
     pub message: String,
 }
 
-/// How much a [`Notice`] matters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Level {

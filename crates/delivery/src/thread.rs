@@ -11,22 +11,22 @@ use crate::outbox::Outbox;
 const GRACE: Duration = Duration::from_secs(10);
 
 /// A thread whose end can be awaited.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Thread(CancellationToken);
 
 impl Thread {
     pub(crate) fn start(
+        &self,
         name: &str,
         outbox: &Arc<Outbox>,
         job: impl FnOnce(&Outbox) + Send + 'static,
-    ) -> Result<Self, Error> {
-        let (ended, shared) = (CancellationToken::new(), outbox.clone());
-        let guard = ended.clone().drop_guard();
+    ) -> Result<(), Error> {
+        let (shared, guard) = (outbox.clone(), self.0.clone().drop_guard());
         let spawned = std::thread::Builder::new().name(name.into()).spawn(move || {
             job(&shared);
             drop((shared, guard));
         });
-        spawned.map(|_| Self(ended)).map_err(Error::at(&outbox.folder.0))
+        spawned.map(drop).map_err(Error::at(&outbox.folder.0))
     }
 
     pub(crate) async fn ended(&self) -> bool {

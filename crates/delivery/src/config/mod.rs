@@ -23,7 +23,6 @@ pub struct OutboxConfig {
     pub when_full: WhenFull,
 }
 
-/// What a full outbox does.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]

@@ -110,7 +110,8 @@ impl SinkConfig {
             let path = sink.settings.destination().path();
             for other in &sinks[..index] {
                 if sink.name.eq_ignore_ascii_case(&other.name) {
-                    return Err(sink.blame(ConfigError::SharedName));
+                    let rule = "two sinks have this name; give each a `name` of its own";
+                    return Err(sink.blame(ConfigError::Invalid(rule)));
                 }
                 if path.is_some() && path == other.settings.destination().path() {
                     return Err(sink.blame(ConfigError::SharedPath(other.name.clone())));

@@ -6,6 +6,7 @@
 use std::fmt;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use percent_encoding::percent_decode_str;
 use serde::de::{DeserializeSeed, Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -16,6 +17,7 @@ use crate::sinks::KINDS;
 use crate::sinks::common::kind::{KeyGroup, Keys, Kind, VerdictName};
 
 const MAX_KEY_LEN: usize = 16;
+const MALFORMED: ConfigError = ConfigError::Invalid("after the # come KEY=VALUE, joined by &");
 
 /// The keys that every sink takes.
 #[derive(Deserialize)]
@@ -38,8 +40,7 @@ struct KnownKey(&'static str);
 impl KnownKey {
     fn find<E: Error>(name: &str) -> Result<Self, E> {
         static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| {
-            let names = indexmap::IndexSet::<_>::from_iter(all_groups().flat_map(KeyGroup::names));
-            names.into_iter().copied().collect()
+            all_groups().flat_map(|group| (group.names)()).copied().unique().collect()
         });
         let known = NAMES.iter().find(|known| **known == name);
         known.map(|known| Self(known)).ok_or_else(|| E::unknown_field(name, &NAMES))
@@ -48,8 +49,8 @@ impl KnownKey {
     /// Passes if any kind of sink takes this value for the key.
     fn check(self, value: &Value) -> Result<(), ConfigError> {
         let alone = Keys(Table::from_iter([(self.0.into(), value.clone())]));
-        let groups = all_groups().filter(|group| group.names().contains(&self.0));
-        groups.map(|group| group.check(&alone)).reduce(Result::or).unwrap_or(Ok(()))
+        let groups = all_groups().filter(|group| (group.names)().contains(&self.0));
+        groups.map(|group| (group.check)(&alone)).reduce(Result::or).unwrap_or(Ok(()))
     }
 
     /// After a `#` every value is text, which stands for a number or a list where the key takes one.
@@ -101,8 +102,8 @@ pub(super) fn from_pairs(url: &str, pairs: &str) -> Result<Keys, ConfigError> {
     let mut table = Table::from_iter([("url".into(), url.into())]);
     for pair in pairs.split_terminator('&') {
         let pair = pair.split_once('=').filter(|(name, _)| may_be_key(name));
-        let (name, text) = pair.ok_or(ConfigError::MalformedKeys)?;
-        let text = percent_decode_str(text).decode_utf8().or(Err(ConfigError::MalformedKeys))?;
+        let (name, text) = pair.ok_or(MALFORMED)?;
+        let text = percent_decode_str(text).decode_utf8().or(Err(MALFORMED))?;
         let key = KnownKey::find::<toml::de::Error>(name)?;
         if table.insert(name.into(), key.value_of(&text)).is_some() {
             return Err(ConfigError::RepeatedKey(key.0));
@@ -119,7 +120,7 @@ fn may_be_key(text: &str) -> bool {
 
 /// Fails if a key is set that this kind of sink has no use for.
 pub(super) fn check_placement(keys: &Keys, kind: &Kind) -> Result<(), ConfigError> {
-    let own: Vec<_> = kind.keys.iter().chain([COMMON]).flat_map(KeyGroup::names).collect();
+    let own: Vec<_> = kind.keys.iter().chain([COMMON]).flat_map(|it| (it.names)()).collect();
     match keys.0.keys().find(|key| !own.contains(&&key.as_str())) {
         Some(key) => Err(ConfigError::MisplacedKey { key: key.clone(), kind: kind.name }),
         None => Ok(()),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Outbox;
 use super::cursor::{Cursor, CursorFile};
-use crate::{Error, Level, SinkConfig, lock};
+use crate::{Error, Level, SinkConfig};
 
 impl Outbox {
     /// Gives each of `sinks` its cursor, and holds events back for those alone. The cursors in
@@ -15,7 +15,7 @@ impl Outbox {
         sinks: &[SinkConfig],
         running: &[Arc<Cursor>],
     ) -> Result<Vec<Arc<Cursor>>, Error> {
-        let _guard = lock(&self.maintenance);
+        let _guard = self.maintenance.lock();
         let (known, mut unused): (Vec<_>, Vec<_>) = (CursorFile::all(&self.folder)?.into_iter())
             .partition(|(name, _)| sinks.iter().any(|sink| sink.name() == name));
         let mut cursors = Vec::new();
@@ -38,7 +38,7 @@ impl Outbox {
                 self.retire(&name, stored)?;
             }
         }
-        let mut log = lock(&self.log);
+        let mut log = self.log.lock();
         log.cursors.clone_from(&cursors);
         log.abandoned.retain(|name, _| sinks.iter().all(|sink| sink.name() != name));
         Ok(cursors)
@@ -47,7 +47,7 @@ impl Outbox {
     fn start_again(&self, sink: &SinkConfig) -> CursorFile {
         let message = "its cursor is damaged, so it is sent every event that is still kept";
         self.notifier.about(sink.name()).say(Level::Warning, message);
-        CursorFile::at(lock(&self.log).start())
+        CursorFile::at(self.log.lock().start())
     }
 
     /// A new name for a known destination is a renamed sink. Any other starts from now.
@@ -63,7 +63,7 @@ impl Outbox {
         };
         let path = self.folder.cursor(sink.name());
         fs::rename(self.folder.cursor(&old), &path).map_err(Error::at(&path))?;
-        lock(&self.log).abandoned.remove(&old);
+        self.log.lock().abandoned.remove(&old);
         let message = format!("carries on from the sink {old}, which had the same destination");
         self.notifier.about(sink.name()).say(Level::Info, message);
         Ok(stored)
@@ -72,7 +72,7 @@ impl Outbox {
     /// A removed sink that was owed events keeps its place, in case it is put back. Until then
     /// they count as lost.
     fn retire(&self, name: &str, stored: CursorFile) -> Result<(), Error> {
-        let (path, mut log) = (self.folder.cursor(name), lock(&self.log));
+        let (path, mut log) = (self.folder.cursor(name), self.log.lock());
         // A sink's filter is not stored, so it is known only if the sink ran in this process.
         let (behind, caveat) = match log.cursors.iter().find(|cursor| cursor.name == name) {
             Some(cursor) => (log.pending(cursor), ""),

@@ -13,7 +13,6 @@ use super::folder::{is_out_of_space, open_or_create};
 use super::log::{Log, Segment, Span};
 use super::scan::Scan;
 use crate::files::unless_missing;
-use crate::lock;
 
 /// A segment under this part of the full length is merged with what is left of the next, so that a long
 /// outage does not leave a great many tiny files.
@@ -33,7 +32,7 @@ struct Compacted {
 impl Outbox {
     /// Takes from a finished segment the events that no sink is owed.
     pub(super) fn compact(&self, span: Span) -> io::Result<()> {
-        let log = lock(&self.log);
+        let log = self.log.lock();
         let (wanted, before) = (log.wanted_before(span.end), log.merge_target(span.first));
         drop(log);
         let replaced = self.replace(before, span, wanted);
@@ -53,7 +52,7 @@ impl Outbox {
         file.sync_all()?;
         let target = before.unwrap_or(span);
         let path = self.folder.segment(target.first);
-        let mut log = lock(&self.log);
+        let mut log = self.log.lock();
         if before.is_some() && log.merge_target(span.first).is_none() {
             // A sink has come to it meanwhile, so the next try compacts it alone.
             return Ok(());
@@ -77,7 +76,7 @@ impl Outbox {
         let _ = fs::remove_file(self.folder.index(span.first));
         let mut file = open_or_create(&self.folder.segment(span.first))?;
         // Held throughout, so that a sink that reads meanwhile finds the revision changed.
-        let mut log = lock(&self.log);
+        let mut log = self.log.lock();
         file.write_all(&compacted.bytes)?;
         log.segments.insert(span.first, compacted.segment(span, span));
         file.set_len(compacted.bytes.len() as u64)?;

@@ -8,7 +8,6 @@ use super::log::Span;
 use super::scan::Scan;
 use super::window::Window;
 use crate::files::unless_missing;
-use crate::lock;
 
 /// A read ends after this many bytes have been read, whether or not they were wanted.
 const MAX_READ: u64 = 512 << 10;
@@ -43,17 +42,18 @@ impl<'a> Consumer<'a> {
     pub(crate) fn read(&mut self, window: &mut Window) -> io::Result<()> {
         loop {
             let next = self.position();
-            let span = lock(&self.outbox.log).span_holding(next);
+            let span = self.outbox.log.lock().span_holding(next);
             let (place, is_damaged) = self.read_from(next, span, window)?;
             // Making room may have rewritten the segment, or moved the cursor past it.
-            let revision = lock(&self.outbox.log).segments.get(&span.first).map(|it| it.revision);
+            let revision = self.outbox.log.lock().segments.get(&span.first).map(|it| it.revision);
             if revision != Some(span.segment.revision) || self.cursor.next() > next {
                 continue;
             }
             self.place = place;
             window.end = place.mark;
             window.damaged = is_damaged.then(|| self.outbox.folder.keep_damaged(span.first));
-            self.cursor.settled_ahead().into_iter().for_each(|it| window.settle_sequence(it));
+            let settled = self.cursor.position().settled_ahead;
+            settled.into_iter().for_each(|sequence| window.settle_sequence(sequence));
             return Ok(());
         }
     }

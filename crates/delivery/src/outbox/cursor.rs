@@ -11,15 +11,15 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
+use parking_lot::Mutex;
 use tagvouch_text::file::sync_name;
 
 use super::block::{u32_at, u64_at};
 use super::counts::VerdictFilter;
 use super::folder::{Folder, open_or_create};
-use crate::{Error, SinkConfig, lock};
+use crate::{Error, SinkConfig};
 
 const LEN: usize = 20;
 
@@ -91,20 +91,16 @@ impl Cursor {
 
     /// The first event that the sink has not taken.
     pub(crate) fn next(&self) -> u64 {
-        lock(&self.position).mark.next
+        self.position.lock().mark.next
     }
 
     pub(crate) fn position(&self) -> Position {
-        lock(&self.position).clone()
-    }
-
-    pub(super) fn settled_ahead(&self) -> BTreeSet<u64> {
-        lock(&self.position).settled_ahead.clone()
+        self.position.lock().clone()
     }
 
     /// Moves on to `mark`, never back, and notes any of `settled` that lie beyond it.
     pub(crate) fn advance(&self, mark: Mark, settled: impl IntoIterator<Item = u64>) {
-        let position = &mut *lock(&self.position);
+        let position = &mut *self.position.lock();
         if mark.next >= position.mark.next {
             position.mark = mark;
         }
@@ -115,8 +111,8 @@ impl Cursor {
 
     /// Goes back to what was last saved.
     pub(crate) fn rewind(&self) {
-        let stored = lock(&self.stored);
-        *lock(&self.position) = stored.position();
+        let stored = self.stored.lock();
+        *self.position.lock() = stored.position();
     }
 
     /// The first event that the sink would be sent after a crash.
@@ -125,11 +121,11 @@ impl Cursor {
     }
 
     pub(crate) fn has_saved(&self, position: &Position) -> bool {
-        lock(&self.stored).covers(position)
+        self.stored.lock().covers(position)
     }
 
     pub(crate) fn save(&self, position: Position) -> io::Result<()> {
-        let mut stored = lock(&self.stored);
+        let mut stored = self.stored.lock();
         if !stored.covers(&position) {
             let Position { mark: Mark { next, .. }, settled_ahead } = position;
             let new = CursorFile { next, settled_ahead, ..*stored };

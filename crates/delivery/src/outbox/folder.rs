@@ -93,8 +93,8 @@ impl Folder {
         let mut stems = Vec::new();
         for entry in fs::read_dir(&self.0).map_err(Error::at(&self.0))? {
             let name = entry.map_err(Error::at(&self.0))?.file_name();
-            stems
-                .extend(name.to_str().and_then(|name| name.strip_suffix(suffix)).map(String::from));
+            let stem = name.to_str().and_then(|name| name.strip_suffix(suffix));
+            stems.extend(stem.map(String::from));
         }
         stems.sort();
         Ok(stems)

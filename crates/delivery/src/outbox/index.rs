@@ -72,10 +72,7 @@ pub(super) fn build(segment: &Path, index: &Path) -> io::Result<u64> {
 }
 
 fn checksum(place: &[u8], entries: &[u8]) -> u32 {
-    let mut hasher = crc32fast::Hasher::new();
-    hasher.update(place);
-    hasher.update(entries);
-    hasher.finalize()
+    crc32fast::hash(&[place, entries].concat())
 }
 
 /// The size of a segment's index, if it has one that was written to its end.

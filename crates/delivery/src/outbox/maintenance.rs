@@ -8,8 +8,8 @@ use bytesize::ByteSize;
 use super::Outbox;
 use super::index;
 use super::log::{Log, Span};
+use crate::Level;
 use crate::files::unless_missing;
-use crate::{Level, lock};
 
 const INTERVAL: Duration = Duration::from_millis(500);
 const AFTER_FAILURE: Duration = Duration::from_secs(60);
@@ -63,7 +63,7 @@ impl Outbox {
     }
 
     fn index_one(&self) -> io::Result<bool> {
-        let log = lock(&self.log);
+        let log = self.log.lock();
         let unindexed = log.finished().filter(|span| span.segment.index_len.is_none()).last();
         let Some(span) = unindexed.filter(|_| !log.history.retention.is_zero()) else {
             return Ok(false);
@@ -71,7 +71,7 @@ impl Outbox {
         drop(log);
         let path = self.folder.index(span.first);
         let len = unless_missing(index::build(&self.folder.segment(span.first), &path))?;
-        match lock(&self.log).segments.get_mut(&span.first) {
+        match self.log.lock().segments.get_mut(&span.first) {
             Some(segment) if segment.revision == span.segment.revision => {
                 segment.index_len = Some(len.unwrap_or(0));
             }
@@ -83,7 +83,7 @@ impl Outbox {
 
     /// Warns once each time that the backlog outgrows its own limit. Returns whether it has.
     fn warn_of_backlog(&self, was_over: bool) -> bool {
-        let log = lock(&self.log);
+        let log = self.log.lock();
         let is_over = log.pending_bytes() > log.limits.max_size;
         if is_over && !was_over {
             let message = format!(

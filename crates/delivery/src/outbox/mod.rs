@@ -19,8 +19,9 @@ mod writer;
 
 use std::fs::File;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 pub(crate) use consumer::Consumer;
@@ -34,7 +35,7 @@ pub(crate) use window::Window;
 pub(crate) use writer::write;
 
 use crate::status::Notifier;
-use crate::{Error, HistoryConfig, OutboxConfig, Status, lock};
+use crate::{Error, HistoryConfig, OutboxConfig, Status};
 
 #[derive(Debug)]
 pub(crate) struct Outbox {
@@ -65,7 +66,7 @@ impl Outbox {
     }
 
     pub(crate) fn set_limits(&self, limits: OutboxConfig, history: HistoryConfig) {
-        let mut log = lock(&self.log);
+        let mut log = self.log.lock();
         log.limits = limits;
         log.history = history;
     }
@@ -83,7 +84,7 @@ impl Outbox {
     /// All but the sinks' part.
     pub(crate) fn status(&self) -> Status {
         let counts = self.queue.status();
-        let log = lock(&self.log);
+        let log = self.log.lock();
         let (bytes, history_bytes) = (log.pending_bytes(), log.history_bytes());
         let lost = log.lost.values().chain(log.abandoned.values()).sum();
         Status { bytes, history_bytes, lost, ..counts }
@@ -91,13 +92,13 @@ impl Outbox {
 
     /// How many events a sink is owed, and how many it has lost.
     pub(crate) fn pending_and_lost(&self, cursor: &Cursor) -> (u64, u64) {
-        let log = lock(&self.log);
+        let log = self.log.lock();
         (log.pending(cursor), log.lost.get(&cursor.name).copied().unwrap_or(0))
     }
 
     /// Counts events that a sink will never get, and returns its total.
     pub(crate) fn count_lost(&self, sink: &str, events: u64) -> u64 {
-        let mut log = lock(&self.log);
+        let mut log = self.log.lock();
         let total = log.lost.entry(sink.into()).or_default();
         *total += events;
         *total

@@ -1,15 +1,15 @@
 //! Formatted events on their way to the disk.
 
 use std::collections::VecDeque;
-use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
+use parking_lot::{Condvar, Mutex};
 use tagvouch_model::{Lines, Verification};
 use tokio::sync::Notify;
 
 use super::block::{BlockBuilder, MAX_LINE_LEN};
 use crate::status::Notifier;
-use crate::{Level, Status, lock};
+use crate::{Level, Status};
 
 /// Enough to ride out a slow flush, or a short spell without space.
 const MAX_BYTES: usize = 16 << 20;
@@ -48,13 +48,8 @@ impl Queue {
             closed: false,
             warned: None,
         });
-        Self {
-            state,
-            filled: Condvar::new(),
-            closing: Condvar::new(),
-            has_space: Notify::new(),
-            notifier,
-        }
+        let (filled, closing, has_space) = Default::default();
+        Self { state, filled, closing, has_space, notifier }
     }
 
     /// Waits while the disk is merely behind. If it is stuck, what does not fit is dropped.
@@ -71,7 +66,7 @@ impl Queue {
 
     /// Returns the events that must wait.
     fn push_some<'a>(&self, mut events: &'a [Verification]) -> &'a [Verification] {
-        let state = &mut *lock(&self.state);
+        let state = &mut *self.state.lock();
         let was_empty = state.blocks.is_empty();
         while let [event, rest @ ..] = events
             && state.bytes < MAX_BYTES
@@ -106,21 +101,22 @@ impl Queue {
     /// Moves the blocks to `taken`, waiting up to `max_wait` for some. Returns whether more may come.
     pub(super) fn take(&self, taken: &mut VecDeque<BlockBuilder>, max_wait: Duration) -> bool {
         let idle = |state: &mut State| state.blocks.is_empty() && !state.closed;
-        drop(self.filled.wait_timeout_while(lock(&self.state), max_wait, idle));
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
+        self.filled.wait_while_for(&mut state, idle, max_wait);
         taken.append(&mut state.blocks);
         !state.closed
     }
 
     /// Sleeps, unless the queue is closed first. Returns whether it is still open.
     pub(super) fn pause(&self, time: Duration) -> bool {
-        drop(self.closing.wait_timeout_while(lock(&self.state), time, |state| !state.closed));
-        !lock(&self.state).closed
+        let mut state = self.state.lock();
+        self.closing.wait_while_for(&mut state, |state| !state.closed, time);
+        !state.closed
     }
 
     /// Counts blocks that are safely on disk.
     pub(super) fn accept(&self, blocks: impl Iterator<Item = BlockBuilder>) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         for mut block in blocks {
             state.bytes -= block.len();
             state.status.queued -= block.count();
@@ -135,7 +131,7 @@ impl Queue {
 
     /// Counts as dropped all that was never written.
     pub(super) fn abandon(&self) {
-        let state = &mut *lock(&self.state);
+        let state = &mut *self.state.lock();
         let queued = std::mem::take(&mut state.status.queued);
         if queued > 0 {
             state.warned = None;
@@ -144,19 +140,19 @@ impl Queue {
     }
 
     pub(super) fn set_full(&self, is_full: bool) {
-        lock(&self.state).status.is_full = is_full;
+        self.state.lock().status.is_full = is_full;
         self.has_space.notify_waiters();
     }
 
     pub(crate) fn close(&self) {
-        lock(&self.state).closed = true;
+        self.state.lock().closed = true;
         self.filled.notify_all();
         self.closing.notify_all();
         self.has_space.notify_waiters();
     }
 
     pub(crate) fn status(&self) -> Status {
-        lock(&self.state).status.clone()
+        self.state.lock().status.clone()
     }
 }
 

@@ -9,8 +9,8 @@ use super::counts::VerdictCounts;
 use super::cursor::CursorFile;
 use super::log::{Log, Span};
 use super::scan::Scan;
+use crate::Level;
 use crate::files::unless_missing;
-use crate::{Level, lock};
 
 /// A working sink has at least this long to take an event, so a burst that is larger than the
 /// outbox only slows the writer.
@@ -50,16 +50,16 @@ impl Outbox {
         &self,
         is_due: impl Fn(&Log, Span) -> bool,
     ) -> io::Result<Option<u64>> {
-        let _guard = lock(&self.maintenance);
+        let _guard = self.maintenance.lock();
         loop {
-            let log = lock(&self.log);
+            let log = self.log.lock();
             let oldest = log.oldest_history();
             let Some(span) = oldest.filter(|span| is_due(&log, *span)) else { return Ok(None) };
             let wanted = log.wanted_before(span.end);
             drop(log);
             let history = span.segment.counts.map(|counts| counts.unwanted_events(wanted));
             if wanted.is_empty() {
-                lock(&self.log).segments.remove(&span.first);
+                self.log.lock().segments.remove(&span.first);
                 self.delete_files(span.first);
                 return Ok(history.or(Some(span.end - span.first)));
             }
@@ -73,8 +73,8 @@ impl Outbox {
     /// Counts the events of one segment from before the start that a sink has yet to pass. Returns
     /// whether there was one.
     pub(super) fn count_one(&self) -> io::Result<bool> {
-        let _guard = lock(&self.maintenance);
-        let log = lock(&self.log);
+        let _guard = self.maintenance.lock();
+        let log = self.log.lock();
         let passed = log.passed();
         let uncounted = log.finished().find(|it| it.segment.counts.is_none() && it.end > passed);
         drop(log);
@@ -90,15 +90,15 @@ impl Outbox {
                 }
             }
         }
-        lock(&self.log).segments.entry(span.first).and_modify(|it| it.counts = Some(counts));
+        self.log.lock().segments.entry(span.first).and_modify(|it| it.counts = Some(counts));
         Ok(())
     }
 
     /// Moves the sink with the largest backlog past its oldest segment, whose events then count as
     /// history unless another sink is owed them.
     pub(super) fn evict(&self, shortage: Shortage) -> Eviction {
-        let _guard = lock(&self.maintenance);
-        let log = lock(&self.log);
+        let _guard = self.maintenance.lock();
+        let log = self.log.lock();
         let behind = log.cursors.iter().filter(|cursor| cursor.saved() < log.end);
         let Some(cursor) = behind.max_by_key(|cursor| log.backlog_bytes(cursor)).cloned() else {
             return Eviction::Impossible;

@@ -13,7 +13,7 @@ use super::block::BlockBuilder;
 use super::folder::{is_out_of_space, open_or_create};
 use super::log::Segment;
 use super::space::{Eviction, Shortage};
-use crate::{Level, WhenFull, lock};
+use crate::{Level, WhenFull};
 
 /// A flush costs far more than an event, so those that arrive within this time share one.
 const COMMIT_INTERVAL: Duration = Duration::from_millis(8);
@@ -75,14 +75,14 @@ impl Writer<'_> {
 
     /// Events that a sink is owed cannot expire, so ending a segment of those alone gains nothing.
     fn is_old(&self) -> bool {
-        let log = lock(&self.outbox.log);
+        let log = self.outbox.log.lock();
         self.begun.is_some_and(|begun| begun.elapsed() >= log.segment_age())
             && (log.passed() > log.active() || log.active_has_history())
     }
 
     /// Writes and flushes as many blocks as suit one write.
     fn commit(&mut self) -> Result<(), WriteError> {
-        let log = lock(&self.outbox.log);
+        let log = self.outbox.log.lock();
         let (mut end, segment_len) = (log.end, log.segment_len());
         if log.total_bytes() >= log.capacity() {
             return Err(WriteError::Full(log.capacity()));
@@ -102,7 +102,7 @@ impl Writer<'_> {
         }
         self.append().map_err(WriteError::Disk)?;
         self.begun.get_or_insert_with(Instant::now);
-        let mut log = lock(&self.outbox.log);
+        let mut log = self.outbox.log.lock();
         let active = log.active();
         let segment = log.segments.entry(active).or_insert_with(Segment::empty);
         segment.len = self.len;
@@ -129,7 +129,7 @@ impl Writer<'_> {
     }
 
     fn reopen(&self) -> io::Result<File> {
-        let path = self.outbox.folder.segment(lock(&self.outbox.log).active());
+        let path = self.outbox.folder.segment(self.outbox.log.lock().active());
         let mut file = open_or_create(&path)?;
         file.set_len(self.len)?;
         file.seek(SeekFrom::Start(self.len))?;
@@ -148,7 +148,7 @@ impl Writer<'_> {
         self.file = Some(file);
         self.len = 0;
         self.begun = None;
-        lock(&self.outbox.log).segments.insert(first, Segment::empty());
+        self.outbox.log.lock().segments.insert(first, Segment::empty());
         Ok(())
     }
 
@@ -173,7 +173,7 @@ impl Writer<'_> {
             // The history's own thread says why.
             Err(_) => shortage.can_trim = false,
         }
-        let log = lock(&self.outbox.log);
+        let log = self.outbox.log.lock();
         let (active_has_history, when_full) = (log.active_has_history(), log.limits.when_full);
         drop(log);
         if active_has_history {

@@ -9,31 +9,26 @@ use super::common::kind::{Destination, Settings, SinkBox};
 use crate::files::Unflushed;
 use crate::{Batch, ConfigError, Limits, Sink, SinkError};
 
-pub(crate) struct Custom<S> {
+#[derive(Clone)]
+pub(crate) struct Custom {
     name: String,
     limits: Limits,
-    sink: Arc<Mutex<S>>,
+    sink: Arc<Mutex<dyn crate::sink::DynSink + Send>>,
 }
 
-impl<S: Sink> Custom<S> {
-    pub(crate) fn new(name: &str, sink: S) -> Self {
-        Self { name: name.into(), limits: sink.limits(), sink: Arc::new(sink.into()) }
+impl Custom {
+    pub(crate) fn new(name: &str, sink: impl Sink) -> Self {
+        Self { name: name.into(), limits: sink.limits(), sink: Arc::new(Mutex::new(sink)) }
     }
 }
 
-impl<S> Clone for Custom<S> {
-    fn clone(&self) -> Self {
-        Self { name: self.name.clone(), limits: self.limits, sink: self.sink.clone() }
-    }
-}
-
-impl<S> PartialEq for Custom<S> {
+impl PartialEq for Custom {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.sink, &other.sink)
     }
 }
 
-impl<S: Sink> Settings for Custom<S> {
+impl Settings for Custom {
     fn destination(&self) -> Destination<'_> {
         Destination::Remote { address: self.name.clone(), table: "" }
     }
@@ -52,7 +47,7 @@ impl<S: Sink> Settings for Custom<S> {
 }
 
 /// The lock is taken only if two outboxes feed the sink, and the other is in a call to it.
-impl<S: Sink> Sink for Custom<S> {
+impl Sink for Custom {
     async fn send(&mut self, batch: &Batch<'_>) -> Result<(), SinkError> {
         self.sink.lock().await.send(batch).await
     }

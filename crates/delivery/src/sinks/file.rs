@@ -18,7 +18,7 @@ use super::common::kind::{
 use super::common::url::Url;
 use crate::batch::LINE_START;
 use crate::files::{self, Unflushed, is_same_file, start_of, unless_missing};
-use crate::{Batch, ConfigError, Limits, Sink, SinkError, lock, seconds};
+use crate::{Batch, ConfigError, Limits, Sink, SinkError, seconds};
 
 pub(super) const JSONL: Kind = Kind {
     name: "jsonl",
@@ -79,7 +79,8 @@ impl Settings for FileSettings {
 
     fn check(&self) -> Result<(), ConfigError> {
         if self.rotate_size() < LEAST_ROTATE_SIZE {
-            return Err(ConfigError::SmallRotateSize);
+            let rule = "the least `rotate_size` is 1kB; write it like \"100MB\"";
+            return Err(ConfigError::Invalid(rule));
         }
         self.check_existing().map_err(ConfigError::writing(&self.path))
     }
@@ -194,7 +195,7 @@ impl FileSink {
     /// Starts a new file if it is time, if this one has other columns than `header`, or if another
     /// program has taken it.
     fn current_file(&self, header: &[u8]) -> io::Result<Arc<File>> {
-        let open = lock(&self.unflushed.file).clone();
+        let open = self.unflushed.file.lock().clone();
         let file = match open.zip(unless_missing(fs::metadata(&self.settings.path))?) {
             Some((file, named)) if is_same_file(&named, &file.metadata()?) => file,
             _ => self.reopen()?,
@@ -213,7 +214,7 @@ impl FileSink {
         let path = &self.settings.path;
         self.settings.check_existing()?;
         self.unflushed.flush();
-        if let Some(old) = lock(&self.unflushed.file).take() {
+        if let Some(old) = self.unflushed.file.lock().take() {
             let _ = old.unlock();
         }
         fs::create_dir_all(folder_of(path))?;
@@ -224,6 +225,6 @@ impl FileSink {
         }
         files::cut_half_line(&file, path)?;
         sync_name(path)?;
-        Ok(lock(&self.unflushed.file).insert(Arc::new(file)).clone())
+        Ok(self.unflushed.file.lock().insert(Arc::new(file)).clone())
     }
 }

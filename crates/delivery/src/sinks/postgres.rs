@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use serde::Deserialize;
 use tagvouch_postgres::{Server, explain};
 use tokio_postgres::Client;
@@ -96,8 +97,7 @@ impl PostgresSettings {
             let rule = "is NAME or SCHEMA.NAME, each of 1 to 63 bytes";
             return Err(ConfigError::BadValue { key: "table", rule });
         }
-        let quoted = names.iter().map(|name| format!("\"{}\"", name.replace('"', "\"\"")));
-        Ok(quoted.collect::<Vec<_>>().join("."))
+        Ok(names.iter().map(|name| format!("\"{}\"", name.replace('"', "\"\""))).join("."))
     }
 }
 
@@ -192,8 +192,7 @@ impl Table {
 
     /// `query_typed` reads on to ReadyForQuery, which follows the commit.
     async fn insert(&self, events: &str) -> Result<(), tokio_postgres::Error> {
-        let names = COLUMNS.split(", ").filter_map(|column| column.split(' ').next());
-        let names = names.collect::<Vec<_>>().join(", ");
+        let names = COLUMNS.split(", ").filter_map(|column| column.split(' ').next()).join(", ");
         let (more_names, more_values) =
             if self.marks_simulated { (", simulated", ", simulated IS TRUE") } else { ("", "") };
         let insert = format!(

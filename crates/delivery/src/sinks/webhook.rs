@@ -79,7 +79,7 @@ impl WebhookSettings {
             Some(secrets) if !secrets.trim().is_empty() => {
                 secrets.split_whitespace().map(signer).collect()
             }
-            _ => Err(ConfigError::BadCombination(
+            _ => Err(ConfigError::Invalid(
                 "a webhook is signed, so it needs `secret_file` or `secret_env`; make one with \
                  `openssl rand -base64 32`",
             )),

@@ -4,13 +4,14 @@ mod rejected;
 mod reporter;
 mod sender;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::outbox::{Cursor, Outbox};
 use crate::thread::Thread;
-use crate::{Error, SinkConfig, SinkStatus, lock};
+use crate::{Error, SinkConfig, SinkStatus};
 use sender::Sender;
 
 #[derive(Debug)]
@@ -18,16 +19,11 @@ pub(crate) struct Worker {
     pub(crate) config: SinkConfig,
     pub(crate) cursor: Arc<Cursor>,
     pub(crate) thread: Thread,
-    progress: Arc<Progress>,
-}
-
-#[derive(Debug)]
-struct Progress {
+    /// Ends any wait for a fuller batch, and cuts the waits between attempts.
+    pub(crate) hurry: CancellationToken,
+    pub(crate) stop: CancellationToken,
     /// All but what the outbox counts.
     status: Mutex<SinkStatus>,
-    /// Ends any wait for a fuller batch, and cuts the waits between attempts.
-    hurry: CancellationToken,
-    stop: CancellationToken,
 }
 
 impl Worker {
@@ -40,33 +36,23 @@ impl Worker {
     ) -> Result<Arc<Self>, Error> {
         let totals = before.map(|worker| worker.status(outbox)).unwrap_or_default();
         let (name, kind) = (config.name().into(), config.kind);
-        let progress = Arc::new(Progress {
-            status: SinkStatus { name, kind, last_error: None, ..totals }.into(),
-            hurry: CancellationToken::new(),
-            stop: CancellationToken::new(),
-        });
+        let status = SinkStatus { name, kind, last_error: None, ..totals }.into();
+        let (thread, hurry, stop) = Default::default();
+        let worker = Arc::new(Self { config, cursor, thread, hurry, stop, status });
         // With a runtime of its own, a sink may block on its disk or burn its core, and delay no other.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(Error::at(&outbox.folder.0))?;
-        let own = (config.clone(), cursor.clone(), progress.clone());
-        let thread = Thread::start("sink", outbox, move |outbox| {
-            Sender::new(outbox, &own.0, &own.1, &own.2).run(&runtime);
+        let own = worker.clone();
+        worker.thread.start("sink", outbox, move |outbox| {
+            Sender::new(outbox, &own).run(&runtime);
             // A name look-up cannot be cancelled, and need not be waited for.
             runtime.shutdown_background();
         })?;
-        Ok(Arc::new(Self { config, cursor, thread, progress }))
+        Ok(worker)
     }
 
     pub(crate) fn status(&self, outbox: &Outbox) -> SinkStatus {
         let (pending, lost) = outbox.pending_and_lost(&self.cursor);
-        SinkStatus { pending, lost, ..lock(&self.progress.status).clone() }
-    }
-
-    pub(crate) fn hurry(&self) {
-        self.progress.hurry.cancel();
-    }
-
-    pub(crate) fn stop(&self) {
-        self.progress.stop.cancel();
+        SinkStatus { pending, lost, ..self.status.lock().clone() }
     }
 }

@@ -15,10 +15,8 @@ const MAX_LEN: u64 = 64 << 20;
 /// Appends an event's line with one more field, `refusal`, and flushes it.
 pub(super) fn set_aside(path: &Path, line: &[u8], refusal: &str) -> io::Result<()> {
     if fs::metadata(path).is_ok_and(|file| file.len() >= MAX_LEN) {
-        return Err(io::Error::other(format!(
-            "it has reached {} MiB; move it away",
-            MAX_LEN >> 20
-        )));
+        let problem = format!("it has reached {} MiB; move it away", MAX_LEN >> 20);
+        return Err(io::Error::other(problem));
     }
     let mut file = open_to_append(path)?;
     let len = cut_half_line(&file, path)?;

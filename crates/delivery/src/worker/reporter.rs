@@ -2,15 +2,15 @@
 
 use std::cell::Cell;
 use std::path::Path;
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tagvouch_text::safe;
 
 use crate::outbox::Cursor;
 use crate::status::Notifier;
-use crate::{Level, SinkError, SinkStatus, lock};
+use crate::{Level, SinkError, SinkStatus};
 
 const REPEAT_NOTICE: Duration = Duration::from_secs(60);
 
@@ -30,12 +30,12 @@ impl<'a> Reporter<'a> {
     }
 
     pub(super) fn delivered(&self, events: usize) {
-        lock(self.status).delivered += events as u64;
+        self.status.lock().delivered += events as u64;
     }
 
     pub(super) fn success(&self) {
         self.cursor.is_failing.store(false, Relaxed);
-        if lock(self.status).last_error.take().is_some() {
+        if self.status.lock().last_error.take().is_some() {
             self.failure_logged.set(None);
             self.notifier.say(Level::Info, "works again");
         }
@@ -43,7 +43,7 @@ impl<'a> Reporter<'a> {
 
     pub(super) fn failure(&self, problem: &SinkError) {
         self.cursor.is_failing.store(true, Relaxed);
-        let mut status = lock(self.status);
+        let mut status = self.status.lock();
         status.failures += 1;
         status.last_error = Some(safe::for_terminal(&problem.to_string()).into());
         if is_due(&self.failure_logged) {
@@ -53,7 +53,7 @@ impl<'a> Reporter<'a> {
 
     pub(super) fn refusal(&self, refusal: &str, set_aside_in: &Path) {
         self.cursor.is_failing.store(false, Relaxed);
-        let mut status = lock(self.status);
+        let mut status = self.status.lock();
         status.rejected += 1;
         status.last_error = None;
         if is_due(&self.refusal_logged) {

@@ -3,18 +3,18 @@
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::runtime::Runtime;
 use tokio::time::{sleep, timeout};
 
 use super::reporter::Reporter;
-use super::{Progress, rejected};
+use super::{Worker, rejected};
 use crate::files::Unflushed;
-use crate::outbox::{Consumer, Cursor, Outbox, Window};
+use crate::outbox::{Consumer, Outbox, Window};
 use crate::sink::DynSink;
-use crate::{Batch, Limits, SinkConfig, SinkError, lock};
+use crate::{Batch, Limits, SinkError};
 
 /// How far the cursor lags, and so about how much is sent twice after a crash.
 const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(200);
@@ -24,9 +24,7 @@ const HURRIED_RETRY: Duration = Duration::from_millis(500);
 
 pub(super) struct Sender<'a> {
     outbox: &'a Outbox,
-    config: &'a SinkConfig,
-    cursor: &'a Arc<Cursor>,
-    progress: &'a Progress,
+    worker: &'a Worker,
     report: Reporter<'a>,
     unflushed: Unflushed,
     retry_after: Cell<Duration>,
@@ -67,10 +65,10 @@ impl Connection {
             if batch.lines.is_empty() { Ok(()) } else { self.sink.send(batch).await }
         });
         loop {
-            let before = lock(batch.acknowledged).len();
+            let before = batch.acknowledged.lock().len();
             match timeout(limit, &mut attempt).await {
                 Ok(outcome) => return outcome,
-                Err(_) if lock(batch.acknowledged).len() > before => {}
+                Err(_) if batch.acknowledged.lock().len() > before => {}
                 Err(_) => return Err(SinkError::TimedOut(limit)),
             }
         }
@@ -78,30 +76,19 @@ impl Connection {
 }
 
 impl<'a> Sender<'a> {
-    pub(super) fn new(
-        outbox: &'a Outbox,
-        config: &'a SinkConfig,
-        cursor: &'a Arc<Cursor>,
-        progress: &'a Progress,
-    ) -> Self {
-        Self {
-            outbox,
-            config,
-            cursor,
-            progress,
-            report: Reporter::new(&progress.status, cursor, outbox.notifier.about(config.name())),
-            unflushed: Unflushed::default(),
-            retry_after: FIRST_RETRY.into(),
-        }
+    pub(super) fn new(outbox: &'a Outbox, worker: &'a Worker) -> Self {
+        let notifier = outbox.notifier.about(worker.config.name());
+        let report = Reporter::new(&worker.status, &worker.cursor, notifier);
+        let (unflushed, retry_after) = (Unflushed::default(), FIRST_RETRY.into());
+        Self { outbox, worker, report, unflushed, retry_after }
     }
 
     /// Runs until it is stopped. A panic in a client library counts as a failure like any other.
     pub(super) fn run(self, runtime: &Runtime) {
         while catch_unwind(AssertUnwindSafe(|| runtime.block_on(self.work()))).is_err() {
             self.report.failure(&"an internal error; please report it".into());
-            runtime.block_on(async {
-                self.progress.stop.run_until_cancelled(sleep(LONGEST_RETRY)).await
-            });
+            let rest = async { sleep(LONGEST_RETRY).await };
+            runtime.block_on(self.worker.stop.run_until_cancelled(rest));
         }
     }
 
@@ -118,7 +105,7 @@ impl<'a> Sender<'a> {
                 self.back_off(None).await;
             }
         };
-        self.progress.stop.run_until_cancelled(work).await;
+        self.worker.stop.run_until_cancelled(work).await;
         self.settle_acknowledged(&mut in_flight);
         if let Err(problem) = self.checkpoint().await {
             self.report.failure(&problem);
@@ -128,7 +115,7 @@ impl<'a> Sender<'a> {
     /// Ends only if a file sink cannot be flushed.
     async fn keep_checkpoints(&self) -> SinkError {
         loop {
-            self.outbox.reaches(self.cursor.saved() + 1).await;
+            self.outbox.reaches(self.worker.cursor.saved() + 1).await;
             sleep(CHECKPOINT_INTERVAL).await;
             if let Err(problem) = self.checkpoint().await {
                 return problem;
@@ -138,11 +125,11 @@ impl<'a> Sender<'a> {
 
     /// Flushes a file sink and saves the cursor, on another thread so that events keep flowing.
     async fn checkpoint(&self) -> Result<(), SinkError> {
-        let position = self.cursor.position();
-        if self.cursor.has_saved(&position) {
+        let position = self.worker.cursor.position();
+        if self.worker.cursor.has_saved(&position) {
             return Ok(());
         }
-        let (cursor, unflushed) = (self.cursor.clone(), self.unflushed.clone());
+        let (cursor, unflushed) = (self.worker.cursor.clone(), self.unflushed.clone());
         let flush_and_save = move || unflushed.confirm().map(|()| cursor.save(position));
         let flushed = tokio::task::spawn_blocking(flush_and_save).await;
         match flushed.unwrap_or_else(|panic| Err(panic.into())) {
@@ -150,7 +137,7 @@ impl<'a> Sender<'a> {
             Ok(Err(error)) => self.report.unsaved_cursor(&error),
             Err(error) => {
                 // What was not flushed cannot be counted on.
-                self.cursor.rewind();
+                self.worker.cursor.rewind();
                 return Err(format!("cannot flush its file: {error}").into());
             }
         }
@@ -159,10 +146,10 @@ impl<'a> Sender<'a> {
 
     /// Ends only if the outbox cannot be read.
     async fn deliver(&self, in_flight: &mut InFlight) -> SinkError {
-        let sink = self.config.settings.sink(&self.unflushed);
+        let sink = self.worker.config.settings.sink(&self.unflushed);
         let limits = sink.limits();
         let mut connection = Connection { sink, limits, is_open: false };
-        let mut consumer = Consumer::new(self.outbox, self.cursor);
+        let mut consumer = Consumer::new(self.outbox, &self.worker.cursor);
         // A wrong address or password shows now, and not only with the first event. Meanwhile the
         // cursor passes what the sink does not take.
         let ((), mut read) = tokio::join!(
@@ -200,14 +187,14 @@ impl<'a> Sender<'a> {
             if let Some(linger) = limits.linger {
                 let full =
                     self.outbox.reaches(consumer.position().saturating_add(limits.batch as u64));
-                self.progress.hurry.run_until_cancelled(timeout(linger, full)).await;
+                self.worker.hurry.run_until_cancelled(timeout(linger, full)).await;
             }
             consumer.read(window)?;
             if window.lost > 0 {
-                self.outbox.count_lost(self.config.name(), window.lost);
+                self.outbox.count_lost(self.worker.config.name(), window.lost);
                 self.report.missed(window.lost, window.damaged.as_deref());
             }
-            self.cursor.advance(window.mark(), []);
+            self.worker.cursor.advance(window.mark(), []);
             if window.open().next().is_some() {
                 return Ok(());
             }
@@ -220,7 +207,7 @@ impl<'a> Sender<'a> {
         let batches = open.chunks(connection.limits.batch.max(1));
         let mut batches: Vec<_> = batches.rev().map(Vec::from).collect();
         while let Some(batch) = batches.pop()
-            && self.cursor.next() <= in_flight.window.sequence(batch[0])
+            && self.worker.cursor.next() <= in_flight.window.sequence(batch[0])
         {
             in_flight.batch = batch;
             let should_halve = self.send_batch(connection, in_flight).await;
@@ -271,7 +258,7 @@ impl<'a> Sender<'a> {
     }
 
     fn settle_acknowledged(&self, in_flight: &mut InFlight) {
-        let mut acknowledged = std::mem::take(&mut *lock(&in_flight.acknowledged));
+        let mut acknowledged = std::mem::take(&mut *in_flight.acknowledged.lock());
         acknowledged.retain(|&index| index < in_flight.batch.len());
         if !acknowledged.is_empty() {
             self.report.delivered(self.settle(in_flight, &acknowledged));
@@ -283,13 +270,14 @@ impl<'a> Sender<'a> {
     fn settle(&self, in_flight: &mut InFlight, indexes: &[usize]) -> usize {
         let InFlight { window, batch, .. } = in_flight;
         indexes.iter().for_each(|&index| window.settle(batch[index]));
-        self.cursor.advance(window.mark(), indexes.iter().map(|&it| window.sequence(batch[it])));
+        let sequences = indexes.iter().map(|&index| window.sequence(batch[index]));
+        self.worker.cursor.advance(window.mark(), sequences);
         batch.extract_if(.., |index| window.is_settled(*index)).count()
     }
 
     /// Sets aside the batch's only event.
     fn reject(&self, in_flight: &mut InFlight, refusal: &str) -> Result<(), SinkError> {
-        let path = self.outbox.folder.rejected(self.config.name());
+        let path = self.outbox.folder.rejected(self.worker.config.name());
         let line = in_flight.window.lines(&in_flight.batch);
         rejected::set_aside(&path, &line, refusal).map_err(|error| {
             format!("{refusal}; cannot set the event aside in {}: {error}", path.display())
@@ -312,7 +300,7 @@ impl<'a> Sender<'a> {
             return sleep(asked.max(wait)).await;
         }
         let hurried = async {
-            self.progress.hurry.cancelled().await;
+            self.worker.hurry.cancelled().await;
             sleep(HURRIED_RETRY).await;
         };
         let _ = timeout(wait, hurried).await;

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::io;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -16,6 +16,7 @@ use hyper::{Response, Uri};
 use hyper_util::client::legacy;
 use hyper_util::client::legacy::connect::{Connected, Connection};
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use tokio::time::timeout;
 use tower::util::BoxCloneSyncService;
@@ -23,7 +24,7 @@ use tower::util::BoxCloneSyncService;
 use super::kind::{BatchSize, Keys};
 use super::net::{Server, Stream, read_secret};
 use super::url::Url;
-use crate::{ConfigError, Limits, SinkError, lock};
+use crate::{ConfigError, Limits, SinkError};
 
 const MAX_BODY_LEN: usize = 1 << 20;
 /// A body only explains its status, so it is not waited for long.
@@ -72,9 +73,8 @@ impl WebServer {
 
     pub(crate) fn check(&self) -> Result<(), ConfigError> {
         if self.uri().contains('#') || self.uri().parse::<Uri>().is_err() {
-            return Err(ConfigError::BadUrl(
-                "the URL's path has a character that must be written as %XX",
-            ));
+            let rule = "the URL's path has a character that must be written as %XX";
+            return Err(ConfigError::Invalid(rule));
         }
         self.authorization()?;
         self.server.dialer().map(drop)
@@ -85,7 +85,7 @@ impl WebServer {
         let text = match (token, self.server.login()?) {
             (None, None) => return Ok(None),
             (Some(_), Some(_)) => {
-                return Err(ConfigError::BadCombination("give a token or a `username`, not both"));
+                return Err(ConfigError::Invalid("give a token or a `username`, not both"));
             }
             (Some(token), None) => format!("Bearer {}", token.trim()),
             (None, Some((user, password))) => {
@@ -102,7 +102,7 @@ impl WebServer {
         let (dialer, host) = (self.server.dialer()?, self.server.endpoint.hosts[0].clone());
         let first = Arc::new(Mutex::new(Some(dialer.dial(&host).await?)));
         let connector = Connector::new(tower::service_fn(move |_| {
-            let (first, dialer, host) = (lock(&first).take(), dialer.clone(), host.clone());
+            let (first, dialer, host) = (first.lock().take(), dialer.clone(), host.clone());
             async move {
                 Ok(TokioIo::new(match first {
                     Some(stream) => stream,
@@ -110,10 +110,8 @@ impl WebServer {
                 }))
             }
         }));
-        Ok(Client {
-            pool: legacy::Client::builder(TokioExecutor::new()).build(connector),
-            authorization,
-        })
+        let pool = legacy::Client::builder(TokioExecutor::new()).build(connector);
+        Ok(Client { pool, authorization })
     }
 }
 

@@ -17,7 +17,6 @@ use crate::sink::DynSink;
 /// The most events that any sink is sent at once.
 pub(crate) const MAX_BATCH: usize = 10_000;
 
-/// A kind of sink.
 pub(crate) struct Kind {
     /// For the status, and for default names.
     pub(crate) name: &'static str,
@@ -95,8 +94,8 @@ impl Keys {
 
 /// The keys that are the fields of one struct. Each field must be optional.
 pub(crate) struct KeyGroup {
-    names: fn() -> &'static [&'static str],
-    check: fn(&Keys) -> Result<(), ConfigError>,
+    pub(crate) names: fn() -> &'static [&'static str],
+    pub(crate) check: fn(&Keys) -> Result<(), ConfigError>,
 }
 
 impl KeyGroup {
@@ -105,14 +104,6 @@ impl KeyGroup {
             names: serde_aux::serde_introspection::serde_introspect::<T>,
             check: |keys| keys.get::<T>().map(drop),
         }
-    }
-
-    pub(crate) fn names(&self) -> &'static [&'static str] {
-        (self.names)()
-    }
-
-    pub(crate) fn check(&self, keys: &Keys) -> Result<(), ConfigError> {
-        (self.check)(keys)
     }
 }
 

@@ -67,7 +67,7 @@ impl Server {
     pub(crate) fn login(&self) -> Result<Option<(String, Option<Secret>)>, ConfigError> {
         let ServerKeys { username, password_file, password_env, .. } = &self.keys;
         match (username, read_secret("password", password_file, password_env)?) {
-            (None, Some(_)) => Err(ConfigError::BadCombination("a password needs a `username`")),
+            (None, Some(_)) => Err(ConfigError::Invalid("a password needs a `username`")),
             (user, password) => Ok(user.clone().map(|user| (user, password))),
         }
     }
@@ -76,15 +76,14 @@ impl Server {
         let [ca, cert, key] =
             [&self.keys.ca, &self.keys.cert, &self.keys.key].map(Option::as_deref);
         if key.is_some() && cert.is_none() {
-            return Err(ConfigError::BadCombination("`key` needs a `cert`"));
+            return Err(ConfigError::Invalid("`key` needs a `cert`"));
         }
         if let Some(key) = key {
             secret::check_file("key", key)?;
         }
         if !self.endpoint.tls && ca.or(cert).is_some() {
-            return Err(ConfigError::BadCombination(
-                "`ca` and `cert` need TLS: https, mqtts or kafkas",
-            ));
+            let rule = "`ca` and `cert` need TLS: https, mqtts or kafkas";
+            return Err(ConfigError::Invalid(rule));
         }
         Ok(Dialer(self.endpoint.tls.then(|| ServiceTls::new(ca, cert, key)).transpose()?))
     }

@@ -8,6 +8,8 @@ use crate::ConfigError;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 const FIELDS: [&str; 3] = ["reader", "verdict", "epc"];
+const BAD_FIELD: ConfigError =
+    ConfigError::Invalid("the fields in braces are {reader}, {verdict} and {epc}");
 
 pub(crate) struct Template {
     /// Each field's index in [`FIELDS`], and the text before it.
@@ -19,9 +21,9 @@ impl Template {
     pub(crate) fn parse(mut text: &str) -> Result<Self, ConfigError> {
         let mut fields = Vec::new();
         while let Some((before, rest)) = text.split_once('{') {
-            let (name, rest) = rest.split_once('}').ok_or(ConfigError::BadTemplate)?;
+            let (name, rest) = rest.split_once('}').ok_or(BAD_FIELD)?;
             let field = FIELDS.iter().position(|known| *known == name);
-            fields.push((before.into(), field.ok_or(ConfigError::BadTemplate)?));
+            fields.push((before.into(), field.ok_or(BAD_FIELD)?));
             text = rest;
         }
         Ok(Self { fields, end: text.into() })

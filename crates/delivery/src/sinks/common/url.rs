@@ -7,10 +7,10 @@ use std::path::PathBuf;
 use hyper::http::uri::Authority;
 use percent_encoding::percent_decode_str;
 
-use crate::ConfigError::{self, BadUrl};
+use crate::ConfigError::{self, Invalid};
 
 const NO_HOST: ConfigError =
-    BadUrl("the URL needs a host, like example.com, 10.0.0.5:8883 or [::1]");
+    Invalid("the URL needs a host, like example.com, 10.0.0.5:8883 or [::1]");
 
 pub(crate) struct Url<'a> {
     pub(crate) text: &'a str,
@@ -63,21 +63,19 @@ impl<'a> Url<'a> {
     /// One server or several, with commas between them.
     pub(crate) fn cluster(&self, plain_port: u16, tls_port: u16) -> Result<Endpoint, ConfigError> {
         let rest =
-            self.rest.strip_prefix("//").ok_or(BadUrl("the URL needs // before its host"))?;
+            self.rest.strip_prefix("//").ok_or(Invalid("the URL needs // before its host"))?;
         let (authority, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
         if authority.contains('@') {
-            return Err(ConfigError::LoginInUrl);
+            let rule = "a URL holds no user or password; set `username`, and `password_file` or \
+                        `password_env`";
+            return Err(Invalid(rule));
         }
         let tls = self.scheme.ends_with('s');
         let default_port = if tls { tls_port } else { plain_port };
         let hosts = authority.split(',').map(|text| host(text, default_port).ok_or(NO_HOST));
         let path = format!("/{}", path.strip_prefix('/').unwrap_or(path));
-        Ok(Endpoint {
-            tls,
-            hosts: hosts.collect::<Result<_, _>>()?,
-            authority: authority.into(),
-            path,
-        })
+        let hosts = hosts.collect::<Result<_, _>>()?;
+        Ok(Endpoint { tls, hosts, authority: authority.into(), path })
     }
 }
 
@@ -96,6 +94,6 @@ impl Endpoint {
             return Err(ConfigError::QueryInUrl);
         }
         let topic = percent_decode_str(&self.path[1..]).decode_utf8();
-        Ok(topic.or(Err(BadUrl("the topic is not UTF-8")))?.into())
+        Ok(topic.or(Err(Invalid("the topic is not UTF-8")))?.into())
     }
 }

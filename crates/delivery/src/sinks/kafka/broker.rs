@@ -15,6 +15,7 @@ use crate::sinks::common::url::Host;
 use crate::{ConfigError, SinkError};
 
 const MAX_RESPONSE_LEN: u32 = 16 << 20;
+const PART_OF_A_LOGIN: &str = "`sasl`, `username` and a password go together";
 
 /// The library's own trait for this would need its broker half compiled too.
 pub(super) trait Request: Encodable + HeaderVersion {
@@ -88,11 +89,7 @@ impl Connector {
             (Some(mechanism), Some((user, Some(password)))) => {
                 Some(Login { mechanism, user, password })
             }
-            _ => {
-                return Err(ConfigError::BadCombination(
-                    "`sasl`, `username` and a password go together",
-                ));
-            }
+            _ => return Err(ConfigError::Invalid(PART_OF_A_LOGIN)),
         };
         let client_id = keys.client_id.clone().unwrap_or_else(|| "tagvouch".into()).into();
         Ok(Self { dialer: server.dialer()?, client_id, login })

@@ -130,9 +130,9 @@ impl Cluster {
         let topic = server.endpoint.topic()?;
         let legal = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
         if !(1..=MAX_TOPIC_LEN).contains(&topic.len()) || !topic.bytes().all(legal) {
-            return Err(ConfigError::BadUrl(
-                "the URL must end in a topic of letters, digits, dots, dashes and underscores",
-            ));
+            let rule =
+                "the URL must end in a topic of letters, digits, dots, dashes and underscores";
+            return Err(ConfigError::Invalid(rule));
         }
         let (connector, topic) = (Connector::new(server, keys)?, TopicName(topic.into()));
         Ok(Self { connector, bootstrap: server.endpoint.hosts.clone(), topic })
@@ -258,6 +258,7 @@ fn partition(key: &[u8], partitions: usize) -> usize {
 }
 
 fn record(offset: usize, event: &Envelope<'_>) -> Record {
+    let time = event.time.parse();
     Record {
         transactional: false,
         control: false,
@@ -269,10 +270,7 @@ fn record(offset: usize, event: &Envelope<'_>) -> Record {
         offset: offset as i64,
         // The encoder keeps records in one batch only while this keeps step with the offset.
         sequence: records::NO_SEQUENCE + offset as i32,
-        timestamp: event
-            .time
-            .parse()
-            .map_or(records::NO_TIMESTAMP, jiff::Timestamp::as_millisecond),
+        timestamp: time.map_or(records::NO_TIMESTAMP, jiff::Timestamp::as_millisecond),
         key: Some(Bytes::copy_from_slice(event.epc.as_bytes())),
         value: Some(Bytes::copy_from_slice(event.json.as_bytes())),
         headers: Default::default(),

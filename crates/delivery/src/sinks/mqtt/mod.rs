@@ -124,9 +124,8 @@ impl MqttSettings {
     fn topic(&self) -> Result<Template, ConfigError> {
         let topic = self.server.endpoint.topic()?;
         if topic.contains(|it: char| it == '+' || it == '#' || it.is_control()) {
-            return Err(ConfigError::BadUrl(
-                "a topic to publish to has no +, # or control character",
-            ));
+            let rule = "a topic to publish to has no +, # or control character";
+            return Err(ConfigError::Invalid(rule));
         }
         Template::parse(if topic.is_empty() { DEFAULT_TOPIC } else { &topic })
     }

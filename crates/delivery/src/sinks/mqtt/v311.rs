@@ -27,8 +27,7 @@ pub(super) async fn connect(connector: Connector) -> Result<Session, SinkError> 
         Some((user, None)) => options.set_username(user),
         None => &mut options,
     };
-    let built = AsyncClient::builder(options).unbounded().try_build();
-    let (client, mut connection) = built?;
+    let (client, mut connection) = AsyncClient::builder(options).unbounded().try_build()?;
     let mut network = NetworkOptions::new();
     network.set_connection_timeout(LIBRARY_TIMEOUT.as_secs());
     connection.set_network_options(network);

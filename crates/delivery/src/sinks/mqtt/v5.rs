@@ -26,8 +26,7 @@ pub(super) async fn connect(connector: Connector) -> Result<Session, SinkError> 
         Some((user, None)) => options.set_username(user),
         None => &mut options,
     };
-    let built = AsyncClient::builder(options).unbounded().try_build();
-    let (client, mut connection) = built?;
+    let (client, mut connection) = AsyncClient::builder(options).unbounded().try_build()?;
     let limits = loop {
         let event = connection.poll().await.map_err(explain_greeting)?;
         if let Event::Incoming(Packet::ConnAck(ack)) = event {
