@@ -3,22 +3,22 @@
 mod key_pairs;
 mod tag_memories;
 
-use std::ops::ControlFlow;
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::sync::{Arc, MutexGuard, Weak};
 
+use parking_lot::Mutex;
 use tagvouch_auth::{Backend, BackendError, Enrolled, KeyPair, Population, Scheme};
 use tagvouch_gen2::Epc;
 use tagvouch_text::hex;
 use zeroize::Zeroizing;
 
 use crate::sandbox::Sandbox;
-use crate::store::{Access, Stored, locked};
+use crate::store::Access;
 use crate::{Error, Record, Registry, View};
 
 /// The private schemes' keys that have been asked for, shared by a registry's clones.
 #[derive(Default)]
 pub(crate) struct Populations {
-    loaded: Mutex<Vec<Loaded>>,
+    loaded: std::sync::Mutex<Vec<Loaded>>,
     key_pairs: Mutex<Vec<key_pairs::InUse>>,
     pub(crate) ranges: Mutex<Option<crate::ranges::Summary>>,
     /// Those of the registry's sandboxes, which follow the same store.
@@ -44,16 +44,26 @@ struct RegistryBackend<'a> {
 }
 
 impl Populations {
+    /// A panic during a search may have left them half changed, so they are then loaded again.
+    fn loaded(&self) -> MutexGuard<'_, Vec<Loaded>> {
+        self.loaded.lock().unwrap_or_else(|poisoned| {
+            self.loaded.clear_poison();
+            let mut all = poisoned.into_inner();
+            all.clear();
+            all
+        })
+    }
+
     /// For when the store has gone back on the numbers by which they follow it.
     pub(crate) fn forget(&self) {
-        locked(&self.loaded).clear();
-        let sandboxes = Vec::from_iter(locked(&self.sandboxes).iter().filter_map(Weak::upgrade));
+        self.loaded().clear();
+        let sandboxes = Vec::from_iter(self.sandboxes.lock().iter().filter_map(Weak::upgrade));
         sandboxes.iter().for_each(|populations| populations.forget());
     }
 
     /// An empty set, which is forgotten whenever this one is.
     pub(crate) fn for_sandbox(&self) -> Arc<Self> {
-        let (populations, mut sandboxes) = (Arc::default(), locked(&self.sandboxes));
+        let (populations, mut sandboxes) = (Arc::default(), self.sandboxes.lock());
         sandboxes.retain(|sandbox| sandbox.strong_count() > 0);
         sandboxes.push(Arc::downgrade(&populations));
         populations
@@ -82,28 +92,14 @@ impl Registry {
         let transaction = self.store.begin(Access::Scan)?;
         let expected = transaction.count_of(scheme)? as usize + self.own_tags()?.len();
         let mut population = Population::new(scheme, expected);
-        let mut add = |stored: &Stored| {
-            let key = self.key_of(stored)?;
-            population.push(stored.tag.epc.as_bytes(), &key);
-            Ok(())
-        };
-        let mut outcome: Result<(), Error> = Ok(());
-        self.scan(&transaction, |stored| {
+        self.try_scan(&transaction, |stored| {
             if stored.tag.scheme == scheme {
-                outcome = add(&stored);
+                population.push(stored.tag.epc.as_bytes(), &self.key_of(&stored)?);
             }
-            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            Ok::<_, Error>(())
         })?;
-        outcome?;
-        let generation = transaction.generation()?;
-        Ok(Loaded {
-            scheme,
-            generation,
-            change: 0,
-            sandbox_generation,
-            sandbox_change: 0,
-            population,
-        })
+        let (generation, change, sandbox_change) = (transaction.generation()?, 0, 0);
+        Ok(Loaded { scheme, generation, change, sandbox_generation, sandbox_change, population })
     }
 
     /// Brings a scheme's population up to date, and returns its place.
@@ -158,7 +154,7 @@ impl Registry {
         tag: &Enrolled,
         state: &[u8],
     ) -> Result<bool, BackendError> {
-        let (epc, _only_writer) = (Epc::new(tag.epc())?, locked(&sandbox.writer));
+        let (epc, _only_writer) = (Epc::new(tag.epc())?, sandbox.writer.lock());
         let view = self.view()?;
         let Some(record) = view.get(&epc)? else { return Ok(false) };
         let scheme = record.scheme;
@@ -205,12 +201,7 @@ impl Backend for RegistryBackend<'_> {
         let held = match self.held.take().filter(|(all, at)| all[*at].scheme == scheme) {
             Some(held) => held,
             None => {
-                let mut all = self.registry.populations.loaded.lock().unwrap_or_else(|poisoned| {
-                    self.registry.populations.loaded.clear_poison();
-                    let mut all = poisoned.into_inner();
-                    all.clear();
-                    all
-                });
+                let mut all = self.registry.populations.loaded();
                 let at = self.registry.refresh(&mut all, scheme)?;
                 (all, at)
             }
@@ -245,11 +236,11 @@ impl Backend for RegistryBackend<'_> {
     }
 
     fn key_pairs(&mut self, scheme: &'static dyn Scheme) -> Result<Arc<[KeyPair]>, BackendError> {
-        Ok(self.registry.key_pairs(scheme)?)
+        Ok(self.registry.look_at_pairs(scheme, |in_use| in_use.pairs.clone())?)
     }
 
     fn has_spent_key_pair(&mut self, scheme: &'static dyn Scheme) -> Result<bool, BackendError> {
-        Ok(self.registry.has_spent_key_pair(scheme)?)
+        Ok(self.registry.look_at_pairs(scheme, |in_use| in_use.has_spent)?)
     }
 
     fn count_failure(

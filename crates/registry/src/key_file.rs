@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
-use std::{fmt, io, thread};
+use std::{io, thread};
 
 use tagvouch_text::draft::{Draft, Readers};
 use tagvouch_text::file::{folder_of, sync_name};
@@ -44,7 +44,6 @@ impl KeyFile {
         Self { passphrase: Some(passphrase.to_owned().into()), ..self }
     }
 
-    /// Reads the key.
     pub fn load(&self) -> Result<SiteKey, Error> {
         self.read(&self.path)
     }
@@ -194,11 +193,5 @@ impl KeyFile {
             finish(draft)
         };
         write().map_err(Error::io("write", path))
-    }
-}
-
-impl fmt::Debug for KeyFile {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("KeyFile").field(&self.path).finish()
     }
 }

@@ -1,7 +1,6 @@
 //! Where tags' keys come from, which an export states and an enrolment checks.
 
 use std::collections::HashSet;
-use std::ops::ControlFlow;
 
 use tagvouch_auth::cards;
 use tagvouch_crypto::Key;
@@ -10,7 +9,7 @@ use crate::store::{Access, Stored};
 use crate::{Error, Listed, Registry};
 
 /// Where a tag's keys are, as far as its row does not give them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::VariantArray)]
 pub enum KeyOrigin {
     /// This registry derives them.
     Here,
@@ -20,10 +19,6 @@ pub enum KeyOrigin {
     Own,
     /// The tag has moved on from its enrolled key, to a state that only its site holds.
     Changed,
-}
-
-impl KeyOrigin {
-    pub(crate) const ALL: [Self; 4] = [Self::Here, Self::OtherSite, Self::Own, Self::Changed];
 }
 
 impl Registry {
@@ -37,7 +32,7 @@ impl Registry {
         &self,
         mut visit: impl FnMut(Listed, KeyOrigin) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.try_for_each(|Stored { tag, sealed_key }| {
+        self.try_scan(&self.store.begin(Access::Scan)?, |Stored { tag, sealed_key }| {
             visit(tag, if sealed_key.is_some() { KeyOrigin::Own } else { KeyOrigin::Here })
         })
     }
@@ -52,7 +47,7 @@ impl Registry {
             with_state.extend(batch.into_iter().map(|(_, epc, _)| epc));
             Ok(())
         })?;
-        self.try_for_each(|stored| {
+        self.try_scan(&self.store.begin(Access::Scan)?, |stored| {
             let Listed { epc, scheme, revoked, .. } = stored.tag;
             if revoked {
                 return Ok(());
@@ -69,17 +64,5 @@ impl Registry {
             let key = self.key_of(&stored)?;
             visit(stored.tag, key, origin)
         })
-    }
-
-    fn try_for_each<E: From<Error>>(
-        &self,
-        mut visit: impl FnMut(Stored) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let mut outcome = Ok(());
-        self.scan(&self.store.begin(Access::Scan)?, |stored| {
-            outcome = visit(stored);
-            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        })?;
-        outcome
     }
 }

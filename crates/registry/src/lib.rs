@@ -1,9 +1,8 @@
 //! Enrolled tags and their keys.
 //!
 //! A [`Registry`] is an SQLite file or a PostgreSQL database, opened with its [`SiteKey`].
-//! Tags enter
-//! through [`Registry::enrol`] or, row by row, a [`Batch`]; a gateway looks them up through a
-//! [`View`]. Every change is all or nothing, and readers never wait for one.
+//! Tags enter through [`Registry::enrol`] or, row by row, a [`Batch`]; a gateway looks them up
+//! through a [`View`]. Every change is all or nothing, and readers never wait for one.
 //!
 //! ```
 //! use tagvouch_registry::{Existing, NewTag, Registry, SiteKey};

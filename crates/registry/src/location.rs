@@ -5,11 +5,12 @@ use tagvouch_postgres::Server;
 use tagvouch_text::safe;
 
 /// Where a registry is kept. It displays as text that is safe for a terminal.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, derive_more::From)]
 pub enum Location {
     /// An SQLite file on a local disk, for the gateways of one machine.
     File(PathBuf),
     /// A PostgreSQL database, for gateways on any number of machines.
+    #[from]
     Postgres(Server),
 }
 
@@ -22,12 +23,6 @@ impl<P: AsRef<Path> + ?Sized> From<&P> for Location {
 impl From<&Location> for Location {
     fn from(location: &Location) -> Self {
         location.clone()
-    }
-}
-
-impl From<Server> for Location {
-    fn from(server: Server) -> Self {
-        Self::Postgres(server)
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tagvouch_gen2::Epc;
 
-use crate::store::{Access, Transaction, locked};
+use crate::store::{Access, Transaction};
 use crate::{Error, Registry};
 
 const MOST_RANGES: usize = 64;
@@ -22,7 +22,7 @@ impl Registry {
     /// serial numbers do. The answer is kept until a tag changes.
     pub fn ranges(&self) -> Result<Arc<[[Epc; 2]]>, Error> {
         let generation = self.generation()?;
-        let mut kept = locked(&self.populations.ranges);
+        let mut kept = self.populations.ranges.lock();
         if let Some(summary) = kept.as_ref().filter(|summary| summary.generation == generation) {
             return Ok(summary.ranges.clone());
         }

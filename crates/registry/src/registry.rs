@@ -43,7 +43,6 @@ impl Registry {
         Self::unlock(Store::create(&location.into(), &Vault::generate(site_key), None)?, site_key)
     }
 
-    /// Opens a registry with its site key.
     pub fn open(location: impl Into<Location>, site_key: &SiteKey) -> Result<Self, Error> {
         Self::unlock(Store::open(&location.into())?, site_key)
     }
@@ -57,14 +56,13 @@ impl Registry {
         Ok(Self { store: store.into(), vault, populations, mirror: None, sandbox: None })
     }
 
-    /// Where it is kept.
     pub fn location(&self) -> &Location {
         self.store.location()
     }
 
     /// Starts a batch of look-ups.
     pub fn view(&self) -> Result<View<'_>, Error> {
-        self.mirror.as_deref().map_or(Ok(()), Mirror::check)?;
+        self.mirror.as_deref().map(Mirror::status).transpose()?;
         Ok(View { registry: self, transaction: self.store.begin_when_used(Access::LookUp) })
     }
 
@@ -84,7 +82,7 @@ impl Registry {
 
     pub(crate) fn real_generation(&self) -> Result<u64, Error> {
         match &self.mirror {
-            Some(mirror) => mirror.generation(),
+            Some(mirror) => Ok(mirror.status()?.generation),
             None => self.store.begin(Access::LookUp)?.generation(),
         }
     }
@@ -92,7 +90,7 @@ impl Registry {
     /// The kinds of tag that are enrolled, revoked ones included. Needs no scan.
     pub fn kinds(&self) -> Result<Vec<Kind>, Error> {
         let mut kinds = match &self.mirror {
-            Some(mirror) => mirror.kinds()?,
+            Some(mirror) => mirror.status()?.kinds.clone(),
             None => self.store.begin(Access::LookUp)?.kinds()?,
         };
         for kind in self.own_kinds()? {
@@ -106,7 +104,7 @@ impl Registry {
     /// How many tags are enrolled, revoked ones included. Needs no scan.
     pub fn count(&self) -> Result<u64, Error> {
         let real = match &self.mirror {
-            Some(mirror) => mirror.count()?,
+            Some(mirror) => mirror.status()?.count,
             None => self.store.begin(Access::LookUp)?.count()?,
         };
         Ok(real + self.added_count()?)
@@ -148,7 +146,7 @@ impl Registry {
                     None => missing.push(**epc),
                     Some(stored) if stored.tag.revoked == revoked => {}
                     Some(mut stored) => {
-                        writer.uncount(&stored.tag);
+                        writer.transaction.uncount(&stored.tag);
                         stored.tag.revoked = revoked;
                         tags.push(stored);
                     }
@@ -195,11 +193,5 @@ impl View<'_> {
 impl fmt::Debug for Registry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Registry").field(&self.store.place()).finish()
-    }
-}
-
-impl fmt::Debug for View<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("View").field(self.registry).finish()
     }
 }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 
+use parking_lot::Mutex;
 use tagvouch_auth::{Enrolled, KeyLedger, Scheme};
 use tagvouch_gen2::Epc;
 
-use crate::store::{Stored, Transaction, locked};
+use crate::store::{Stored, Transaction};
 use crate::{Error, Kind, Record, Registry};
 
 /// What has been written through a sandbox and its clones.
@@ -74,6 +75,20 @@ impl Registry {
         }
     }
 
+    /// As [`scan`](Self::scan), up to the first error.
+    pub(crate) fn try_scan<E: From<Error>>(
+        &self,
+        transaction: &Transaction,
+        mut visit: impl FnMut(Stored) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut outcome = Ok(());
+        self.scan(transaction, |stored| {
+            outcome = visit(stored);
+            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        outcome
+    }
+
     /// The tags that show only in this sandbox, in the order of their EPCs. None outside one.
     pub(crate) fn own_tags(&self) -> Result<Vec<Stored>, Error> {
         self.pick_own_tags(|own| Some(own.stored.clone()))
@@ -91,7 +106,7 @@ impl Registry {
     fn pick_own_tags<T>(&self, pick: impl Fn(&OwnTag) -> Option<T>) -> Result<Vec<T>, Error> {
         let Some(sandbox) = &self.sandbox else { return Ok(Vec::new()) };
         let (view, mut picked) = (self.view()?, Vec::new());
-        for (epc, own) in locked(&sandbox.tags).iter() {
+        for (epc, own) in sandbox.tags.lock().iter() {
             if view.get_real(epc)? == own.hidden {
                 picked.extend(pick(own));
             }
@@ -107,7 +122,7 @@ impl Sandbox {
 
     /// The tag that shows, given the real registry's.
     pub(crate) fn record(&self, epc: &Epc, real: Option<Record>) -> Option<Record> {
-        match locked(&self.tags).get(epc) {
+        match self.tags.lock().get(epc) {
             Some(own) if own.hidden == real => Some(own.record.clone()),
             _ => real,
         }
@@ -115,7 +130,7 @@ impl Sandbox {
 
     /// The sandbox's own tag, if it still hides this real one.
     pub(crate) fn stored(&self, epc: &Epc, real: Option<&Record>) -> Option<Stored> {
-        let tags = locked(&self.tags);
+        let tags = self.tags.lock();
         tags.get(epc).filter(|own| own.hidden.as_ref() == real).map(|own| own.stored.clone())
     }
 
@@ -126,7 +141,7 @@ impl Sandbox {
             let fresh = Enrolled::new(record.epc.as_bytes(), record.key.clone(), &[]);
             self.put_state(record.scheme, fresh);
         }
-        locked(&self.tags).insert(record.epc, OwnTag { stored, record, hidden });
+        self.tags.lock().insert(record.epc, OwnTag { stored, record, hidden });
     }
 
     pub(crate) fn publish(&self) {
@@ -135,13 +150,13 @@ impl Sandbox {
 
     /// `tag` with the state that it has here, if it has one.
     pub(crate) fn state(&self, scheme: &'static dyn Scheme, tag: &Enrolled) -> Option<Enrolled> {
-        let states = locked(&self.states);
+        let states = self.states.lock();
         let state = states.by_epc.get(tag.epc())?;
         (state.scheme == scheme && state.tag.key() == tag.key()).then(|| state.tag.clone())
     }
 
     pub(crate) fn put_state(&self, scheme: &'static dyn Scheme, tag: Enrolled) {
-        let States { by_epc, changes } = &mut *locked(&self.states);
+        let States { by_epc, changes } = &mut *self.states.lock();
         let change = changes.last_key_value().map_or(1, |(last, _)| last + 1);
         changes.insert(change, tag.epc().into());
         if let Some(old) = by_epc.insert(tag.epc().into(), State { change, scheme, tag }) {
@@ -151,24 +166,24 @@ impl Sandbox {
 
     /// The number and the EPC of each later change of a state, in order.
     pub(crate) fn states_after(&self, change: u64) -> Vec<(u64, Vec<u8>)> {
-        let states = locked(&self.states);
+        let states = self.states.lock();
         states.changes.range(change + 1..).map(|(change, epc)| (*change, epc.clone())).collect()
     }
 
     /// A scheme's ledger, once it has been changed here.
     pub(crate) fn ledger(&self, scheme: &'static dyn Scheme) -> Option<KeyLedger> {
-        let ledgers = locked(&self.ledgers);
+        let ledgers = self.ledgers.lock();
         ledgers.iter().find(|(known, _)| *known == scheme).map(|(_, ledger)| ledger.clone())
     }
 
     pub(crate) fn put_ledger(&self, scheme: &'static dyn Scheme, ledger: KeyLedger) {
-        let mut ledgers = locked(&self.ledgers);
+        let mut ledgers = self.ledgers.lock();
         ledgers.retain(|(known, _)| *known != scheme);
         ledgers.push((scheme, ledger));
     }
 }
 
-type Visit<'a> = &'a mut dyn FnMut(Stored) -> ControlFlow<()>;
+pub(crate) type Visit<'a> = &'a mut dyn FnMut(Stored) -> ControlFlow<()>;
 
 /// Visits the tags of `own` and of `scan` in the order of their EPCs. Of two with the same EPC, it
 /// takes the one in `own`.

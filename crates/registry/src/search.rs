@@ -3,8 +3,8 @@ use std::ops::ControlFlow;
 use tagvouch_gen2::Epc;
 use tagvouch_text::hex;
 
-use crate::sandbox::interleave;
-use crate::store::Access;
+use crate::sandbox::{Visit, interleave};
+use crate::store::{Access, Stored};
 use crate::{Error, Listed, Registry};
 
 /// No label is longer, even in bytes.
@@ -34,20 +34,15 @@ impl Registry {
         let mut own = self.own_tags()?;
         own.retain(|stored| stored.tag.epc.as_bytes() > after);
         let epcs = [&lowest[..], &highest];
-        interleave(
-            own,
-            |visit| transaction.scan_matching(after, epcs, &pattern, visit),
-            &mut |stored| {
-                let tag = stored.tag;
-                let has_text = |label: &String| label.to_lowercase().contains(&text);
-                if tag.epc.to_string().starts_with(&digits)
-                    || tag.label.as_ref().is_some_and(has_text)
-                {
-                    found.push(tag);
-                }
-                if found.len() < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-            },
-        )?;
+        let scan = |visit: Visit| transaction.scan_matching(after, epcs, &pattern, visit);
+        interleave(own, scan, &mut |Stored { tag, .. }| {
+            let has_text = |label: &String| label.to_lowercase().contains(&text);
+            if tag.epc.to_string().starts_with(&digits) || tag.label.as_ref().is_some_and(has_text)
+            {
+                found.push(tag);
+            }
+            if found.len() < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
         Ok(found)
     }
 }

@@ -26,7 +26,6 @@ const FILE_LIMIT: usize = 1024;
 pub struct SiteKey(Zeroizing<[u8; 32]>);
 
 impl SiteKey {
-    /// A new random key.
     pub fn generate() -> Self {
         let mut key = Self(Zeroizing::default());
         rand::fill(&mut key.0[..]);
@@ -76,11 +75,8 @@ impl SiteKey {
         match version.parse() {
             Ok(VERSION) => {}
             Ok(found) if found > VERSION => {
-                return Err(Error::NewerFormat {
-                    place: safe::path(path),
-                    found,
-                    supported: VERSION,
-                });
+                let place = safe::path(path);
+                return Err(Error::NewerFormat { place, found, supported: VERSION });
             }
             _ => return Err(malformed()),
         }
@@ -93,14 +89,10 @@ impl SiteKey {
         let (salt, rest) = sealed.split_first_chunk().ok_or_else(malformed)?;
         let (body, authenticator) = rest.split_last_chunk::<16>().ok_or_else(malformed)?;
         let mut key = key(body)?;
-        stretch(passphrase.ok_or_else(|| Error::Locked(path.into()))?, salt)
-            .decrypt_inout_detached(
-                &Default::default(),
-                &[],
-                (&mut key.0[..]).into(),
-                authenticator.into(),
-            )
-            .map_err(|_| Error::WrongPassphrase(path.into()))?;
+        let cipher = stretch(passphrase.ok_or_else(|| Error::Locked(path.into()))?, salt);
+        let (nonce, body) = (Default::default(), (&mut key.0[..]).into());
+        let opened = cipher.decrypt_inout_detached(&nonce, &[], body, authenticator.into());
+        opened.map_err(|_| Error::WrongPassphrase(path.into()))?;
         Ok(key)
     }
 

@@ -7,17 +7,12 @@ use tagvouch_model::{Kind, Record};
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Listed {
-    /// As [`Record::epc`].
     pub epc: Epc,
-    /// As [`Record::scheme`].
     pub scheme: &'static dyn Scheme,
     /// Its carriers, unless they are the [usual](Carriers::usual) ones.
     pub carriers: Option<Carriers>,
-    /// As [`Record::tid`].
     pub tid: Option<Vec<u8>>,
-    /// As [`Record::label`].
     pub label: Option<String>,
-    /// As [`Record::revoked`].
     pub revoked: bool,
 }
 
@@ -65,8 +60,6 @@ impl Listed {
 /// A tag's two Gen2 passwords.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Passwords {
-    /// The one that kills it.
     pub kill: u32,
-    /// The one that opens its locked memory.
     pub access: u32,
 }

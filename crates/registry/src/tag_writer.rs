@@ -1,16 +1,15 @@
 //! One all-or-nothing change to tags, which goes to the store or else to a sandbox.
 
-use std::sync::MutexGuard;
-
+use parking_lot::MutexGuard;
 use tagvouch_gen2::Epc;
 
-use crate::store::{Access, PAGE, Stored, Transaction, locked};
-use crate::{Error, Listed, Record, Registry};
+use crate::store::{Access, PAGE, Stored, Transaction};
+use crate::{Error, Record, Registry};
 
 pub(crate) struct TagWriter<'a> {
     registry: &'a Registry,
     /// In a sandbox it only reads.
-    transaction: Transaction<'a>,
+    pub(crate) transaction: Transaction<'a>,
     for_sandbox: Vec<Stored>,
     _sandbox_lock: Option<MutexGuard<'a, ()>>,
 }
@@ -19,7 +18,7 @@ impl<'a> TagWriter<'a> {
     /// Without `writes`, it takes no lock and must not be committed.
     pub(crate) fn begin(registry: &'a Registry, writes: bool) -> Result<Self, Error> {
         let sandbox = registry.sandbox.as_ref().filter(|_| writes);
-        let _sandbox_lock = sandbox.map(|sandbox| locked(&sandbox.writer));
+        let _sandbox_lock = sandbox.map(|sandbox| sandbox.writer.lock());
         let access = if writes && sandbox.is_none() { Access::Write } else { Access::Scan };
         let transaction = registry.store.begin(access)?;
         Ok(Self { registry, transaction, for_sandbox: Vec::new(), _sandbox_lock })
@@ -39,21 +38,13 @@ impl<'a> TagWriter<'a> {
         epcs.zip(real).map(shown).collect()
     }
 
-    /// Adds or replaces tags of distinct EPCs. [`uncount`](Self::uncount) each that is replaced.
+    /// Adds or replaces tags of distinct EPCs. [`Transaction::uncount`] each that is replaced.
     pub(crate) fn put_all(&mut self, tags: Vec<Stored>) -> Result<(), Error> {
         if self.registry.sandbox.is_none() {
             return self.transaction.put_all(&tags);
         }
         self.for_sandbox.extend(tags);
         Ok(())
-    }
-
-    pub(crate) fn uncount(&mut self, replaced: &Listed) {
-        self.transaction.uncount(replaced);
-    }
-
-    pub(crate) fn delete_state(&mut self, epc: &Epc) {
-        self.transaction.delete_state(epc);
     }
 
     pub(crate) fn commit(self) -> Result<(), Error> {

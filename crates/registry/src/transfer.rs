@@ -11,7 +11,6 @@ use crate::store::{Access, PAGE, Store, Stored, Transaction, UNFINISHED};
 use crate::vault::Vault;
 use crate::{Error, Location, Registry, SiteKey};
 
-/// How to restore a backup.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct RestoreOptions {
@@ -23,7 +22,6 @@ pub struct RestoreOptions {
     pub backup_key: Option<SiteKey>,
 }
 
-/// What a restore did.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Restored {

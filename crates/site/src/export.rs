@@ -11,20 +11,15 @@ use zeroize::Zeroizing;
 
 use crate::key_origin;
 
-/// Why an export failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ExportError {
-    /// The file would have replaced another.
     #[error("{} exists already and is never overwritten; move it or choose another name", safe::path(.0))]
     Exists(PathBuf),
-    /// The file could not be made.
     #[error("cannot create {}: {}", safe::path(.0), .1)]
     Create(PathBuf, io::Error),
-    /// The destination refused the data.
     #[error("cannot write the export: {0}")]
     Write(io::Error),
-    /// The registry could not be read.
     #[error(transparent)]
     Registry(#[from] tagvouch_registry::Error),
 }

@@ -15,7 +15,6 @@ use crate::Site;
 pub struct LinkOptions {
     /// Trust this CA, and use nothing of the site's.
     pub ca: Option<PathBuf>,
-    /// Present this certificate.
     pub cert: Option<PathBuf>,
     /// The private key of `cert`, if it is in another file.
     pub key: Option<PathBuf>,
@@ -69,7 +68,6 @@ impl LinkOptions {
         Ok(Dialer::plain())
     }
 
-    /// Starts listening.
     pub async fn listener(
         &self,
         site: Option<&Site>,

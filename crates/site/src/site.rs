@@ -38,22 +38,17 @@ pub struct Site {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SiteError {
-    /// The folder is not a site.
     #[error("there is no site in {0}")]
     Missing(PathBuf),
-    /// The folder holds a site, or a part of one.
     #[error("{0} exists already, and a site's keys are never replaced; choose another folder")]
     Exists(PathBuf),
-    /// The database has the registry of a site.
     #[error(
         "{0} holds a site's registry already; to join that site, copy site.toml, site.key and certs \
          from one of its gateways"
     )]
     Taken(String),
-    /// A file could not be written.
     #[error("cannot write {0}: {1}")]
     Write(PathBuf, io::Error),
-    /// The configuration or the passphrase could not be read.
     #[error(transparent)]
     Read(#[from] ReadError),
     /// The configuration names a secret's file that is not there.
@@ -62,19 +57,14 @@ pub enum SiteError {
     /// The configuration is wrong at this line.
     #[error("{}, line {}: {}", .0.display(), .1, safe::for_terminal(.2))]
     Invalid(PathBuf, usize, String),
-    /// The configuration has a version that this release does not know.
     #[error("{0} has version {1}, and this tagvouch reads version {VERSION}; upgrade it")]
     Version(PathBuf, u32),
-    /// The configuration cannot hold this path or place.
     #[error("{CONFIGURATION} cannot name {}, which is not UTF-8", safe::for_terminal(.0))]
     Unnamable(String),
-    /// The registry was to move to where it is.
     #[error("the registry is in {0} already")]
     SamePlace(String),
-    /// A certificate could not be made.
     #[error(transparent)]
     Authority(#[from] AuthorityError),
-    /// The registry or its key could not be made or opened.
     #[error(transparent)]
     Registry(#[from] Error),
 }

@@ -1,12 +1,12 @@
 //! The lattice schemes' key pairs. They are derived from the master key, so only their ledger is
 //! stored, and a backup of any age has them all.
 
-use std::sync::{Arc, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tagvouch_auth::{KeyLedger, KeyPair, KeyStatus, Scheme};
 
-use crate::store::{Access, Transaction, locked};
+use crate::store::{Access, Transaction};
 use crate::{Error, Registry};
 
 /// How long another process's rotation or alarm may go unnoticed.
@@ -15,9 +15,9 @@ const LEDGER_LIFETIME: Duration = Duration::from_millis(500);
 /// One scheme's pairs that are in use.
 pub(super) struct InUse {
     scheme: &'static dyn Scheme,
-    pairs: Arc<[KeyPair]>,
+    pub(super) pairs: Arc<[KeyPair]>,
     /// Whether another pair is spent, and not yet retired.
-    has_spent: bool,
+    pub(super) has_spent: bool,
     /// When the ledger was read, or `None` if it must be read again.
     read: Option<Instant>,
     /// The pair of each failure that has not been stored yet. They count here all the same.
@@ -40,7 +40,7 @@ impl Registry {
         change: impl FnOnce(&mut KeyLedger) -> Result<T, E>,
     ) -> Result<T, E> {
         let changed = self.write_ledger(scheme, change);
-        self.in_use().iter_mut().for_each(|in_use| in_use.read = None);
+        self.populations.key_pairs.lock().iter_mut().for_each(|in_use| in_use.read = None);
         changed
     }
 
@@ -56,20 +56,12 @@ impl Registry {
         Ok(entry.and_then(|entry| self.derive_pair(scheme, entry.number)))
     }
 
-    pub(super) fn key_pairs(&self, scheme: &'static dyn Scheme) -> Result<Arc<[KeyPair]>, Error> {
-        self.look_at_pairs(scheme, |in_use| in_use.pairs.clone())
-    }
-
-    pub(super) fn has_spent_key_pair(&self, scheme: &'static dyn Scheme) -> Result<bool, Error> {
-        self.look_at_pairs(scheme, |in_use| in_use.has_spent)
-    }
-
-    fn look_at_pairs<T>(
+    pub(super) fn look_at_pairs<T>(
         &self,
         scheme: &'static dyn Scheme,
         look: impl FnOnce(&InUse) -> T,
     ) -> Result<T, Error> {
-        let mut all = self.in_use();
+        let mut all = self.populations.key_pairs.lock();
         let in_use = entry(&mut all, scheme);
         if in_use.read.is_none_or(|read| read.elapsed() > LEDGER_LIFETIME) {
             self.reconcile(in_use)?;
@@ -82,7 +74,7 @@ impl Registry {
         scheme: &'static dyn Scheme,
         number: u32,
     ) -> Result<Option<String>, Error> {
-        let mut all = self.in_use();
+        let mut all = self.populations.key_pairs.lock();
         let in_use = entry(&mut all, scheme);
         in_use.unstored.push(number);
         self.reconcile(in_use)
@@ -124,7 +116,7 @@ impl Registry {
         change: impl FnOnce(&mut KeyLedger) -> Result<T, E>,
     ) -> Result<T, E> {
         if let Some(sandbox) = &self.sandbox {
-            let _only_writer = locked(&sandbox.writer);
+            let _only_writer = sandbox.writer.lock();
             let mut ledger = self.key_ledger(scheme)?;
             let changed = change(&mut ledger)?;
             sandbox.put_ledger(scheme, ledger);
@@ -153,10 +145,6 @@ impl Registry {
             self.vault.open_site_state(&name, &sealed).ok_or_else(|| unusable("was altered"))?;
         KeyLedger::from_bytes(scheme, &bytes)
             .ok_or_else(|| unusable("is too new; upgrade tagvouch"))
-    }
-
-    fn in_use(&self) -> MutexGuard<'_, Vec<InUse>> {
-        self.populations.key_pairs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -1,13 +1,13 @@
 //! What lattice tags are personalised with.
 
 use std::io::{BufWriter, Write};
-use std::ops::ControlFlow;
 use std::path::Path;
 
+use itertools::Itertools;
 use tagvouch_auth::{KeyPair, Scheme};
 
 use crate::site_key::write_secret;
-use crate::store::{Access, Stored};
+use crate::store::Access;
 use crate::{Error, Registry};
 
 impl Registry {
@@ -26,23 +26,17 @@ impl Registry {
         write_secret(path, |file| {
             let mut out = BufWriter::new(file);
             writeln!(out, "epc,key_pair,memory").map_err(&failed)?;
-            let mut write = |stored: Stored| {
+            let mut count = 0;
+            self.try_scan(&self.store.begin(Access::Scan)?, |stored| {
+                if stored.tag.scheme != scheme || stored.tag.revoked {
+                    return Ok(());
+                }
                 let (epc, key) = (stored.tag.epc, self.key_of(&stored)?);
-                let Some(memory) = pair.tag_memory(epc.as_bytes(), &key) else { return Ok(0) };
-                write!(out, "{epc},{}", pair.number()).map_err(&failed)?;
-                for (at, word) in memory.iter().enumerate() {
-                    write!(out, "{}{word:X}", if at == 0 { ',' } else { ' ' }).map_err(&failed)?;
-                }
-                writeln!(out).map(|()| 1).map_err(&failed)
-            };
-            let (mut count, mut outcome) = (0, Ok(()));
-            self.scan(&self.store.begin(Access::Scan)?, |stored| {
-                if stored.tag.scheme == scheme && !stored.tag.revoked {
-                    outcome = write(stored).map(|written| count += written);
-                }
-                if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+                let Some(memory) = pair.tag_memory(epc.as_bytes(), &key) else { return Ok(()) };
+                count += 1;
+                writeln!(out, "{epc},{},{:X}", pair.number(), memory.iter().format(" "))
+                    .map_err(&failed)
             })?;
-            outcome?;
             out.flush().map(|()| count).map_err(&failed)
         })
     }

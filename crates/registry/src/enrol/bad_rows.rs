@@ -21,7 +21,6 @@ pub struct BadRows {
 pub struct BadRow {
     /// The line of a text file, the row of a sheet or the place in a list, from 1.
     pub row: u64,
-    /// What is wrong.
     pub flaw: Flaw,
 }
 
@@ -30,9 +29,7 @@ pub struct BadRow {
 pub enum Source {
     /// A program's list.
     Caller,
-    /// A text file.
     Text(String),
-    /// A workbook's sheet.
     Sheet(String),
 }
 
@@ -46,7 +43,6 @@ impl BadRows {
         &self.rows
     }
 
-    /// How many rows are bad.
     pub fn total(&self) -> u64 {
         self.total
     }

@@ -24,10 +24,8 @@ pub(super) fn checked(tag: NewTag) -> Result<(Listed, Option<Key>), Flaw> {
         return Err(Flaw::Invalid(Column::Epc, "the EPC is empty".into()));
     }
     if tagvouch_auth::scheme(scheme.name()).is_none() {
-        return Err(Flaw::Invalid(
-            Column::Scheme,
-            format!("{} is not a built-in scheme", scheme.name()),
-        ));
+        let rule = format!("{} is not a built-in scheme", scheme.name());
+        return Err(Flaw::Invalid(Column::Scheme, rule));
     }
     if let Some(tid) = &tid
         && !((4..=64).contains(&tid.len()) && tid.len().is_multiple_of(2))
@@ -38,16 +36,14 @@ pub(super) fn checked(tag: NewTag) -> Result<(Listed, Option<Key>), Flaw> {
         return Err(Flaw::Invalid(Column::Tid, cause));
     }
     let label = label.map(tidy).filter(|label| !label.is_empty());
-    match &label {
-        Some(label) if label.chars().count() > MAX_LABEL_CHARS => Err(Flaw::Invalid(
-            Column::Label,
-            format!("longer than the limit of {MAX_LABEL_CHARS} characters"),
-        )),
-        Some(label) if label.contains('\0') => {
-            Err(Flaw::Invalid(Column::Label, "it holds a zero byte".into()))
-        }
-        _ => Ok((Listed { epc, scheme, carriers, tid, label, revoked }, key)),
+    if label.as_ref().is_some_and(|label| label.chars().count() > MAX_LABEL_CHARS) {
+        let rule = format!("longer than the limit of {MAX_LABEL_CHARS} characters");
+        return Err(Flaw::Invalid(Column::Label, rule));
     }
+    if label.as_ref().is_some_and(|label| label.contains('\0')) {
+        return Err(Flaw::Invalid(Column::Label, "it holds a zero byte".into()));
+    }
+    Ok((Listed { epc, scheme, carriers, tid, label, revoked }, key))
 }
 
 /// The label as it would come back from a file.
@@ -62,42 +58,32 @@ fn tidy(label: String) -> String {
 pub(super) fn check_suits_scheme(tag: &Listed, key: &Key) -> Result<(), Flaw> {
     let (name, needed, found) = (tag.scheme.name(), tag.scheme.key_len(), key.expose().len());
     if tag.carriers.is_some() && tag.scheme.evidence().suite().is_none() {
-        return Err(Flaw::Invalid(
-            Column::Carrier,
-            format!("a {name} tag is only read; leave this empty"),
-        ));
+        let rule = format!("a {name} tag is only read; leave this empty");
+        return Err(Flaw::Invalid(Column::Carrier, rule));
     }
     if tag.tid.is_some() && tag.scheme.about().hides_identity {
-        return Err(Flaw::Invalid(
-            Column::Tid,
-            format!("a {name} tag hides its TID; leave this empty"),
-        ));
+        let rule = format!("a {name} tag hides its TID; leave this empty");
+        return Err(Flaw::Invalid(Column::Tid, rule));
     }
     if let Some(len) = tag.scheme.epc_len().filter(|&len| len != tag.epc.as_bytes().len()) {
-        return Err(Flaw::Invalid(
-            Column::Epc,
-            format!("a {name} tag's EPC has {} hex digits", 2 * len),
-        ));
+        let rule = format!("a {name} tag's EPC has {} hex digits", 2 * len);
+        return Err(Flaw::Invalid(Column::Epc, rule));
     }
     if cards::is_card(tag.scheme) {
         if tag.tid.is_some() {
             return Err(Flaw::Invalid(Column::Tid, "a card has no TID; leave this empty".into()));
         }
         if !matches!((tag.epc.as_bytes(), tag.epc.as_bytes().len()), (_, 4 | 10) | ([0, ..], 8)) {
-            return Err(Flaw::Invalid(
-                Column::Epc,
-                "a card's UID has 8, 14 or 20 hex digits".into(),
-            ));
+            let rule = "a card's UID has 8, 14 or 20 hex digits".into();
+            return Err(Flaw::Invalid(Column::Epc, rule));
         }
     }
     if found == needed {
         return Ok(());
     }
     let (needed, found) = (2 * needed, 2 * found);
-    Err(Flaw::Invalid(
-        Column::Key,
-        format!("a key for {name} has {needed} hex digits, and this has {found}"),
-    ))
+    let rule = format!("a key for {name} has {needed} hex digits, and this has {found}");
+    Err(Flaw::Invalid(Column::Key, rule))
 }
 
 /// Refuses a tag that would fail here even with its enrolled key.

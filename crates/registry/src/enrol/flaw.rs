@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use strum::{EnumCount, EnumIter, IntoStaticStr};
 use tagvouch_text::safe;
 
 /// A value of a tag, as enrolment files head it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumCount, EnumIter, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Column {
     Epc,
     Scheme,
@@ -25,7 +27,6 @@ pub enum Flaw {
     /// The source could not make a tag of the row, or of this column in it.
     #[error("{}", safe::for_terminal(&.1.to_string()))]
     Unreadable(Option<Column>, Arc<dyn std::error::Error + Send + Sync>),
-    /// The value breaks this rule of its column or of the tag's scheme.
     #[error("{1}")]
     Invalid(Column, String),
     /// An earlier row, in this unit and with this number, has the same EPC.
@@ -59,20 +60,8 @@ impl Flaw {
 }
 
 impl Column {
-    /// Every column, in the order of their discriminants.
-    pub const ALL: [Self; 8] = [
-        Self::Epc,
-        Self::Scheme,
-        Self::Key,
-        Self::Tid,
-        Self::Label,
-        Self::Status,
-        Self::Carrier,
-        Self::KeyOrigin,
-    ];
-
     /// Its heading.
     pub fn name(self) -> &'static str {
-        ["epc", "scheme", "key", "tid", "label", "status", "carrier", "key_origin"][self as usize]
+        self.into()
     }
 }

@@ -35,9 +35,7 @@ pub enum Existing {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Enrolled {
-    /// Tags that were not enrolled before.
     pub added: u64,
-    /// Tags whose values changed.
     pub replaced: u64,
     /// Tags that were enrolled already with the same values.
     pub unchanged: u64,
@@ -125,7 +123,8 @@ impl<'a> Batch<'a> {
                     }
                     _ => {
                         first_of_epc = Some((stored.tag.epc, row));
-                        merge.one(stored, key_origin, current)?
+                        let own_key = stored.sealed_key.as_ref().map(|_| registry.key_of(&stored));
+                        merge.one(stored.tag, own_key.transpose()?, key_origin, current)
                     }
                 };
                 if let Err(flaw) = outcome {
@@ -164,53 +163,45 @@ struct Current {
 impl Merge<'_> {
     fn one(
         &mut self,
-        staged: Stored,
+        mut tag: Listed,
+        mut own_key: Option<Key>,
         key_origin: KeyOrigin,
         current: Option<Stored>,
-    ) -> Result<Result<(), Flaw>, Error> {
-        let mut own_key =
-            staged.sealed_key.as_ref().map(|_| self.registry.key_of(&staged)).transpose()?;
-        let mut tag = staged.tag;
+    ) -> Result<(), Flaw> {
         let current = current.map(|stored| Current {
             key: stored.key(&self.registry.vault),
             has_own_key: stored.sealed_key.is_some(),
             tag: stored.tag,
         });
-        if let Some(current) = &current
-            && let Err(flaw) = self.keep_unstated(current, &mut tag, &mut own_key)
-        {
-            return Ok(Err(flaw));
+        if let Some(current) = &current {
+            self.keep_unstated(current, &mut tag, &mut own_key)?;
         }
         let derived = self.registry.vault.derive(&tag.epc, tag.scheme);
         let is_enrolled_so = current.as_ref().is_some_and(|old| {
             old.tag.scheme == tag.scheme
                 && old.key.as_ref() == Some(own_key.as_ref().unwrap_or(&derived))
         });
-        if !is_enrolled_so && let Err(flaw) = check_is_portable(key_origin, tag.scheme) {
-            return Ok(Err(flaw));
+        if !is_enrolled_so {
+            check_is_portable(key_origin, tag.scheme)?;
         }
         let keeps_key = current.as_ref().is_some_and(|old| old.key.as_ref() == Some(&derived));
-        if own_key.is_none()
-            && let Err(flaw) = check_holds_derived_key(key_origin, keeps_key)
-        {
-            return Ok(Err(flaw));
+        if own_key.is_none() {
+            check_holds_derived_key(key_origin, keeps_key)?;
         }
         let own_key = own_key.filter(|key| *key != derived);
         let key = own_key.as_ref().unwrap_or(&derived);
         tag.carriers = tag.carriers.filter(|&carriers| carriers != Carriers::usual(tag.scheme));
-        if let Err(flaw) = check_suits_scheme(&tag, key) {
-            return Ok(Err(flaw));
-        }
+        check_suits_scheme(&tag, key)?;
         match current.as_ref().map(|current| current.difference(&tag, key)) {
             None => self.enrolled.added += 1,
             Some(None) => {
                 self.enrolled.unchanged += 1;
-                return Ok(Ok(()));
+                return Ok(());
             }
             Some(Some(_)) if self.options.existing == Existing::Replace => {
                 self.enrolled.replaced += 1
             }
-            Some(Some(column)) => return Ok(Err(Flaw::Conflict(column))),
+            Some(Some(column)) => return Err(Flaw::Conflict(column)),
         }
         if self.writes {
             let sealed_key =
@@ -218,12 +209,12 @@ impl Merge<'_> {
             let rekeyed =
                 |old: &Current| old.tag.scheme != tag.scheme || old.key.as_ref() != Some(key);
             if current.as_ref().is_some_and(rekeyed) {
-                self.writer.delete_state(&tag.epc);
+                self.writer.transaction.delete_state(&tag.epc);
             }
-            current.iter().for_each(|current| self.writer.uncount(&current.tag));
+            current.iter().for_each(|current| self.writer.transaction.uncount(&current.tag));
             self.unwritten.push(Stored { tag, sealed_key });
         }
-        Ok(Ok(()))
+        Ok(())
     }
 
     /// Without this, importing an edited export would destroy the keys that it leaves out.

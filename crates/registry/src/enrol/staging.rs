@@ -1,6 +1,7 @@
 //! A private temporary database that sorts any number of tags in bounded memory.
 
 use rusqlite::{Connection, params_from_iter};
+use strum::VariantArray;
 
 use crate::store::sql::Row;
 use crate::store::{PAGE, Stored, sqlite};
@@ -49,7 +50,7 @@ impl Staging {
             let number: i64 = row.get(7).map_err(failed)?;
             let stored =
                 Stored::read(&Row::Sqlite(row)).map_err(|fault| failed(format!("{fault:?}")));
-            let key_origin = KeyOrigin::ALL[usize::from(row.get::<_, u8>(8).map_err(failed)?)];
+            let key_origin = KeyOrigin::VARIANTS[usize::from(row.get::<_, u8>(8).map_err(failed)?)];
             page.push(StagedRow { number: number.cast_unsigned(), stored: stored?, key_origin });
             if page.len() == PAGE {
                 visit(std::mem::replace(&mut page, Vec::with_capacity(PAGE)))?;

@@ -4,14 +4,15 @@ mod backlog;
 mod table;
 
 use std::ops::ControlFlow;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use parking_lot::{Mutex, MutexGuard};
 use tagvouch_gen2::Epc;
 
 use crate::backend::Populations;
-use crate::store::{Access, Store, Stored, Transaction, locked};
+use crate::store::{Access, Store, Stored, Transaction};
 use crate::vault::Vault;
 use crate::{Error, Kind, Location, Record, Registry};
 use backlog::Backlog;
@@ -63,14 +64,14 @@ struct Position {
     state_clock: i64,
 }
 
-struct Status {
+pub(crate) struct Status {
     synced: Instant,
     error: Option<Error>,
     failures: u64,
     loads: u64,
-    generation: u64,
-    count: u64,
-    kinds: Vec<Kind>,
+    pub(crate) generation: u64,
+    pub(crate) count: u64,
+    pub(crate) kinds: Vec<Kind>,
 }
 
 impl Registry {
@@ -127,8 +128,9 @@ impl Registry {
     /// How the mirror is doing, if there is one.
     pub fn health(&self) -> Option<Health> {
         let mirror = self.mirror.as_ref()?;
-        let ((tags, bytes), is_serving) = (mirror.table.size(), mirror.check().is_ok());
-        let Status { synced, ref error, failures, loads, .. } = *locked(&mirror.status);
+        let (tags, bytes) = mirror.table.size();
+        let is_serving = mirror.status().is_ok();
+        let Status { synced, ref error, failures, loads, .. } = *mirror.status.lock();
         let (age, error) = (synced.elapsed(), error.as_ref().map(Error::to_string));
         Some(Health { is_serving, age, error, failures, loads, tags, bytes })
     }
@@ -151,14 +153,14 @@ fn follow(mirror: Weak<Mirror>) {
 
 impl Mirror {
     /// Fails if the copy may no longer be relied on.
-    pub(crate) fn check(&self) -> Result<(), Error> {
-        let status = locked(&self.status);
+    pub(crate) fn status(&self) -> Result<MutexGuard<'_, Status>, Error> {
+        let status = self.status.lock();
         match (&status.error, status.synced.elapsed()) {
             (Some(Error::Moved { from, to }), _) => {
                 Err(Error::Moved { from: from.clone(), to: to.clone() })
             }
             (Some(Error::Replaced(place)), _) => Err(Error::Replaced(place.clone())),
-            (_, age) if age <= self.max_age => Ok(()),
+            (_, age) if age <= self.max_age => Ok(status),
             (error, age) => Err(Error::Unavailable(format!(
                 "the copy of the registry is {} s old and may lack revocations: {}",
                 age.as_secs(),
@@ -171,24 +173,12 @@ impl Mirror {
         self.table.get(epc).map_err(|Damaged| self.store.altered_key(epc))
     }
 
-    pub(crate) fn generation(&self) -> Result<u64, Error> {
-        self.check().map(|()| locked(&self.status).generation)
-    }
-
-    pub(crate) fn count(&self) -> Result<u64, Error> {
-        self.check().map(|()| locked(&self.status).count)
-    }
-
-    pub(crate) fn kinds(&self) -> Result<Vec<Kind>, Error> {
-        self.check().map(|()| locked(&self.status).kinds.clone())
-    }
-
     pub(crate) fn catch_up(&self) {
         let Err(error) = self.sync() else { return };
         if let Error::Unavailable(outage) = &error {
             self.store.set_outage(Some(outage.clone()));
         }
-        let mut status = locked(&self.status);
+        let mut status = self.status.lock();
         status.failures += 1;
         // A store that was left behind stays so when it is switched off.
         if !matches!(status.error, Some(Error::Moved { .. } | Error::Replaced(_))) {
@@ -197,7 +187,7 @@ impl Mirror {
     }
 
     fn sync(&self) -> Result<(), Error> {
-        let mut position = locked(&self.position);
+        let mut position = self.position.lock();
         let started = Instant::now();
         let latest = Position::of(&self.store.begin(Access::Follow)?)?;
         self.store.set_outage(None);
@@ -210,7 +200,7 @@ impl Mirror {
             }
             known => self.read_changes(known)?,
         });
-        let mut status = locked(&self.status);
+        let mut status = self.status.lock();
         status.synced = started;
         status.error = None;
         Ok(())
@@ -232,7 +222,7 @@ impl Mirror {
             };
             if is_read {
                 let (count, kinds) = (transaction.count()?, transaction.kinds()?);
-                let mut status = locked(&self.status);
+                let mut status = self.status.lock();
                 status.generation = latest.generation.cast_unsigned();
                 status.count = count;
                 status.kinds = kinds;
@@ -249,7 +239,7 @@ impl Mirror {
         })?;
         self.table.replace(table);
         self.populations.forget();
-        locked(&self.status).loads += 1;
+        self.status.lock().loads += 1;
         Ok(())
     }
 

@@ -1,10 +1,10 @@
 //! Tags packed into memory with their keys ready: one hash and about two cache misses a look-up.
 
 use std::hash::BuildHasher;
-use std::sync::{PoisonError, RwLock};
 
 use foldhash::quality::RandomState;
 use hashbrown::HashTable;
+use parking_lot::RwLock;
 use tagvouch_auth::{Carriers, Scheme};
 use tagvouch_crypto::Key;
 use tagvouch_gen2::Epc;
@@ -16,7 +16,7 @@ use crate::{Listed, Record};
 const SHARDS: usize = 256;
 
 /// An entry starts with the lengths of its EPC and its key (a byte each), of its TID and its label
-/// (two bytes each), and its sort (two bytes). The four values follow.
+/// (two bytes each), and its class (two bytes). The four values follow.
 const HEAD: usize = 8;
 
 pub(super) struct Table {
@@ -36,12 +36,12 @@ struct Shard {
     entries: Zeroizing<Vec<u8>>,
     /// How many bytes of entries have been replaced by later ones.
     waste: usize,
-    sorts: Vec<Sort>,
+    classes: Vec<Class>,
 }
 
 /// What many tags have in common.
 #[derive(Clone, Copy, PartialEq)]
-struct Sort {
+struct Class {
     scheme: &'static dyn Scheme,
     carriers: Carriers,
     revoked: bool,
@@ -64,21 +64,21 @@ impl Table {
     /// Takes on a successor's contents. A look-up meanwhile finds a tag's old entry or its new one.
     pub(super) fn replace(&self, successor: Self) {
         for (shard, new) in self.shards.iter().zip(successor.shards) {
-            let mut new = new.into_inner().unwrap_or_else(PoisonError::into_inner);
-            std::mem::swap(&mut *shard.write().unwrap_or_else(PoisonError::into_inner), &mut new);
+            let mut new = new.into_inner();
+            std::mem::swap(&mut *shard.write(), &mut new);
         }
     }
 
     pub(super) fn get(&self, epc: &Epc) -> Result<Option<Record>, Damaged> {
         let (hash, shard) = self.place(epc);
-        let shard = shard.read().unwrap_or_else(PoisonError::into_inner);
+        let shard = shard.read();
         let is_it = |&at: &u32| epc_at(&shard.entries, at) == epc.as_bytes();
         let Some(&at) = shard.index.find(hash, is_it) else { return Ok(None) };
         let entry = &shard.entries[at as usize..];
-        let [epc_len, key_len, tid_len, label_len, sort] = head(entry);
+        let [epc_len, key_len, tid_len, label_len, class] = head(entry);
         let (key, rest) = entry[HEAD + epc_len..].split_at(key_len);
         let (tid, label) = rest[..tid_len + label_len].split_at(tid_len);
-        let Sort { scheme, carriers, revoked } = shard.sorts[sort];
+        let Class { scheme, carriers, revoked } = shard.classes[class];
         let key = Key::new(key).map_err(|_| Damaged)?;
         let tid = (!tid.is_empty()).then(|| tid.into());
         let label = (!label.is_empty()).then(|| String::from_utf8_lossy(label).into_owned());
@@ -88,11 +88,12 @@ impl Table {
     /// Adds or replaces a tag. Without a key, it is [`Damaged`].
     pub(super) fn put(&self, tag: &Listed, key: Option<&Key>) {
         let (hash, shard) = self.place(&tag.epc);
-        let shard = &mut *shard.write().unwrap_or_else(PoisonError::into_inner);
-        let sort = Sort { scheme: tag.scheme, carriers: tag.kind().carriers, revoked: tag.revoked };
-        let sort = shard.sorts.iter().position(|known| *known == sort).unwrap_or_else(|| {
-            shard.sorts.push(sort);
-            shard.sorts.len() - 1
+        let shard = &mut *shard.write();
+        let class =
+            Class { scheme: tag.scheme, carriers: tag.kind().carriers, revoked: tag.revoked };
+        let class = shard.classes.iter().position(|known| *known == class).unwrap_or_else(|| {
+            shard.classes.push(class);
+            shard.classes.len() - 1
         });
         // Enrolment allows far less than this, so only a row from elsewhere is cut.
         let [tid, label] = [tag.tid.as_deref(), tag.label.as_deref().map(str::as_bytes)]
@@ -104,7 +105,7 @@ impl Table {
         let start = u32::try_from(entries.len()).expect("a terabyte of tags is out of reach");
         entries.extend([epc.len() as u8, key.len() as u8]);
         entries.extend(
-            [tid.len(), label.len(), sort].map(|n| (n as u16).to_le_bytes()).as_flattened(),
+            [tid.len(), label.len(), class].map(|n| (n as u16).to_le_bytes()).as_flattened(),
         );
         [epc, key, tid, label].iter().for_each(|value| entries.extend_from_slice(value));
         match index.find_mut(hash, |&at| epc_at(entries, at) == epc) {
@@ -118,7 +119,7 @@ impl Table {
     /// How many tags it holds, and in how many bytes.
     pub(super) fn size(&self) -> (u64, u64) {
         self.shards.iter().fold((0, 0), |(tags, bytes), shard| {
-            let shard = shard.read().unwrap_or_else(PoisonError::into_inner);
+            let shard = shard.read();
             let held = shard.entries.capacity() + shard.index.allocation_size();
             (tags + shard.index.len() as u64, bytes + held as u64)
         })

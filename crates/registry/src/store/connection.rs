@@ -1,5 +1,6 @@
 //! One way to run SQL on either database. Parameters are written `?1`, `?2` and so on.
 
+use itertools::Itertools;
 use rusqlite::types::FromSql;
 use tokio_postgres::types::FromSqlOwned;
 
@@ -83,8 +84,8 @@ impl Connection {
         for rows in rows.chunks(at_once) {
             if written.0 != rows.len() {
                 let tuple = |row| (1..=WIDTH).map(move |at| format!("?{}", row * WIDTH + at));
-                let list = (0..rows.len()).map(|row| tuple(row).collect::<Vec<_>>().join(","));
-                let list = format!("({})", list.collect::<Vec<_>>().join("),("));
+                let list =
+                    (0..rows.len()).map(|row| format!("({})", tuple(row).join(","))).join(",");
                 written = (rows.len(), sql.replace("{}", &list));
             }
             self.each(&written.1, rows.as_flattened(), visit)?;

@@ -13,10 +13,10 @@ mod tags;
 mod transaction;
 
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{fs, io};
 
+use parking_lot::Mutex;
 use tagvouch_gen2::Epc;
 use tagvouch_postgres::Connector;
 
@@ -142,11 +142,8 @@ impl Store {
         match u32::try_from(version.map_err(|fault| store.failed(fault))?) {
             Ok(FORMAT_VERSION) => {}
             Ok(found) if found > FORMAT_VERSION => {
-                return Err(Error::NewerFormat {
-                    place: store.place(),
-                    found,
-                    supported: FORMAT_VERSION,
-                });
+                let place = store.place();
+                return Err(Error::NewerFormat { place, found, supported: FORMAT_VERSION });
             }
             _ => return Err(store.failed(Fault::NotARegistry)),
         }
@@ -208,12 +205,12 @@ impl Store {
     }
 
     pub(crate) fn set_outage(&self, outage: Option<String>) {
-        *locked(&self.outage) = outage;
+        *self.outage.lock() = outage;
     }
 
     fn connection_in_transaction(&self, access: Access) -> Result<Connection, Error> {
         if matches!(access, Access::LookUp | Access::WriteState)
-            && let Some(outage) = &*locked(&self.outage)
+            && let Some(outage) = &*self.outage.lock()
         {
             return Err(Error::Unavailable(outage.clone()));
         }
@@ -221,7 +218,7 @@ impl Store {
         match self.idle_connection(access).map(begun) {
             // The others are as likely to have died with it.
             Some(Err(fault @ Fault::Unavailable(_))) => {
-                locked(&self.idle).clear();
+                self.idle.lock().clear();
                 if access == Access::WriteState {
                     Err(fault)
                 } else {
@@ -256,13 +253,13 @@ impl Store {
     }
 
     fn idle_connection(&self, access: Access) -> Option<Connection> {
-        let mut idle = self.reuses(access).then(|| locked(&self.idle))?;
+        let mut idle = self.reuses(access).then(|| self.idle.lock())?;
         idle.retain(|one| !matches!(one, Connection::Postgres(session) if session.is_closed()));
         idle.pop()
     }
 
     fn keep(&self, connection: Connection, access: Access) {
-        let mut idle = locked(&self.idle);
+        let mut idle = self.idle.lock();
         if self.reuses(access) && (self.connector.is_none() || idle.len() < MOST_IDLE_SESSIONS) {
             idle.push(connection);
         }
@@ -288,9 +285,4 @@ impl Store {
     pub(crate) fn unusable(&self, cause: impl std::fmt::Display) -> Error {
         Error::Store(format!("cannot use the registry {}: {cause}", self.location))
     }
-}
-
-/// For values that are whole between any two statements, so that a panic cannot spoil them.
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,11 +4,14 @@ use rusqlite::types::FromSql;
 use tokio_postgres::types::FromSqlOwned;
 
 /// A parameter. Even a null has a type, which PostgreSQL needs.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::From)]
 pub(crate) enum Value<'a> {
+    #[from]
     Int(i64),
     Bool(bool),
+    #[from(&'a str)]
     Text(Option<&'a str>),
+    #[from(&'a [u8])]
     Bytes(Option<&'a [u8]>),
 }
 
@@ -56,23 +59,5 @@ impl<'a> Row<'a> {
 impl Fault {
     pub(crate) fn other(cause: impl ToString) -> Self {
         Self::Other(cause.to_string())
-    }
-}
-
-impl From<i64> for Value<'_> {
-    fn from(number: i64) -> Self {
-        Self::Int(number)
-    }
-}
-
-impl<'a> From<&'a str> for Value<'a> {
-    fn from(text: &'a str) -> Self {
-        Self::Text(Some(text))
-    }
-}
-
-impl<'a> From<&'a [u8]> for Value<'a> {
-    fn from(bytes: &'a [u8]) -> Self {
-        Self::Bytes(Some(bytes))
     }
 }

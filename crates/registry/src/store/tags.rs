@@ -204,10 +204,8 @@ impl Transaction<'_> {
             ON CONFLICT (scheme, tid_len, carrier) DO UPDATE SET tags = kinds.tags + excluded.tags";
         self.kind_changes.iter().try_for_each(|&(Kind { scheme, carriers, tid_len }, change)| {
             let tid_len = Value::Int(tid_len as i64);
-            self.execute(
-                sql,
-                &[scheme.name().into(), tid_len, carriers.name().into(), change.into()],
-            )
+            let values = [scheme.name().into(), tid_len, carriers.name().into(), change.into()];
+            self.execute(sql, &values)
         })
     }
 }

@@ -1,6 +1,5 @@
 //! A certificate on its way to its holder.
 
-use std::fmt;
 use std::path::Path;
 
 use p12_keystore::{
@@ -16,6 +15,7 @@ use zeroize::Zeroizing;
 use super::AuthorityError;
 
 /// A certificate, with its private key unless that stayed with the holder.
+#[derive(Debug)]
 pub struct Issued {
     pub(super) info: CertificateInfo,
     pub(super) der: CertificateDer<'static>,
@@ -24,12 +24,10 @@ pub struct Issued {
 }
 
 impl Issued {
-    /// What the certificate says.
     pub fn info(&self) -> &CertificateInfo {
         &self.info
     }
 
-    /// The certificate alone, as PEM.
     pub fn certificate_pem(&self) -> String {
         to_pem("CERTIFICATE", &self.der)
     }
@@ -123,12 +121,6 @@ impl Issued {
             Staged::new(key_path, key.as_bytes(), Readers::Owner)?,
             self.stage_certificate(cert)?,
         ])
-    }
-}
-
-impl fmt::Debug for Issued {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Issued").field("info", &self.info).finish_non_exhaustive()
     }
 }
 

@@ -20,9 +20,7 @@ const VERSION: u32 = 1;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Record {
-    /// What it says.
     pub certificate: CertificateInfo,
-    /// When it was revoked.
     pub revoked: Option<SystemTime>,
     pub(super) public_key: Vec<u8>,
 }

@@ -8,20 +8,18 @@ mod request;
 mod status;
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use itertools::Itertools;
 use rcgen::{
     BasicConstraints, CertificateRevocationListParams, IsCa, Issuer, KeyIdMethod, KeyPair,
     KeyUsagePurpose, RevokedCertParams, SubjectPublicKeyInfo,
 };
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tagvouch_link::Identity;
-use tagvouch_link::Revocations;
 use tagvouch_link::files::{self, Staged};
 use tagvouch_link::x509::{self, same_name};
-use tagvouch_link::{CertificateInfo, Fingerprint, KeyType, SettingsError};
+use tagvouch_link::{CertificateInfo, Fingerprint, Identity, KeyType, Revocations, SettingsError};
 use tagvouch_text::draft::{Readers, together};
 use tagvouch_text::hex;
 use x509_parser::prelude::ParsedExtension;
@@ -63,11 +61,8 @@ impl Authority {
 
     /// As [`create`](Self::create), with another kind of key: RSA for readers that know no other.
     pub fn create_with(folder: &Path, key_type: KeyType) -> Result<Self, AuthorityError> {
-        issued::refuse_existing(&[
-            &folder.join(CERTIFICATE),
-            &folder.join(REVOCATIONS),
-            &folder.join(ledger::FILE),
-        ])?;
+        let files = [CERTIFICATE, REVOCATIONS, ledger::FILE].map(|name| folder.join(name));
+        issued::refuse_existing(&files.each_ref().map(PathBuf::as_path))?;
         let key = request::generate(key_type)?;
         // The suffix tells one site's CA from another's, in messages and in trust stores.
         let name = format!("tagvouch CA {}", hex::encode(&rand::random::<[u8; 4]>()));
@@ -158,18 +153,14 @@ impl Authority {
             files::certificates(cert)?.iter().map(|der| Fingerprint::of(der)).collect();
         let mut records = self.list()?;
         records.retain(|record| prints.contains(&record.certificate.fingerprint));
-        let [
-            Record {
-                certificate: old @ CertificateInfo { role: Some(role), .. },
-                revoked,
-                public_key,
-            },
-        ] = &records[..]
+        let [record @ Record { certificate: CertificateInfo { role: Some(role), .. }, .. }] =
+            &records[..]
         else {
             let problem =
                 "does not hold exactly one certificate that this CA issued; issue a new one";
             return Err(SettingsError::content(cert, problem).into());
         };
+        let Record { certificate: old, revoked, public_key } = record;
         if revoked.is_some() {
             return Err(AuthorityError::Revoked(old.serial.clone()));
         }
@@ -191,23 +182,16 @@ impl Authority {
     pub fn load(&self, cert: &Path, key: &Path) -> Result<Issued, AuthorityError> {
         let Identity { info, certified, key } = Identity::load(cert, key)?;
         if info.issuer != self.info.subject {
-            return Err(SettingsError::content(
-                cert,
-                format!("comes from another CA ({})", info.issuer),
-            )
-            .into());
+            let problem = format!("comes from another CA ({})", info.issuer);
+            return Err(SettingsError::content(cert, problem).into());
         }
         let is_revoked =
             |record: &Record| record.revoked.is_some() && record.certificate.serial == info.serial;
         if self.list()?.iter().any(is_revoked) {
             return Err(AuthorityError::Revoked(info.serial));
         }
-        Ok(Issued {
-            info,
-            der: certified.cert[0].clone(),
-            key: Some(key),
-            authority: self.der.clone(),
-        })
+        let der = certified.cert[0].clone();
+        Ok(Issued { info, der, key: Some(key), authority: self.der.clone() })
     }
 
     /// Revokes the certificate with this serial, or every one with this common name, and rewrites
@@ -225,9 +209,7 @@ impl Authority {
         if !records.iter().any(meant) {
             return Err(AuthorityError::NotIssued(name_or_serial.into()));
         }
-        (0..records.len())
-            .filter(|place| meant(&records[*place]))
-            .for_each(|place| ledger.revoke(place));
+        records.iter().positions(meant).for_each(|place| ledger.revoke(place));
         self.publish(&mut ledger)?;
         Ok(ledger.records()?.into_iter().filter(meant).collect())
     }
@@ -289,12 +271,6 @@ impl Authority {
                 _ => None,
             }
         })
-    }
-}
-
-impl fmt::Debug for Authority {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Authority").field(&self.folder).finish()
     }
 }
 

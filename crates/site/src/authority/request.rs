@@ -42,7 +42,6 @@ pub struct Request {
 }
 
 impl Request {
-    /// A request with the defaults.
     pub fn new(role: Role, name: &str) -> Self {
         let (name, key_type) = (name.trim().into(), KeyType::default());
         Self { role, name, hosts: Vec::new(), key_type, validity: 2 * YEAR, starts: None }

@@ -4,20 +4,18 @@ use std::time::SystemTime;
 use super::Record;
 
 /// How an issued certificate stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Status {
-    /// In force.
     Valid,
     /// In force, but due for renewal.
     Expiring,
-    /// Past its end.
     Expired,
-    /// Before its start.
+    #[strum(to_string = "not yet valid")]
     NotYetValid,
     /// Its holder has a later one.
     Superseded,
-    /// Withdrawn.
     Revoked,
 }
 
@@ -39,17 +37,5 @@ impl Status {
             _ => Self::Valid,
         };
         records.iter().enumerate().map(status).collect()
-    }
-
-    /// Such as `not yet valid`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Valid => "valid",
-            Self::Expiring => "expiring",
-            Self::Expired => "expired",
-            Self::NotYetValid => "not yet valid",
-            Self::Superseded => "superseded",
-            Self::Revoked => "revoked",
-        }
     }
 }

@@ -12,10 +12,8 @@ use tagvouch_text::safe;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ImportError {
-    /// The operating system refused.
     #[error("cannot read {}: {}", safe::path(.0), .1)]
     Read(PathBuf, io::Error),
-    /// The file cannot be used as a whole.
     #[error("cannot import {}: {}", safe::path(.0), safe::for_terminal(&.1.to_string()))]
     File(PathBuf, FileError),
     /// Some rows are bad, or the registry failed.
@@ -30,40 +28,32 @@ pub enum FileError {
     /// Reading failed part of the way through.
     #[error(transparent)]
     Io(#[from] io::Error),
-    /// It has no rows.
     #[error("it is empty")]
     Empty,
-    /// It is neither text nor xlsx, but this.
     #[error("it is {0}; save it as plain xlsx or CSV")]
     OtherFormat(&'static str),
-    /// This line is not text in the expected encoding.
     #[error(
         "line {0} is not text in {1}; save the file as xlsx or as Excel's \"CSV UTF-8\", or name \
          its encoding"
     )]
     NotText(u64, Encoding),
-    /// The quoted cell that starts on this line runs into other rows.
     #[error(
         "a quote on line {0} is not closed, or its row is past the limit of 64 KiB; inside a quoted \
          cell, write a quote twice"
     )]
     OpenQuote(u64),
-    /// The workbook's archive or XML is malformed.
     #[error("the workbook is damaged; open it in a spreadsheet program and save it again")]
     Damaged,
     /// It is past the limit that the text names.
     #[error("{0}")]
     TooLarge(String),
-    /// A sheet was named for a text file.
     #[error("it is not a workbook, so it has no sheets")]
     NoSheets,
-    /// The sheet that was named is not among those listed.
     #[error("it has no sheet {0:?}, only {1}")]
     NoSuchSheet(String, String),
     /// No sheet was named, and each of those listed could be meant.
     #[error("{0} all hold tags")]
     SeveralSheets(String),
-    /// It is neither a headed table nor a bare list.
     #[error(
         "no column is named `epc` in the first 100 rows; start with a header such as `epc,label`, \
          separated by commas, semicolons, tabs or bars"
@@ -81,16 +71,13 @@ pub enum FileError {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum RowError {
-    /// The cell holds no value.
     #[error("the cell holds an error or a formula without a saved result; enter the value")]
     NoValue,
-    /// A spreadsheet made a number of the hex for this.
     #[error(
         "a spreadsheet turned this {0} into a number (such as 3.03E+23), which loses digits; format \
          the column as Text and enter the values again from their source"
     )]
     LostDigits(&'static str),
-    /// A label is stored otherwise than it is shown.
     #[error(
         "the cell is a date or a formatted number, which is not stored as it is shown; format the \
          column as Text and enter it again"

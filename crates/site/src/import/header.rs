@@ -1,5 +1,6 @@
 //! Which column is which.
 
+use strum::{EnumCount, IntoEnumIterator};
 use tagvouch_registry::Column;
 
 use super::row::{Row, column_letters};
@@ -10,8 +11,8 @@ const DERIVED_COLUMN: &str = "usermemory";
 
 #[derive(Default)]
 pub(super) struct Header {
-    /// The place of each of [`Column::ALL`].
-    places: [Option<usize>; Column::ALL.len()],
+    /// The place of each column, by its discriminant.
+    places: [Option<usize>; Column::COUNT],
     /// The places of all named columns, in order.
     named: Vec<usize>,
     pub(super) width: Option<usize>,
@@ -48,7 +49,7 @@ impl Header {
             let shown = values::quoted(cell.text).unwrap_or_else(|| column_letters(cell.column));
             let missed =
                 |column: &Column| header.place(*column).is_none() && resembles(cell.text, *column);
-            if let Some(meant) = Column::ALL.into_iter().find(missed).map(Column::name) {
+            if let Some(meant) = Column::iter().find(missed).map(Column::name) {
                 return ambiguous(format!(
                     "the column {shown} looks like `{meant}`; name it `{meant}` to use it, or \
                      something unlike that to have it ignored"
@@ -64,7 +65,7 @@ impl Header {
     }
 
     pub(super) fn column_at(&self, place: usize) -> Option<Column> {
-        Column::ALL.into_iter().find(|&column| self.place(column) == Some(place))
+        Column::iter().find(|&column| self.place(column) == Some(place))
     }
 
     pub(super) fn is_named(&self, place: usize) -> bool {
@@ -87,7 +88,7 @@ pub(super) fn names_epc(text: &str) -> bool {
 fn column_named(text: &str) -> Option<Column> {
     let name = squeezed(text);
     let name = name.strip_suffix("hex").unwrap_or(&name);
-    Column::ALL.into_iter().find(|column| squeezed(column.name()) == name)
+    Column::iter().find(|column| squeezed(column.name()) == name)
 }
 
 fn squeezed(text: &str) -> String {

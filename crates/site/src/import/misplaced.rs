@@ -1,6 +1,7 @@
 //! Values that have slipped into another column. A key would be shown there as a label or a TID,
 //! and the tag would be enrolled without it.
 
+use strum::IntoEnumIterator;
 use tagvouch_auth::{Carriers, Scheme};
 use tagvouch_registry::{Column, Flaw};
 use tagvouch_text::hex;
@@ -16,7 +17,7 @@ const LENIENT: [Column; 2] = [Column::Label, Column::Tid];
 
 /// Refuses a row in which a column is empty while another holds what looks like its value.
 pub(super) fn check(row: &Row, header: &Header, scheme: &dyn Scheme) -> Result<(), Flaw> {
-    for meant in Column::ALL {
+    for meant in Column::iter() {
         let Some(place) = header.place(meant).filter(|&place| row.cell(place).is_none()) else {
             continue;
         };

@@ -27,7 +27,7 @@ use crate::key_origin;
 use row::{Row, Rows};
 use table::Table;
 use text::TextRows;
-use xlsx::Workbook;
+use xlsx::{Seekable, Workbook};
 
 pub use error::{FileError, ImportError, RowError};
 
@@ -37,12 +37,14 @@ const MAX_ROWS: u64 = 10_000_000;
 /// A workbook's index is at its end, so one that comes through a pipe is held in memory.
 const MAX_PIPED_WORKBOOK: u64 = 128 << 20;
 
+const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+const OLE_MAGIC: &[u8] = b"\xD0\xCF\x11\xE0";
+
 /// Progress is counted in steps, of which reading takes the first part.
 const STEPS: u64 = 1000;
 const READING_STEPS: u64 = 450;
 const ROWS_PER_REPORT: u64 = 4096;
 
-/// How to import a file.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ImportOptions {
@@ -56,7 +58,6 @@ pub struct ImportOptions {
     pub dry_run: bool,
 }
 
-/// How far an import has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {
@@ -79,8 +80,10 @@ pub fn import(
 ) -> Result<Enrolled, ImportError> {
     let file = File::open(path).map_err(unreadable(path))?;
     let metadata = file.metadata().map_err(unreadable(path))?;
-    let size = metadata.is_file().then_some(metadata.len());
-    Import { registry, path, options, progress }.run(file, size)
+    let mut import = Import { registry, path, options, progress };
+    let staged =
+        if metadata.is_file() { import.file(file, metadata.len()) } else { import.pipe(file) };
+    import.merge(staged?)
 }
 
 /// As [`import`], for a file that is in memory. `name` is only for messages.
@@ -90,35 +93,22 @@ pub fn import_bytes(
     bytes: &[u8],
     options: &ImportOptions,
 ) -> Result<Enrolled, ImportError> {
-    let file = Cursor::new(Zeroizing::new(bytes.to_vec()));
-    Import { registry, path: name.as_ref(), options, progress: &mut |_| {} }
-        .run(file, Some(bytes.len() as u64))
+    let mut import = Import { registry, path: name.as_ref(), options, progress: &mut |_| {} };
+    let staged = import.file(Cursor::new(bytes), bytes.len() as u64)?;
+    import.merge(staged)
 }
 
 /// As [`import`], for a stream such as standard input. `name` is only for messages.
 pub fn import_stream(
     registry: &Registry,
     name: &str,
-    stream: impl Read + 'static,
+    stream: impl Read,
     options: &ImportOptions,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Enrolled, ImportError> {
-    Import { registry, path: name.as_ref(), options, progress }.run(Pipe(stream), None)
-}
-
-/// A stream in the place of a file. An import seeks only where it knows the size.
-struct Pipe<R>(R);
-
-impl<R: Read> Read for Pipe<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer)
-    }
-}
-
-impl<R> Seek for Pipe<R> {
-    fn seek(&mut self, _: io::SeekFrom) -> io::Result<u64> {
-        Err(io::ErrorKind::NotSeekable.into())
-    }
+    let mut import = Import { registry, path: name.as_ref(), options, progress };
+    let staged = import.pipe(stream)?;
+    import.merge(staged)
 }
 
 struct Import<'a> {
@@ -137,71 +127,61 @@ struct Staged<'a> {
 }
 
 impl<'a> Import<'a> {
-    /// Without a size, the file is a pipe.
-    fn run(
-        mut self,
-        mut file: impl Read + Seek + 'static,
-        size: Option<u64>,
-    ) -> Result<Enrolled, ImportError> {
-        let (mut start, refused) = (Zeroizing::new(Vec::new()), refused(self.path));
-        file.by_ref().take(512).read_to_end(&mut start).map_err(unreadable(self.path))?;
-        let staged = match &start[..] {
-            [b'P', b'K', 3, 4, ..] => self.workbook(file, start, size),
-            [0xD0, 0xCF, 0x11, 0xE0, ..] => {
-                Err(refused(FileError::OtherFormat("an old .xls file or has a password")))
-            }
-            _ if self.options.sheet.is_some() => Err(refused(FileError::NoSheets)),
-            _ => self.text(file, &start, size),
-        }?;
-        self.merge(staged)
-    }
-
-    fn text(
-        &mut self,
-        mut file: impl Read + Seek,
-        start: &[u8],
-        size: Option<u64>,
-    ) -> Result<Staged<'a>, ImportError> {
+    fn file(&mut self, mut file: impl Read + Seek, size: u64) -> Result<Staged<'a>, ImportError> {
         let (refused, unreadable) = (refused(self.path), unreadable(self.path));
+        let start = self.read_start(&mut file)?;
+        if start.starts_with(ZIP_MAGIC) {
+            return self.workbook(&mut BufReader::new(file), size);
+        }
         let source = Source::Text(self.path.display().to_string());
         let encoding = self.options.encoding;
         let after_start = io::SeekFrom::Start(start.len() as u64);
-        if size.is_some_and(|size| size > 2 * MAX_ROWS) {
+        if size > 2 * MAX_ROWS {
             // Counting is many times quicker than enrolling, so too long a file is refused first.
             if text::count_line_ends(start.chain(&mut file)).map_err(&unreadable)? >= MAX_ROWS {
                 file.seek(after_start).map_err(&unreadable)?;
-                let mut rows = TextRows::new(start, &mut file, size, encoding).map_err(&refused)?;
+                let mut rows =
+                    TextRows::new(&start, &mut file, None, encoding).map_err(&refused)?;
                 Table::new(&mut rows, &source).and_then(Table::skip_all).map_err(&refused)?;
             }
             file.seek(after_start).map_err(&unreadable)?;
         }
-        let mut rows = TextRows::new(start, file, size, encoding).map_err(refused)?;
+        let mut rows = TextRows::new(&start, file, Some(size), encoding).map_err(refused)?;
         self.rows(&mut rows, source, Vec::new())
     }
 
-    fn workbook(
-        &mut self,
-        file: impl Read + Seek + 'static,
-        mut bytes: Zeroizing<Vec<u8>>,
-        size: Option<u64>,
-    ) -> Result<Staged<'a>, ImportError> {
-        let refused = refused(self.path);
-        let workbook = match size {
-            Some(size) => Workbook::open(Box::new(BufReader::new(file)), size),
-            None => {
-                let read = file.take(MAX_PIPED_WORKBOOK).read_to_end(&mut bytes);
-                read.map_err(unreadable(self.path))?;
-                match bytes.len() as u64 {
-                    size @ ..=MAX_PIPED_WORKBOOK => {
-                        Workbook::open(Box::new(Cursor::new(bytes)), size)
-                    }
-                    _ => Err(FileError::TooLarge(
-                        "a piped workbook is limited to 128 MiB; name the file instead".into(),
-                    )),
-                }
-            }
+    fn pipe(&mut self, mut pipe: impl Read) -> Result<Staged<'a>, ImportError> {
+        let (mut bytes, refused) = (self.read_start(&mut pipe)?, refused(self.path));
+        if !bytes.starts_with(ZIP_MAGIC) {
+            let source = Source::Text(self.path.display().to_string());
+            let rows = TextRows::new(&bytes, pipe, None, self.options.encoding);
+            return self.rows(&mut rows.map_err(refused)?, source, Vec::new());
+        }
+        pipe.take(MAX_PIPED_WORKBOOK).read_to_end(&mut bytes).map_err(unreadable(self.path))?;
+        if bytes.len() as u64 > MAX_PIPED_WORKBOOK {
+            let problem = "a piped workbook is limited to 128 MiB; name the file instead";
+            return Err(refused(FileError::TooLarge(problem.into())));
+        }
+        self.workbook(&mut Cursor::new(&bytes[..]), bytes.len() as u64)
+    }
+
+    /// Reads enough to tell the format, and refuses one that does not suit.
+    fn read_start(&self, file: impl Read) -> Result<Zeroizing<Vec<u8>>, ImportError> {
+        let mut start = Zeroizing::new(Vec::new());
+        file.take(512).read_to_end(&mut start).map_err(unreadable(self.path))?;
+        let problem = if start.starts_with(OLE_MAGIC) {
+            FileError::OtherFormat("an old .xls file or has a password")
+        } else if self.options.sheet.is_some() && !start.starts_with(ZIP_MAGIC) {
+            FileError::NoSheets
+        } else {
+            return Ok(start);
         };
-        let mut workbook = workbook.map_err(&refused)?;
+        Err(refused(self.path)(problem))
+    }
+
+    fn workbook(&mut self, file: &mut dyn Seekable, size: u64) -> Result<Staged<'a>, ImportError> {
+        let refused = refused(self.path);
+        let mut workbook = Workbook::open(file, size).map_err(&refused)?;
         let (sheet, notes) = workbook.choose(self.options.sheet.as_deref()).map_err(&refused)?;
         let name = format!("sheet {} of {}", workbook.shown_name(sheet), self.path.display());
         self.rows(&mut workbook.rows(sheet).map_err(refused)?, Source::Sheet(name), notes)

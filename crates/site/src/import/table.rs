@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
+use strum::IntoEnumIterator;
 use tagvouch_registry::{Column, Flaw, KeyOrigin, NewTag, Source};
 
 use super::header::{Header, names_epc};
@@ -19,6 +20,11 @@ pub(super) struct Table<'a> {
     header_row: u64,
     unit: &'static str,
     tags: u64,
+    left_out: LeftOut,
+}
+
+#[derive(Default)]
+struct LeftOut {
     titles: Skipped,
     comments: Skipped,
     repeated_headers: Skipped,
@@ -84,19 +90,8 @@ impl<'a> Table<'a> {
             None if rows.is_empty() => return Err(FileError::Empty),
             None => return Err(FileError::NoHeader),
         };
-        let (titles, comments, repeated_headers, unnamed_columns) = Default::default();
-        Ok(Self {
-            reader,
-            ahead: rows.into(),
-            header,
-            header_row,
-            unit,
-            tags: 0,
-            titles,
-            comments,
-            repeated_headers,
-            unnamed_columns,
-        })
+        let (ahead, left_out) = (rows.into(), LeftOut::default());
+        Ok(Self { reader, ahead, header, header_row, unit, tags: 0, left_out })
     }
 
     /// Fills `row` with the next row that should be a tag, or returns false at the end.
@@ -111,15 +106,14 @@ impl<'a> Table<'a> {
             let has_epc =
                 || row.cell(epc_place).is_some_and(|cell| values::is_surely_epc(cell.text));
             if self.header.is_repeated_by(row) {
-                self.repeated_headers.add(row);
+                self.left_out.repeated_headers.add(row);
             } else if is_comment(row, epc_place) {
-                self.comments.add(row);
+                self.left_out.comments.add(row);
             } else if row.number < self.header_row && !has_epc() {
-                self.titles.add(row);
+                self.left_out.titles.add(row);
             } else if self.tags == MAX_ROWS {
-                return Err(FileError::TooLarge(
-                    "it has more than the limit of 10 million rows; split it".into(),
-                ));
+                let problem = "it has more than the limit of 10 million rows; split it";
+                return Err(FileError::TooLarge(problem.into()));
             } else {
                 self.tags += 1;
                 return Ok(true);
@@ -137,17 +131,15 @@ impl<'a> Table<'a> {
     pub(super) fn tag(&mut self, row: &Row, site_name: &str) -> Result<(NewTag, KeyOrigin), Flaw> {
         let whole_row = |cause| Err(RowError::Misplaced(cause).at(None));
         if row.number < self.header_row {
-            return whole_row(format!(
-                "a tag stands above the header in {} {}",
-                self.unit, self.header_row
-            ));
+            let Self { unit, header_row, .. } = self;
+            return whole_row(format!("a tag stands above the header in {unit} {header_row}"));
         }
         for cell in row.cells().filter(|cell| !self.header.is_named(cell.column)) {
             if self.header.width.is_some_and(|width| cell.column >= width) {
                 let fix = "put quotes round a cell that holds the separator";
                 return whole_row(format!("more cells than the header has columns; {fix}"));
             }
-            self.unnamed_columns.insert(cell.column);
+            self.left_out.unnamed_columns.insert(cell.column);
         }
         let cell_in = |column| row.cell(self.header.place(column)?);
         let tag = values::tag(cell_in).map_err(|flaw| {
@@ -166,7 +158,7 @@ impl<'a> Table<'a> {
     }
 
     pub(super) fn absent_columns(&self) -> Vec<Column> {
-        Column::ALL.into_iter().filter(|&column| self.header.place(column).is_none()).collect()
+        Column::iter().filter(|&column| self.header.place(column).is_none()).collect()
     }
 
     /// Makes the last checks, and says what was left out.
@@ -177,18 +169,21 @@ impl<'a> Table<'a> {
             let within = |column: &Column| {
                 self.header.place(*column).is_some_and(|place| block.columns.contains(&place))
             };
-            if let Some(column) = Column::ALL.into_iter().find(within) {
+            if let Some(column) = Column::iter().find(within) {
                 return Err(FileError::Merged(column, block.last_row));
             }
         }
-        let unnamed =
-            self.unnamed_columns.iter().map(|&at| format!("{} (unnamed)", column_letters(at)));
+        let unnamed = self
+            .left_out
+            .unnamed_columns
+            .iter()
+            .map(|&at| format!("{} (unnamed)", column_letters(at)));
         let ignored: Vec<_> = self.header.ignored.iter().cloned().chain(unnamed).collect();
         let notes = [
             (!ignored.is_empty()).then(|| format!("ignored {}", listed("column", &ignored))),
-            self.titles.note("title row", self.unit),
-            self.comments.note("comment", self.unit),
-            self.repeated_headers.note("repeated header", self.unit),
+            self.left_out.titles.note("title row", self.unit),
+            self.left_out.comments.note("comment", self.unit),
+            self.left_out.repeated_headers.note("repeated header", self.unit),
             (self.tags == 0).then(|| "the file has a header but no tags".into()),
         ];
         Ok(notes.into_iter().flatten().collect())

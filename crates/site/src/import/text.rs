@@ -247,13 +247,11 @@ impl Lines<'_> {
         } else if self.bytes.contains(&0) {
             return Err(not_text());
         } else if self.bytes.len() > MAX_ROW_LEN {
-            return Err(FileError::TooLarge(format!(
-                "line {number} is longer than the limit of 64 KiB"
-            )));
+            let problem = format!("line {number} is longer than the limit of 64 KiB");
+            return Err(FileError::TooLarge(problem));
         } else if number > MAX_LINES {
-            return Err(FileError::TooLarge(
-                "it has more lines than the limit of 10 million rows allows".into(),
-            ));
+            let problem = "it has more lines than the limit of 10 million rows allows";
+            return Err(FileError::TooLarge(problem.into()));
         }
         let text = std::str::from_utf8(&self.bytes).map_err(|_| not_text())?;
         if self.encoding != Encoding::default() && text.contains(char::REPLACEMENT_CHARACTER) {

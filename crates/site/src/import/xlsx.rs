@@ -1,9 +1,9 @@
 //! Workbooks, and the choice of their sheet.
 
-use std::collections::HashSet;
 use std::io::{Read, Seek};
 
 use calamine::{Reader, Sheet, SheetType, SheetVisible, Xlsx};
+use itertools::Itertools;
 
 use super::row::Rows;
 use super::sheet::SheetRows;
@@ -14,21 +14,20 @@ use super::{FileError, values};
 pub(super) trait Seekable: Read + Seek {}
 impl<T: Read + Seek> Seekable for T {}
 
-pub(super) struct Workbook {
-    xlsx: Xlsx<Box<dyn Seekable>>,
+pub(super) struct Workbook<'a> {
+    xlsx: Xlsx<&'a mut dyn Seekable>,
     sheets: Vec<Sheet>,
     contents: Contents,
 }
 
-impl Workbook {
-    pub(super) fn open(mut file: Box<dyn Seekable>, size: u64) -> Result<Self, FileError> {
-        let contents = xlsx_limits::check(&mut file, size)?;
+impl<'a> Workbook<'a> {
+    pub(super) fn open(file: &'a mut dyn Seekable, size: u64) -> Result<Self, FileError> {
+        let contents = xlsx_limits::check(&mut *file, size)?;
         file.rewind()?;
         let xlsx = Xlsx::new(file).map_err(damaged)?;
         let mut sheets = xlsx.sheets_metadata().to_vec();
         // calamine finds a sheet by its name, so a second one could lead to a part unchecked.
-        let names: HashSet<_> = sheets.iter().map(|sheet| &sheet.name).collect();
-        if names.is_empty() || names.len() < sheets.len() {
+        if sheets.is_empty() || !sheets.iter().map(|sheet| &sheet.name).all_unique() {
             return Err(FileError::Damaged);
         }
         sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet);

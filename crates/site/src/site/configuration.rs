@@ -65,32 +65,28 @@ impl Configuration {
             return Err(SiteError::Version(folder.join(CONFIGURATION), version));
         }
         let written: Written = toml::from_str(text).map_err(unparsed)?;
-        let registry = match written.registry.map(|table| (table.span(), table.into_inner())) {
+        let registry = match written.registry {
             None => Location::File(folder.join(REGISTRY)),
-            Some((
-                _,
-                WrittenRegistry { file: None, url: Some(url), password_file, password_env, ca },
-            )) => {
-                let server = Server::parse(url.get_ref());
-                let mut server = server.map_err(|error| invalid(url.span(), &error.to_string()))?;
-                server.password_file = password_file;
-                server.password_env = password_env;
-                server.ca = ca.or(server.ca);
-                server.resolve(folder);
-                server.into()
-            }
-            Some((
-                _,
-                WrittenRegistry {
-                    file: Some(file),
-                    url: None,
-                    password_file: None,
-                    password_env: None,
-                    ca: None,
-                },
-            )) => Location::File(folder.join(file)),
-            Some((span, _)) => {
-                return Err(invalid(span, "[registry] has a url, or else only a file"));
+            Some(table) => {
+                let span = table.span();
+                let WrittenRegistry { file, url, password_file, password_env, ca } =
+                    table.into_inner();
+                let has_server_keys =
+                    password_file.is_some() || password_env.is_some() || ca.is_some();
+                match (file, url) {
+                    (Some(file), None) if !has_server_keys => Location::File(folder.join(file)),
+                    (None, Some(url)) => {
+                        let server = Server::parse(url.get_ref());
+                        let mut server =
+                            server.map_err(|it| invalid(url.span(), &it.to_string()))?;
+                        server.password_file = password_file;
+                        server.password_env = password_env;
+                        server.ca = ca.or(server.ca);
+                        server.resolve(folder);
+                        server.into()
+                    }
+                    _ => return Err(invalid(span, "[registry] has a url, or else only a file")),
+                }
             }
         };
         let passphrase_file = written.passphrase_file.map(|file| folder.join(file));

@@ -47,13 +47,13 @@ impl Context<'_> {
         for (Record { certificate, revoked, .. }, status) in records.iter().zip(statuses) {
             if self.json {
                 let mut object = to_json(certificate);
-                object["status"] = status.name().into();
+                object["status"] = status.to_string().into();
                 object["revoked"] = revoked.map(format_time).into();
                 out!("{}", json_line(&object))?;
             }
             let CertificateInfo { name, role, not_after, key_type, serial, names, .. } =
                 certificate.clone();
-            let (status, key) = (status.name().into(), key_type.to_string());
+            let (status, key) = (status.to_string(), key_type.to_string());
             rows.push([name, or_dash(role), status, day(not_after), key, serial, names.join(", ")]);
         }
         if !self.json {
