@@ -1,4 +1,3 @@
-use std::fmt;
 use std::sync::Arc;
 
 use tagvouch_crypto::Key;
@@ -54,10 +53,12 @@ pub trait Backend {
 }
 
 /// One tag as a back end holds it.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, derive_more::Debug)]
 pub struct Enrolled {
     pub(crate) epc: Vec<u8>,
+    #[debug(skip)]
     pub(crate) key: Key,
+    #[debug(skip)]
     pub(crate) state: Zeroizing<Vec<u8>>,
 }
 
@@ -77,11 +78,5 @@ impl Enrolled {
     /// Its state when it was looked up.
     pub fn state(&self) -> &[u8] {
         &self.state
-    }
-}
-
-impl fmt::Debug for Enrolled {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Enrolled").field("epc", &self.epc).finish_non_exhaustive()
     }
 }

@@ -2,7 +2,7 @@ use std::any::Any;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
-use std::{fmt, thread};
+use std::thread;
 
 use tagvouch_crypto::Key;
 use zeroize::Zeroizing;
@@ -16,6 +16,8 @@ const TAGS_PER_THREAD: usize = 1 << 16;
 const TABLES_KEPT: usize = 2;
 
 /// The tags of one scheme, laid out in memory for searching. It is also a [`Backend`] by itself.
+#[derive(derive_more::Debug)]
+#[debug("Population({} tags of {})", self.len(), scheme.name())]
 pub struct Population {
     scheme: &'static dyn Scheme,
     key_len: usize,
@@ -218,11 +220,5 @@ impl Backend for Population {
             self.set_state(&tag.epc, state);
         }
         Ok(unchanged)
-    }
-}
-
-impl fmt::Debug for Population {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Population({} tags of {})", self.len(), self.scheme.name())
     }
 }

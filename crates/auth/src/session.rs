@@ -1,5 +1,4 @@
 use std::borrow::Cow;
-use std::fmt;
 use std::time::SystemTime;
 
 use rand::CryptoRng;
@@ -14,6 +13,8 @@ use crate::{
 /// [`begin`](Self::begin) gives the first request. Carry each request to the tag once, and pass
 /// what came of it to [`handle_reply`](Self::handle_reply). A session may be dropped at any point:
 /// whatever the tag has heard, the back end can still follow it.
+#[derive(derive_more::Debug)]
+#[debug("Session {{ scheme: {scheme:?}, .. }}")]
 pub struct Session {
     scheme: &'static dyn Scheme,
     epc: Option<Vec<u8>>,
@@ -45,7 +46,8 @@ pub enum Progress {
 }
 
 /// A message for the tag.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, derive_more::Debug)]
+#[debug("Request(step {step}, {} bytes)", message.len())]
 pub struct Request {
     /// Its place in the run, from 0.
     pub step: u8,
@@ -151,17 +153,5 @@ impl Session {
         self.trace.exchanges.push(Exchange { sent_bytes: message.len(), ..Exchange::default() });
         self.waiting = waiting;
         Progress::Send(self, Request { step, message, answer_len })
-    }
-}
-
-impl fmt::Debug for Session {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Session").field("scheme", &self.scheme).finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for Request {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Request(step {}, {} bytes)", self.step, self.message.len())
     }
 }

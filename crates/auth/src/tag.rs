@@ -1,5 +1,3 @@
-use std::fmt;
-
 use rand::Rng;
 use tagvouch_crypto::{Algorithm, Engine, EngineError, Key, Task};
 use zeroize::Zeroizing;
@@ -8,6 +6,8 @@ use crate::bytes::{Block, first, same};
 use crate::{Identity, KeyPair, Primitive, Scheme, TagWork};
 
 /// A tag half on its engine.
+#[derive(derive_more::Debug)]
+#[debug("Tag {{ engine: {:?}, .. }}", engine.name())]
 pub struct Tag {
     half: Box<dyn TagHalf>,
     engine: Box<dyn Engine>,
@@ -158,10 +158,4 @@ pub(crate) fn sized<const N: usize>(message: &[u8]) -> Result<[u8; N], Refusal> 
 /// The empty answer by which a tag accepts the reader, if its proof is the expected one.
 pub(crate) fn accept(proof: &[u8], expected: &[u8]) -> Result<Vec<u8>, Refusal> {
     same(proof, expected).then(Vec::new).ok_or(Refusal::WrongProof)
-}
-
-impl fmt::Debug for Tag {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Tag").field("engine", &self.engine.name()).finish_non_exhaustive()
-    }
 }

@@ -13,7 +13,6 @@ mod guard;
 mod problem;
 mod rate;
 mod server;
-mod stall;
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};

@@ -14,15 +14,15 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::{self, JoinSet};
 use tokio::time::{sleep, timeout};
+use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
-
-use crate::stall::Impatient;
 
 /// Well under the usual limit of 1,024 open files, which the readers' links share.
 const MOST_CONNECTIONS: usize = 256;
 const MOST_FROM_ONE_ADDRESS: usize = 64;
 /// For the handshake, for a request's head, and between requests.
 const HEAD_PATIENCE: Duration = Duration::from_secs(10);
+/// For a client that has stopped reading, which HTTP's own timeouts do not cover.
 const WRITE_PATIENCE: Duration = Duration::from_secs(30);
 const MOST_HEAD_BYTES: usize = 32 << 10;
 /// For the requests that are under way when the console stops.
@@ -83,7 +83,8 @@ impl Connection {
 
     async fn serve(self, stream: impl AsyncRead + AsyncWrite + Unpin) {
         let Self { ends, router, stop } = self;
-        let stream = TokioIo::new(Impatient::new(stream, WRITE_PATIENCE));
+        let mut stream = TimeoutWriter::new(stream);
+        stream.set_timeout(Some(WRITE_PATIENCE));
         let router = TowerToHyperService::new(router);
         let service = service_fn(move |mut request| {
             request.extensions_mut().insert(ends);
@@ -93,7 +94,7 @@ impl Connection {
             .timer(TokioTimer::new())
             .header_read_timeout(HEAD_PATIENCE)
             .max_header_size(MOST_HEAD_BYTES)
-            .serve_connection(stream, service);
+            .serve_connection(TokioIo::new(Box::pin(stream)), service);
         let mut connection = std::pin::pin!(connection);
         // A connection that fails concerns only its client.
         if stop.run_until_cancelled(connection.as_mut()).await.is_none() {

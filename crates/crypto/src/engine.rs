@@ -1,7 +1,6 @@
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::fmt;
 
 use crate::Algorithm;
 
@@ -18,8 +17,10 @@ pub trait Engine: Send {
 }
 
 /// One algorithm on one input.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::Debug)]
 #[non_exhaustive]
+// Shows no bytes: a hash's input is often a key too.
+#[debug("Task {{ algorithm: {algorithm:?}, input_len: {}, decrypt: {decrypt}, .. }}", input.len())]
 pub struct Task<'a> {
     pub algorithm: Algorithm,
     /// Empty for a hash.
@@ -60,17 +61,6 @@ impl<'a> Task<'a> {
             return Err(EngineError::NoTag { algorithm, found });
         }
         Ok(())
-    }
-}
-
-impl fmt::Debug for Task<'_> {
-    /// Shows no bytes: a hash's input is often a key too.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Task")
-            .field("algorithm", &self.algorithm)
-            .field("input_len", &self.input.len())
-            .field("decrypt", &self.decrypt)
-            .finish_non_exhaustive()
     }
 }
 

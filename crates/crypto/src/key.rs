@@ -1,10 +1,9 @@
-use core::fmt;
-
 use subtle::ConstantTimeEq;
 use zeroize::{Zeroize, ZeroizeOnDrop};
 
 /// A secret of 1 to 32 bytes: wiped on drop, compared in constant time, never printed.
-#[derive(Clone, ZeroizeOnDrop)]
+#[derive(Clone, ZeroizeOnDrop, derive_more::Debug)]
+#[debug("Key({len} bytes)")]
 pub struct Key {
     bytes: [u8; Key::MAX_LEN],
     len: u8,
@@ -48,12 +47,6 @@ impl PartialEq for Key {
 }
 
 impl Eq for Key {}
-
-impl fmt::Debug for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Key({} bytes)", self.len)
-    }
-}
 
 #[cfg(test)]
 mod tests {

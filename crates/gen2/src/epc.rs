@@ -6,7 +6,8 @@ use std::str::FromStr;
 use tagvouch_text::hex::{self, HexError};
 
 /// A tag's identifier as it travels over the air: up to 31 words of 16 bits.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::Debug)]
+#[debug("Epc({self})")]
 pub struct Epc {
     len: u8,
     bytes: [u8; Epc::MAX_LEN],
@@ -66,12 +67,6 @@ impl FromStr for Epc {
 impl fmt::Display for Epc {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&hex::encode(self.as_bytes()))
-    }
-}
-
-impl fmt::Debug for Epc {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Epc({self})")
     }
 }
 

@@ -1,4 +1,3 @@
-use std::fmt;
 use std::sync::Arc;
 
 use chacha20::ChaCha20Rng;
@@ -16,6 +15,8 @@ use crate::{Encoding, Lwe, Protocol, Rejection, Suite, encoding, kem, lwe, noise
 pub type Id = [u8; 12];
 
 /// The back end's key, with the public key that goes into tags.
+#[derive(derive_more::Debug)]
+#[debug("SecretKey({suite})")]
 pub struct SecretKey {
     suite: Suite,
     /// The root of the key and of Protocol 2's stored ciphertexts.
@@ -51,10 +52,11 @@ pub struct Reply {
 }
 
 /// Who a reply says that its tag is.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 pub struct Claim<'a> {
     /// The identity. Anyone with the public key could have encrypted it.
     pub id: Id,
+    #[debug(skip)]
     proof: Option<(kem::Proof, &'a [u8])>,
 }
 
@@ -241,16 +243,4 @@ fn randomised(
 
 fn ring_message(id: &Id) -> ring::Message {
     *encoding::with_check(id).first_chunk().expect("the check is longer than the room for it")
-}
-
-impl fmt::Debug for SecretKey {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "SecretKey({})", self.suite)
-    }
-}
-
-impl fmt::Debug for Claim<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Claim").field("id", &self.id).finish_non_exhaustive()
-    }
 }

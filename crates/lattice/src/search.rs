@@ -1,5 +1,7 @@
 //! The sweep of the paper's section 6.4, under the user's limits.
 
+use smart_default::SmartDefault;
+
 use crate::model::Metrics;
 use crate::security::Security;
 use crate::{Design, Error, Params};
@@ -10,18 +12,22 @@ const MULTIPLIERS: [u32; 4] = [1, 2, 3, 4];
 const DELTAS: [f64; 6] = [1.003, 1.005, 1.007, 1.009, 1.011, 1.013];
 
 /// What a design must meet. The default limits only the error rate, as the paper does.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, SmartDefault)]
 pub struct Limits {
     /// The least core-SVP cost.
     pub min_bits: f64,
     /// The least of the paper's "security level".
     pub min_dimension: f64,
     /// The highest chance of a wrong letter.
+    #[default(0.009)]
     pub max_letter_error: f64,
     /// The longest time to encrypt 96 bits.
+    #[default(f64::INFINITY)]
     pub max_id_time_ms: f64,
+    #[default(f64::INFINITY)]
     pub max_rom_ge: f64,
     /// The most ciphertext bits for each message bit.
+    #[default(f64::INFINITY)]
     pub max_blowup: f64,
 }
 
@@ -41,19 +47,6 @@ pub struct Found {
     pub feasible: usize,
     /// Those that no other beats in whole bits of security, ROM and time at once; the weakest first.
     pub front: Vec<Candidate>,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            min_bits: 0.0,
-            min_dimension: 0.0,
-            max_letter_error: 0.009,
-            max_id_time_ms: f64::INFINITY,
-            max_rom_ge: f64::INFINITY,
-            max_blowup: f64::INFINITY,
-        }
-    }
 }
 
 /// Tries about a million parameter sets on a circuit with these adders and this clock. Each has a

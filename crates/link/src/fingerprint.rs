@@ -12,7 +12,8 @@ use crate::InvalidSetting;
 ///
 /// It parses from hex in either case, with or without colons and a `sha256:` or
 /// `sha256 Fingerprint=` label.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, derive_more::Debug)]
+#[debug("{self}")]
 pub struct Fingerprint([u8; 32]);
 
 impl Fingerprint {
@@ -25,12 +26,6 @@ impl Fingerprint {
 impl fmt::Display for Fingerprint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0.map(|byte| hex::encode(&[byte])).join(":"))
-    }
-}
-
-impl fmt::Debug for Fingerprint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }
 

@@ -1,11 +1,11 @@
 //! An open connection.
 
+use std::io;
 use std::net::SocketAddr;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::{Duration, SystemTime};
-use std::{fmt, io};
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
@@ -26,6 +26,8 @@ use crate::{CertificateInfo, LinkError};
 /// In TLS 1.3 a dialer learns only at its first read that its certificate was refused. That read,
 /// and any after the peer's certificate is revoked, fails with an error that displays the
 /// explanation; [`LinkError::from`] recovers its kind.
+#[derive(derive_more::Debug)]
+#[debug("Link({info:?})")]
 pub struct Link {
     /// The error takes the stream's place, which closes the socket.
     stream: Result<Box<dyn Stream>, LinkError>,
@@ -192,11 +194,5 @@ impl AsyncWrite for Link {
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         self.poll(Direction::Write, context, |stream, context| stream.poll_shutdown(context))
-    }
-}
-
-impl fmt::Debug for Link {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Link").field(&self.info).finish()
     }
 }

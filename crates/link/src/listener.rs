@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 use std::future::poll_fn;
+use std::io;
 use std::net::SocketAddr;
 use std::sync::{Arc, Weak};
 use std::task::Poll;
 use std::time::{Duration, Instant};
-use std::{fmt, io};
 
 use itertools::Itertools;
 use tokio::net::{TcpListener, TcpStream};
@@ -33,6 +33,8 @@ type Outcome = Result<Link, LinkError>;
 ///
 /// Handshakes run in the background, at most 128 at once and for 5 s each. Past that number, the
 /// oldest from the busiest IP address makes way, so stalled peers cannot keep a good one out.
+#[derive(derive_more::Debug)]
+#[debug("Listener({address})")]
 pub struct Listener {
     address: Address,
     socket: Arc<TcpListener>,
@@ -90,12 +92,6 @@ impl Listener {
     /// As [`Dialer::monitor`](crate::Dialer::monitor).
     pub fn monitor(&self) -> Monitor {
         self.secure.as_ref().map(|secure| Monitor::of(&secure.watch)).unwrap_or_default()
-    }
-}
-
-impl fmt::Debug for Listener {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Listener({})", self.address)
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, Weak};
 use std::task::Waker;
 use std::time::{Duration, SystemTime};
-use std::{fmt, fs, thread};
+use std::{fs, thread};
 
 use parking_lot::Mutex;
 use rustls::ServerConfig;
@@ -21,6 +21,8 @@ const INTERVAL: Duration = Duration::from_millis(250);
 const CLOCK_STEP: Duration = Duration::from_secs(2);
 
 /// One end's files, and the links made with them.
+#[derive(derive_more::Debug)]
+#[debug("{settings:?}")]
 pub(crate) struct Watch {
     pub(crate) settings: Arc<TlsSettings>,
     state: Mutex<State>,
@@ -204,12 +206,6 @@ impl Watch {
         }
         state.leases.push(Arc::downgrade(&lease));
         lease.ended().cloned().map_or(Ok(lease), Err)
-    }
-}
-
-impl fmt::Debug for Watch {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.settings.fmt(f)
     }
 }
 

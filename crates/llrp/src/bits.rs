@@ -1,9 +1,8 @@
-use std::fmt;
-
 use tagvouch_text::hex;
 
 /// A string of up to 65,535 bits, most significant first: a mask, an EPC or a Gen2v2 message.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, derive_more::Debug)]
+#[debug("Bits({}/{len})", hex::encode(bytes))]
 pub struct Bits {
     len: usize,
     bytes: Vec<u8>,
@@ -45,12 +44,6 @@ impl Bits {
     /// The bit at `index`, from 0.
     pub fn get(&self, index: usize) -> Option<bool> {
         (index < self.len).then(|| self.bytes[index / 8] & (0x80 >> (index % 8)) != 0)
-    }
-}
-
-impl fmt::Debug for Bits {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Bits({}/{})", hex::encode(&self.bytes), self.len)
     }
 }
 

@@ -14,6 +14,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use smart_default::SmartDefault;
 use tagvouch_link::{Address, Dialer, Link, LinkError, LinkInfo, Listener, Remedy};
 use tokio::sync::mpsc;
 use tokio::task::{JoinHandle, JoinSet};
@@ -34,12 +35,14 @@ pub struct Proxy {
 }
 
 /// A proxy's limits, and what it records.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, SmartDefault)]
 #[non_exhaustive]
 pub struct Options {
     /// How many callers are served at once. Any more are hung up on.
+    #[default(16)]
     pub max_connections: usize,
     /// How long a new link may stay silent, and how long a peer may leave its data unread.
+    #[default(Duration::from_secs(10))]
     pub timeout: Duration,
     /// How long a link that has spoken may then stay silent. `None` suits LLRP without keepalives.
     pub idle_timeout: Option<Duration>,
@@ -49,19 +52,6 @@ pub struct Options {
     pub readers_call: bool,
     /// A new pcapng file (mode 0600) for the traffic, with passwords masked.
     pub record: Option<PathBuf>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            max_connections: 16,
-            timeout: Duration::from_secs(10),
-            idle_timeout: None,
-            expose_plain: false,
-            readers_call: false,
-            record: None,
-        }
-    }
 }
 
 impl Options {

@@ -3,7 +3,6 @@
 mod elf;
 mod intel_hex;
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -25,7 +24,9 @@ const FUSES_OFFSET: u64 = 0x82_0000;
 const OFFSETS_END: u64 = 0x86_0000;
 
 /// The contents of flash and EEPROM, with the symbols if they came from ELF. Clones share them.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, derive_more::Debug)]
+// Shows no contents: firmware often holds keys.
+#[debug("Image {{ flash_len: {}, eeprom_len: {}, .. }}", flash.len(), eeprom.len())]
 pub struct Image {
     flash: Arc<[u8]>,
     /// The instruction that would start at each word.
@@ -188,16 +189,6 @@ impl Image {
 
     pub(crate) fn word(&self, at: usize) -> u16 {
         word(&self.flash, at)
-    }
-}
-
-impl fmt::Debug for Image {
-    /// Shows no contents: firmware often holds keys.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Image")
-            .field("flash_len", &self.flash.len())
-            .field("eeprom_len", &self.eeprom.len())
-            .finish_non_exhaustive()
     }
 }
 

@@ -14,7 +14,6 @@ mod timer;
 mod usart;
 
 use std::collections::VecDeque;
-use std::fmt;
 
 use eeprom::Eeprom;
 use memory::{DATA_SIZE, RAM_END};
@@ -25,7 +24,9 @@ use crate::image::{Image, RAM_START};
 use crate::instruction::{Instruction, Op, Z};
 
 /// An ATmega128 with its firmware, just out of reset until it is [`run`](Self::run).
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+// Shows no memory, which may hold keys.
+#[debug("Machine {{ pc: {}, cycles: {cycles}, .. }}", self.pc())]
 pub struct Machine {
     image: Image,
     /// The registers, the I/O space and RAM. SREG and SP are kept apart.
@@ -180,16 +181,6 @@ impl Machine {
     pub(crate) fn next_table_read(&self) -> Option<u32> {
         let Instruction { op, .. } = self.image.code.get(usize::from(self.pc))?;
         matches!(op, Op::Lpm | Op::LpmUp).then(|| self.pair(Z).into())
-    }
-}
-
-impl fmt::Debug for Machine {
-    /// Shows no memory, which may hold keys.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Machine")
-            .field("pc", &self.pc())
-            .field("cycles", &self.cycles)
-            .finish_non_exhaustive()
     }
 }
 

@@ -7,8 +7,6 @@ pub(crate) mod proxmark;
 pub(crate) mod raw;
 pub(crate) mod text;
 
-use std::fmt;
-
 pub use file::{Contents, Format};
 pub(crate) use file::{Source, write_file};
 pub use map::MapRow;
@@ -17,7 +15,8 @@ use zeroize::Zeroizing;
 use crate::{Error, Kind, ParseError, RequestError, SaveError};
 
 /// A card's memory, in which any byte may be unknown.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, derive_more::Debug)]
+#[debug("Dump {{ kind: {kind:?}, uid: {:?} }}", self.uid())]
 pub struct Dump {
     kind: Kind,
     pub(crate) bytes: Zeroizing<Vec<Option<u8>>>,
@@ -144,11 +143,5 @@ impl Dump {
         let uid = self.uid().ok_or(SaveError::NoUid)?;
         let atqa = self.atqa.unwrap_or(atqa_for_uid(&uid));
         Ok(Selection { uid, atqa, sak: self.sak.unwrap_or(sak) })
-    }
-}
-
-impl fmt::Debug for Dump {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Dump").field("kind", &self.kind).field("uid", &self.uid()).finish()
     }
 }

@@ -1,4 +1,3 @@
-use std::fmt;
 use std::str::FromStr;
 
 use tagvouch_text::hex;
@@ -7,8 +6,9 @@ use super::{FAMILIES, Family};
 use crate::{RequestError, Unsupported};
 
 /// A kind of card. Its memory is numbered in *units*, such as blocks or pages.
-#[derive(Clone, Copy, derive_more::Display)]
+#[derive(Clone, Copy, derive_more::Display, derive_more::Debug)]
 #[display("{title}")]
+#[debug("{name}")]
 pub struct Kind {
     pub(crate) family: &'static dyn Family,
     pub(super) name: &'static str,
@@ -89,12 +89,6 @@ impl PartialEq for Kind {
 }
 
 impl Eq for Kind {}
-
-impl fmt::Debug for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name)
-    }
-}
 
 impl FromStr for Kind {
     type Err = RequestError;

@@ -2,6 +2,7 @@ use std::num::NonZeroU16;
 use std::time::Duration;
 
 use itertools::Itertools;
+use smart_default::SmartDefault;
 
 use super::{Capabilities, EpcFilter};
 use crate::types::*;
@@ -11,7 +12,7 @@ pub(super) const EPC_START_BIT: u16 = 32;
 pub(super) const EPC_BANK: u8 = 1;
 
 /// How to take inventory. What is left unset stays as the reader has it configured.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, SmartDefault)]
 #[non_exhaustive]
 pub struct Radio {
     /// The antennas to use, from 1. Empty means all.
@@ -25,10 +26,12 @@ pub struct Radio {
     /// The Gen2 session, 0 to 3. In session 0 a tag answers again at once, which retries need.
     pub session: u8,
     /// How many tags to expect in the field.
+    #[default(32)]
     pub population: u16,
     /// A tag must match one of these. Empty means every tag.
     pub filters: Vec<EpcFilter>,
     /// How many tags the reader gathers before it sends a report.
+    #[default(NonZeroU16::MIN)]
     pub report_every: NonZeroU16,
     /// Whether to ask Impinj and Zebra readers for TID, phase, fine RSSI and Doppler.
     pub measurements: bool,
@@ -65,23 +68,6 @@ pub enum RadioError {
     Hopping,
     #[error("LLRP sets the channel together with the power: give both")]
     ChannelWithoutPower,
-}
-
-impl Default for Radio {
-    fn default() -> Self {
-        Self {
-            antennas: Vec::new(),
-            power_dbm: None,
-            channel: None,
-            mode: None,
-            session: 0,
-            population: 32,
-            filters: Vec::new(),
-            report_every: NonZeroU16::MIN,
-            measurements: false,
-            trigger: None,
-        }
-    }
 }
 
 impl Radio {

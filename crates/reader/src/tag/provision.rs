@@ -1,5 +1,6 @@
 //! Makes an ordinary tag one of the site's own.
 
+use smart_default::SmartDefault;
 use tagvouch_auth::{Evidence, Identity, Scheme};
 use tagvouch_gen2::{Bank, Epc, LockField, LockState};
 use tagvouch_llrp::report::Failure;
@@ -9,22 +10,17 @@ use super::{PASSWORD_WORDS, Refusal, Tag, TagError};
 use crate::Error;
 
 /// What to make of a tag.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, SmartDefault)]
 #[non_exhaustive]
 pub struct Provisioning {
     /// The EPC to give it. `None` keeps the one that it has.
     pub epc: Option<Epc>,
     pub label: Option<String>,
     /// How to leave its EPC and user memory. Unless `None`, it also gets the site's passwords.
+    #[default(Some(LockState::Locked))]
     pub lock: Option<LockState>,
     /// Whether to take the place of another chip that is enrolled under that EPC.
     pub replace: bool,
-}
-
-impl Default for Provisioning {
-    fn default() -> Self {
-        Self { epc: None, label: None, lock: Some(LockState::Locked), replace: false }
-    }
 }
 
 /// A tag as it has been enrolled.

@@ -9,6 +9,7 @@ mod tag_entry;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use smart_default::SmartDefault;
 use tagvouch_text::file::{self, ReadError};
 
 use crate::Personality;
@@ -29,13 +30,15 @@ const BUILTIN: [(&str, &str); 7] = [
 ];
 
 /// A virtual reader, its tags and its faults. The default is a standard reader with no tags.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, SmartDefault)]
 pub struct Scenario {
     /// Of every random choice. EPCs and TIDs do not depend on it.
     pub seed: u64,
     /// Whether the air takes as long as it does for a real reader, rather than no time.
+    #[default(true)]
     pub real_time: bool,
     /// How long an unpowered tag keeps its SL, S2 and S3 flags.
+    #[default(Duration::from_secs(20))]
     pub(crate) persistence: Duration,
     pub(crate) reader: ReaderPlan,
     pub(crate) tags: Vec<TagPlan>,
@@ -54,13 +57,15 @@ pub enum ScenarioError {
     TooManyTags,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, SmartDefault)]
 pub(crate) struct ReaderPlan {
     pub(crate) personality: Personality,
     /// The ports that have an antenna.
+    #[default(Vec::from_iter(1..=PORTS))]
     pub(crate) antennas: Vec<u16>,
     pub(crate) unset_clock: bool,
     pub(crate) leftover_specs: bool,
+    #[default(1)]
     pub(crate) hop_table_id: u8,
     /// In tag reports; by default it grows with the field.
     pub(crate) report_buffer: Option<usize>,
@@ -94,27 +99,6 @@ pub(crate) enum FaultKind {
     Malformed,
     Unknown,
     Interleave,
-}
-
-impl Default for Scenario {
-    fn default() -> Self {
-        Self {
-            seed: 0,
-            real_time: true,
-            persistence: Duration::from_secs(20),
-            reader: ReaderPlan {
-                personality: Personality::default(),
-                antennas: (1..=PORTS).collect(),
-                unset_clock: false,
-                leftover_specs: false,
-                hop_table_id: 1,
-                report_buffer: None,
-            },
-            tags: Vec::new(),
-            inputs: Vec::new(),
-            faults: Vec::new(),
-        }
-    }
 }
 
 impl Scenario {

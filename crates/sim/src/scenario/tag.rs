@@ -1,8 +1,8 @@
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashSet;
+use smart_default::SmartDefault;
 use tagvouch_auth::{Carriers, Scheme, Verdict};
 use tagvouch_crypto::Key;
 use tagvouch_gen2::{Epc, LockField, LockPayload, LockState, Locks};
@@ -12,26 +12,32 @@ use crate::EngineKind;
 /// SGTIN-96 with filter 1, company prefix 0614141 (GS1's for examples), item 812345 and serial 0.
 const FILLER: u128 = 0x3034_257B_F719_4E40_0000_0000;
 
-/// One tag of a scenario.
-#[derive(Clone)]
+/// One tag of a scenario. Its `Debug` leaves out the passwords.
+#[derive(Clone, derive_more::Debug)]
 pub struct TagPlan {
     /// The EPC that the tag starts with.
     pub epc: Epc,
     /// The whole TID bank.
+    #[debug(skip)]
     pub tid: Vec<u8>,
     /// What the tag is fixed to.
     pub label: Option<String>,
     /// The scheme that the tag runs or pretends to run; `None` for an ordinary tag.
     pub scheme: Option<&'static dyn Scheme>,
     /// The right key, if the scenario gives one. A wrong-key clone holds another.
+    #[debug(skip)]
     pub key: Option<Key>,
     /// Whether a registry made for this scenario holds this entry.
     pub enrolment: Enrolment,
     /// Whether that registry holds the TID too.
+    #[debug(skip)]
     pub enroll_tid: bool,
     /// The verdict that a verifier should reach.
+    #[debug(skip)]
     pub expect: Option<Verdict>,
+    #[debug(skip)]
     pub(crate) chip: Arc<Chip>,
+    #[debug(skip)]
     pub(crate) placement: Arc<Placement>,
 }
 
@@ -46,20 +52,26 @@ pub enum Enrolment {
 }
 
 /// What the tags of one entry hold besides their identities.
+#[derive(SmartDefault)]
 pub(crate) struct Chip {
+    #[default(Behaviour::Honest)]
     pub(crate) behaviour: Behaviour,
     /// `None` for the scheme's usual ones.
     pub(crate) carriers: Option<Carriers>,
     pub(crate) engine: EngineKind,
+    #[default(EngineKind::Native.usual_khz())]
     pub(crate) clock_khz: f64,
     /// The number of the key pair that a lattice tag carries; `None` for the site's current one.
     pub(crate) key_pair: Option<u32>,
     /// Room for the EPC, unless the first EPC needs more.
+    #[default(16)]
     pub(crate) epc_words: usize,
     pub(crate) user: Vec<u8>,
+    #[default(32)]
     pub(crate) user_words: usize,
     pub(crate) kill_password: [u8; 4],
     pub(crate) access_password: [u8; 4],
+    #[default(factory_locks())]
     pub(crate) locks: Locks,
 }
 
@@ -73,11 +85,13 @@ pub(crate) enum Behaviour {
 }
 
 /// Where and when a tag can be heard, and how well.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, SmartDefault)]
 pub(crate) struct Placement {
     /// Bit n is set if antenna n covers the tag.
+    #[default(1 << 1)]
     pub(crate) antennas: u8,
     /// At a transmit power of 30 dBm.
+    #[default(-52.0)]
     pub(crate) rssi_dbm: f32,
     /// Towards the antenna.
     pub(crate) speed_mps: f32,
@@ -88,23 +102,9 @@ pub(crate) struct Placement {
     pub(crate) lost_answers: f64,
 }
 
-impl Default for Chip {
-    fn default() -> Self {
-        let factory = LockPayload::default().with(LockField::Tid, LockState::PermanentlyLocked);
-        Self {
-            behaviour: Behaviour::Honest,
-            carriers: None,
-            engine: EngineKind::Native,
-            clock_khz: EngineKind::Native.usual_khz(),
-            key_pair: None,
-            epc_words: 16,
-            user: Vec::new(),
-            user_words: 32,
-            kill_password: [0; 4],
-            access_password: [0; 4],
-            locks: Locks::default().after(factory).unwrap_or_default(),
-        }
-    }
+fn factory_locks() -> Locks {
+    let payload = LockPayload::default().with(LockField::Tid, LockState::PermanentlyLocked);
+    Locks::default().after(payload).unwrap_or_default()
 }
 
 impl Chip {
@@ -114,21 +114,6 @@ impl Chip {
 
     pub(crate) fn is_honest(&self) -> bool {
         self.behaviour == Behaviour::Honest
-    }
-}
-
-impl Default for Placement {
-    fn default() -> Self {
-        Self {
-            antennas: 1 << 1,
-            rssi_dbm: -52.0,
-            speed_mps: 0.0,
-            arrive: Duration::ZERO,
-            stay: None,
-            repeat: None,
-            lost_replies: 0.0,
-            lost_answers: 0.0,
-        }
     }
 }
 
@@ -191,18 +176,6 @@ impl TagPlan {
         // A serial number would give a private tag away.
         let serial = if self.is_private() { 0 } else { serial };
         [&model[..], &[0x20, 0x00], &serial.to_be_bytes()[2..]].concat()
-    }
-}
-
-/// Leaves out the passwords.
-impl fmt::Debug for TagPlan {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("TagPlan")
-            .field("epc", &self.epc)
-            .field("label", &self.label)
-            .field("scheme", &self.scheme)
-            .field("enrolment", &self.enrolment)
-            .finish_non_exhaustive()
     }
 }
 

@@ -15,6 +15,7 @@ mod wire;
 use std::time::Duration;
 
 use rand::seq::SliceRandom;
+use smart_default::SmartDefault;
 use tagvouch_report::Study;
 
 use crate::{Context, Failure};
@@ -31,11 +32,13 @@ const PAPERS_DELAY: Duration = Duration::from_millis(1);
 const ROWS_ON_PAPERS_LINK: [&str; 6] = ["1", "2", "23", "27", "modern", "resumed"];
 
 /// What to measure, and how often.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, SmartDefault)]
 pub struct Options {
     /// How many times each row is measured, besides one run to warm up.
+    #[default(30)]
     pub runs: usize,
     /// How many times a run sends each of the two messages whose propagation is timed.
+    #[default(20)]
     pub repeats: usize,
     /// The link's delay in each direction.
     pub delay: Duration,
@@ -43,12 +46,6 @@ pub struct Options {
     pub bandwidth: Option<f64>,
     /// The rows to measure, out of [`row_names`]. Empty means all. No TLS is always measured.
     pub rows: Vec<String>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { runs: 30, repeats: 20, delay: Duration::ZERO, bandwidth: None, rows: Vec::new() }
-    }
 }
 
 /// The names of the rows: 1 to 26 are the paper's, in the order of its Table 3.

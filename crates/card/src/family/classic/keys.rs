@@ -1,7 +1,5 @@
 //! Sector keys.
 
-use std::fmt;
-
 use subtle::ConstantTimeEq;
 use tagvouch_crypto::{Key, aes128};
 use tagvouch_text::hex;
@@ -26,7 +24,8 @@ pub enum KeyType {
 }
 
 /// A 48-bit Classic key: wiped on drop, compared in constant time, never printed.
-#[derive(Clone, ZeroizeOnDrop)]
+#[derive(Clone, ZeroizeOnDrop, derive_more::Debug)]
+#[debug("SectorKey")]
 pub struct SectorKey(pub(crate) [u8; 6]);
 
 impl KeyList {
@@ -134,9 +133,3 @@ impl PartialEq for SectorKey {
 }
 
 impl Eq for SectorKey {}
-
-impl fmt::Debug for SectorKey {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("SectorKey")
-    }
-}
