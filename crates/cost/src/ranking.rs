@@ -2,11 +2,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use serde_json::{Value, json};
 use tagvouch_auth::{Scheme, Verdict};
 use tagvouch_crypto::EngineError;
-use tagvouch_report::{Column, Plot, Series, Source, Table, row};
+use tagvouch_report::{Column, Plot, Series, Source, Table, TableOf};
 use tagvouch_text::counted;
 
 use crate::breakdown::rounded;
@@ -108,42 +108,28 @@ impl Ranking {
     /// A row for each scheme. With `parts`, it also has the parts of the cost and the energy.
     pub fn to_table(&self, parts: bool) -> Table {
         let figure = |heading, unit| Column::figure(heading, unit, Source::Modelled);
-        let mut columns = Vec::from(["Scheme", "Class", "Proves", "Private"].map(Column::text));
-        columns.extend([
-            figure("One tag", "ms").decimals(1),
-            figure("All tags", "s").decimals(2),
-            figure("Most tags", ""),
-            Column::text("Fits"),
-            Column::text("Remark"),
-        ]);
-        if parts {
-            columns.extend(PARTS.map(|(name, _)| figure(name, "ms")));
-            columns.push(figure("Energy", "µJ"));
-        }
-        let mut table = Table::new("ranking", &self.title, columns);
         let yes_no = |yes| if yes { "yes" } else { "no" };
-        for &Ranked { scheme, ref cost, most_tags, expires, fits } in &self.ranked {
-            let remarks =
-                [(expires, "challenge expires"), (!cost.extrapolations.is_empty(), "extrapolated")];
-            let remarks = Vec::from_iter(remarks.iter().filter(|it| it.0).map(|it| it.1));
-            let mut cells = Vec::from(row![
-                scheme.name(),
-                scheme.about().class.name(),
-                scheme.proves().to_string(),
-                yes_no(scheme.about().hides_identity),
-                rounded(cost.full_ms()),
-                rounded(self.tags as f64 * cost.full_ms() / 1e3),
-                most_tags,
-                yes_no(fits),
-                remarks.join(", "),
-            ]);
-            if parts {
-                cells.extend(PARTS.map(|(_, terms)| part(cost, &terms).into()));
-                cells.push(cost.energy_uj.map(rounded).into());
+        let all_tags_s = |it: &Ranked| rounded(self.tags as f64 * it.cost.full_ms() / 1e3);
+        let mut table = TableOf::new("ranking", &self.title, &self.ranked)
+            .column(Column::text("Scheme"), |it| it.scheme.name())
+            .column(Column::text("Class"), |it| it.scheme.about().class.name())
+            .column(Column::text("Proves"), |it| it.scheme.proves().to_string())
+            .column(Column::text("Private"), |it| yes_no(it.scheme.about().hides_identity))
+            .column(figure("One tag", "ms").decimals(1), |it| rounded(it.cost.full_ms()))
+            .column(figure("All tags", "s").decimals(2), all_tags_s)
+            .column(figure("Most tags", ""), |it| it.most_tags)
+            .column(Column::text("Fits"), |it| yes_no(it.fits))
+            .column(Column::text("Remark"), |it| {
+                let extrapolated = (!it.cost.extrapolations.is_empty()).then_some("extrapolated");
+                chain(it.expires.then_some("challenge expires"), extrapolated).join(", ")
+            });
+        if parts {
+            for (name, terms) in PARTS {
+                table = table.column(figure(name, "ms"), |it| part(&it.cost, &terms));
             }
-            table.push(cells);
+            table = table.column(figure("Energy", "µJ"), |it| it.cost.energy_uj.map(rounded));
         }
-        table
+        table.finish()
     }
 
     /// A stacked bar for each scheme.

@@ -35,4 +35,4 @@ pub use cell::{Cell, Source};
 pub use plot::{Plot, Series};
 pub use report::{Report, WriteError};
 pub use study::Study;
-pub use table::{Column, Table};
+pub use table::{Column, Table, TableOf};

@@ -18,6 +18,12 @@ pub struct Table {
     rows: Vec<Vec<Cell>>,
 }
 
+/// A [`Table`] in the making, whose columns each take one cell from every item.
+pub struct TableOf<T> {
+    items: Vec<T>,
+    table: Table,
+}
+
 /// A column's heading, and for figures their unit and source.
 #[derive(Debug, Clone)]
 pub struct Column {
@@ -49,6 +55,32 @@ impl Column {
         let source = self.source.map(|source| source.to_string()).unwrap_or_default();
         let unit = self.unit.replace('µ', "u").replace('%', " percent ").replace('/', " per ");
         slug(&format!("{} {unit} {source}", self.heading.replace('\'', "")), "_")
+    }
+}
+
+impl<T: Copy> TableOf<T> {
+    /// A row for each item, and no columns yet. `name` is as in [`Table::new`].
+    pub fn new(name: &str, title: impl Into<String>, items: impl IntoIterator<Item = T>) -> Self {
+        let items = Vec::from_iter(items);
+        let table = Table { rows: vec![Vec::new(); items.len()], ..Table::new(name, title, []) };
+        Self { items, table }
+    }
+
+    pub fn column<C: Into<Cell>>(mut self, column: Column, cell: impl Fn(T) -> C) -> Self {
+        self.table.columns.push(column);
+        for (row, &item) in self.table.rows.iter_mut().zip(&self.items) {
+            row.push(cell(item).into());
+        }
+        self
+    }
+
+    pub fn finish(self) -> Table {
+        self.table
+    }
+
+    /// Finishes it with a remark beneath.
+    pub fn note(self, note: impl Into<String>) -> Table {
+        self.table.note(note)
     }
 }
 

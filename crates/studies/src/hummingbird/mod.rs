@@ -70,6 +70,10 @@ impl Case {
         let tuned = Ours::run(printed.firmware, printed.decrypt)?;
         Ok(Self { printed, tuned, baseline: baseline.transpose()? })
     }
+
+    fn speed_up(&self) -> f64 {
+        self.printed.block_cycles as f64 / self.tuned.cycles() as f64
+    }
 }
 
 impl Ours {
@@ -118,8 +122,7 @@ fn findings(all: &[&Case], present: &Case, hummingbird: &Case) -> [String; 4] {
         [(printed.init_cycles, ours.init_cycles), (printed.block_cycles, ours.cycles())]
     });
     let error = errors.map(|(theirs, ours)| gain(theirs as f64, ours as f64).abs());
-    let speed_ups =
-        all.iter().map(|case| case.printed.block_cycles as f64 / case.tuned.cycles() as f64);
+    let speed_ups = all.iter().map(|case| case.speed_up());
     let (ours, rival) = (&hummingbird.tuned, &present.tuned);
     let lengths = paper::MESSAGE_BITS.iter().zip(&ours.message_cycles).zip(&rival.message_cycles);
     let winners = lengths.map(|((bits, &ours), &rival)| {

@@ -5,6 +5,7 @@ mod paper;
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
+use itertools::izip;
 use paper::{FINDINGS, Published, SIZES, TABLE_4};
 use tagvouch_card::{Card, Dialect, Dump, Error, Kind, Options, Usage, VirtualCard, plain};
 use tagvouch_report::{Column, Plot, Series, Source, Study, Table, row, stats};
@@ -58,7 +59,8 @@ pub fn bench(usb: Duration, operate: Operate) -> Result<Study, Failure> {
     }
     let mut table = Table::new("largest", "672 bytes with AES", columns("Operation", source));
     for (index, act) in ACTS.into_iter().enumerate() {
-        table.push(cells(act, &TABLE_4[0], &timings[0], SIZES.len() - 1, index));
+        let last = SIZES.len() - 1;
+        table.push(cells(act, SIZES[last], &timings[0][last][index], TABLE_4[0].ms[index][last]));
     }
     study.table(table);
     for (index, act) in ACTS.into_iter().enumerate() {
@@ -67,8 +69,9 @@ pub fn bench(usb: Duration, operate: Operate) -> Result<Study, Failure> {
         let mut plot = Plot::lines(&format!("{act}-plot"), &title, "Bytes", "ms");
         let sizes = SIZES.map(|size| size as f64);
         for (published, timings) in TABLE_4.iter().zip(&timings) {
-            (0..SIZES.len())
-                .for_each(|at| table.push(cells(published.name, published, timings, at, index)));
+            for (size, both, paper_ms) in izip!(SIZES, timings, published.ms[index]) {
+                table.push(cells(published.name, size, &both[index], paper_ms));
+            }
             let points = sizes.into_iter().zip(published.ms[index]);
             plot = plot.series(Series::xy(published.name, Source::Published, points));
         }
@@ -158,15 +161,8 @@ fn columns(first: &str, source: Source) -> [Column; 8] {
     ]
 }
 
-fn cells(
-    first: &str,
-    published: &Published,
-    timings: &[[Timing; 2]],
-    size: usize,
-    act: usize,
-) -> [tagvouch_report::Cell; 8] {
-    let Timing { cipher_us, apdus, card_ms, total_ms, .. } = timings[size][act];
-    let paper = published.ms[act][size];
-    let percent = 100.0 * total_ms / f64::from(paper);
-    row![first, SIZES[size], cipher_us, apdus, card_ms, total_ms, paper, percent]
+fn cells(first: &str, size: usize, timing: &Timing, paper_ms: u32) -> [tagvouch_report::Cell; 8] {
+    let Timing { cipher_us, apdus, card_ms, total_ms, .. } = *timing;
+    let percent = 100.0 * total_ms / f64::from(paper_ms);
+    row![first, size, cipher_us, apdus, card_ms, total_ms, paper_ms, percent]
 }

@@ -4,7 +4,7 @@ use tagvouch_avr::Avr;
 use tagvouch_cost::Profile;
 use tagvouch_crypto::Algorithm::{self, *};
 use tagvouch_crypto::{Engine, Native, Task};
-use tagvouch_report::{Column, Plot, Series, Source, Study, Table, row};
+use tagvouch_report::{Column, Plot, Series, Source, Study, Table, TableOf, row};
 
 use crate::Failure;
 
@@ -131,8 +131,8 @@ fn operations(study: &mut Study, paper: &Profile) -> Result<(), Failure> {
         ("Philips", &philips, Source::Modelled, 14),
         ("Gen2 today", &gen2, Source::Modelled, 16),
     ];
-    let mut columns = vec![Column::text("Words")];
-    let mut rows = Vec::from_iter((1..=16).map(|words| Vec::from(row![words])));
+    let mut table = TableOf::new("table-7", "Table VII: the reader and a tag's memory", 1..=16)
+        .column(Column::text("Words"), |words: usize| words);
     let mut plots = Vec::new();
     let (read, write) = (Profile::read_ms as fn(&Profile, usize) -> f64, Profile::write_ms as _);
     for (part, verb, ms) in [("a", "read", read), ("b", "write", write)] {
@@ -140,9 +140,8 @@ fn operations(study: &mut Study, paper: &Profile) -> Result<(), Failure> {
         let mut plot = Plot::lines(&format!("figure-1{part}"), title, "words", "ms");
         for (name, profile, source, most) in rigs {
             let times = (1..=most).map(|words| ms(profile, words));
-            columns.push(Column::figure(format!("{name} {verb}"), "ms", source).decimals(1));
-            let mut cells = times.clone();
-            rows.iter_mut().for_each(|row| row.push(cells.next().into()));
+            let column = Column::figure(format!("{name} {verb}"), "ms", source).decimals(1);
+            table = table.column(column, |words| (words <= most).then(|| ms(profile, words)));
             plot = plot.series(Series::xy(name, source, (1..).map(f64::from).zip(times)));
         }
         plots.push(match verb {
@@ -150,14 +149,11 @@ fn operations(study: &mut Study, paper: &Profile) -> Result<(), Failure> {
             _ => plot,
         });
     }
-    let title = "Table VII: the reader and a tag's memory";
-    let mut table = Table::new("table-7", title, columns).note(
+    study.table(table.note(
         "The Philips tag is rebuilt from the paper's text, since its figure was not available; \
          its reads equal the DemoTag's. Gen2 today is the profile `gen2-dense`: air time and the \
          reader's overhead, without the host.",
-    );
-    rows.into_iter().for_each(|row| table.push(row));
-    study.table(table);
+    ));
     plots.into_iter().for_each(|plot| _ = study.plot(plot));
     Ok(())
 }

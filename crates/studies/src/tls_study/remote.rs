@@ -8,7 +8,7 @@ use tagvouch_llrp::Version;
 use tagvouch_llrp::types::{Body, GetReaderCapabilities, SetReaderConfig};
 use tagvouch_reader::Connection;
 use tagvouch_report::stats::{Sample, median};
-use tagvouch_report::{Column, Plot, Series, Source::Measured, Study, Table, row};
+use tagvouch_report::{Column, Plot, Series, Source::Measured, Study, TableOf};
 
 use super::Options;
 use super::rig::millis;
@@ -106,23 +106,21 @@ impl Case<'_> {
 fn report(cases: &[Case], options: &Options) -> Study {
     let times =
         ["Handshake", "Connected", "Client CPU", "SetReaderConfig", "GetReaderCapabilities"];
-    let columns = ["Reader", "Session"].map(Column::text).into_iter();
-    let columns = columns.chain([Column::figure("Resumed", "runs", Measured)]);
-    let columns = columns.chain(times.map(|time| Column::figure(time, "ms", Measured)));
+    let mut table = TableOf::new("readers", "Connections and round trips", cases)
+        .column(Column::text("Reader"), |case| case.address.to_string())
+        .column(Column::text("Session"), Case::session)
+        .column(Column::figure("Resumed", "runs", Measured), |case| case.resumed);
+    for (at, time) in times.into_iter().enumerate() {
+        let column = Column::figure(time, "ms", Measured);
+        table = table.column(column, |case| Sample::new(&case.times[at]).estimate());
+    }
     let note = format!(
         "Means of {} runs, with 95% confidence intervals. Connected runs from dialling to LLRP's \
          greeting, and the CPU time is this program's meanwhile. The two messages are round trips, \
          with the reader's own work. A kept session is offered for resumption.",
         options.runs
     );
-    let title = "Connections and round trips";
-    let mut table =
-        Table::new("readers", title, columns.chain([Column::text("Negotiated")])).note(note);
-    for case in cases {
-        let times = case.times.iter().map(|times| Sample::new(times).estimate().into());
-        let start = row![case.address.to_string(), case.session(), case.resumed];
-        table.push(start.into_iter().chain(times).chain(row![&case.negotiated]));
-    }
+    let table = table.column(Column::text("Negotiated"), |case| &case.negotiated).note(note);
     let names = cases.iter().map(|case| format!("{}, {} session", case.address, case.session()));
     let connected = cases.iter().map(|case| Sample::new(&case.times[1]).estimate());
     let plot = Plot::bars("connected", "From dialling to LLRP's greeting", "ms", names);
