@@ -36,56 +36,52 @@ pub struct Line {
 
 /// Something that takes time. Those up to [`TagCompute`](Self::TagCompute) are the terms of the
 /// formulae of Chiew et al.; the rest they leave out.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+///
+/// It displays as its name for people, and converts to its key in JSON.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, derive_more::Display, strum::IntoStaticStr,
+)]
 #[non_exhaustive]
+#[strum(serialize_all = "snake_case")]
 pub enum Term {
     /// The reader writes messages to the tag's memory.
+    #[display("reader writes")]
     ReaderWrite,
     /// The tag writes answers to its memory.
+    #[display("tag writes its answer")]
     TagWrite,
     /// The reader reads the tag's memory.
+    #[display("reader reads")]
     ReaderRead,
     /// Authenticate commands and their replies.
     Authenticate,
     /// The tag computes primitives.
+    #[display("tag computes")]
     TagCompute,
     /// The reader picks the tag out of the field.
+    #[display("singulation")]
     Singulation,
     /// The mailbox's control and sequence words, its pieces, and reads that come too soon.
+    #[display("mailbox framing")]
     Framing,
     /// The tag writes new keys and counters.
+    #[display("tag stores state")]
     StoredState,
     /// The back end looks the tag up and tries keys.
+    #[display("back-end search")]
     Search,
     /// This run's share of rebuilding the back end's table.
+    #[display("back-end table")]
     TableRebuild,
     /// The back end writes the tag's new state.
+    #[display("back end stores state")]
     BackendStore,
     /// Messages between host and reader.
+    #[display("link")]
     Link,
     /// Runs that fail.
+    #[display("retries")]
     Retries,
-}
-
-impl Term {
-    /// Its key in JSON, and its name for people.
-    fn names(self) -> (&'static str, &'static str) {
-        match self {
-            Self::ReaderWrite => ("reader_write", "reader writes"),
-            Self::TagWrite => ("tag_write", "tag writes its answer"),
-            Self::ReaderRead => ("reader_read", "reader reads"),
-            Self::Authenticate => ("authenticate", "Authenticate"),
-            Self::TagCompute => ("tag_compute", "tag computes"),
-            Self::Singulation => ("singulation", "singulation"),
-            Self::Framing => ("framing", "mailbox framing"),
-            Self::StoredState => ("stored_state", "tag stores state"),
-            Self::Search => ("search", "back-end search"),
-            Self::TableRebuild => ("table_rebuild", "back-end table"),
-            Self::BackendStore => ("backend_store", "back end stores state"),
-            Self::Link => ("link", "link"),
-            Self::Retries => ("retries", "retries"),
-        }
-    }
 }
 
 impl Breakdown {
@@ -129,7 +125,7 @@ impl Breakdown {
     pub fn to_json(&self) -> Value {
         let term = |line: &Line| {
             let figure = json!({"ms": rounded(line.ms), "source": line.source.to_string()});
-            (line.term.names().0.to_owned(), figure)
+            (<&str>::from(line.term).to_owned(), figure)
         };
         let mut object = json!({
             "profile": self.profile,
@@ -168,8 +164,7 @@ impl Breakdown {
             (Term::Retries, "= full cost", self.full_ms()),
         ] {
             while let Some(&Line { term, ms, source }) = lines.next_if(|line| line.term <= last) {
-                let indented = format!("  {}", term.names().1);
-                table.push(row![indented, ms, share(ms), source.to_string()]);
+                table.push(row![format!("  {term}"), ms, share(ms), source.to_string()]);
             }
             table.push(row![name, sum, share(sum)]);
         }

@@ -76,17 +76,18 @@ impl Attempt {
     pub(crate) fn tls_error(&self, error: &io::Error) -> Option<LinkError> {
         #[cfg(feature = "legacy-tls")]
         if let Some(fault) = crate::legacy::fault(error) {
-            use crate::legacy::Fault;
             return Some(match fault {
-                Fault::BadSignature => self.refused(&Refusal::keyless()),
-                Fault::NothingInCommon => self.nothing_in_common(),
-                Fault::Alert(alert) => self.alerted(alert),
-                Fault::Other(reason) => {
+                Ok(error) => self.explain(&error),
+                Err(reason) => {
                     self.say(Kind::Protocol, &format!("OpenSSL reports {reason}; see its log"))
                 }
             });
         }
-        Some(match error.get_ref()?.downcast_ref::<Error>()? {
+        Some(self.explain(error.get_ref()?.downcast_ref()?))
+    }
+
+    fn explain(&self, error: &Error) -> LinkError {
+        match error {
             Error::AlertReceived(alert) => self.alerted(*alert),
             Error::NoCertificatesPresented => self.refused(&Refusal::anonymous()),
             Error::InvalidCertificate(CertificateError::BadSignature) => {
@@ -94,7 +95,7 @@ impl Attempt {
             }
             Error::PeerIncompatible(_) => self.nothing_in_common(),
             other => self.say(Kind::Protocol, &format!("{other}; see its log")),
-        })
+        }
     }
 
     fn alerted(&self, alert: Alert) -> LinkError {

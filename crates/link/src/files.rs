@@ -128,10 +128,8 @@ fn damaged(path: &Path, error: &pem::Error) -> SettingsError {
 
 pub fn to_pem(label: &str, der: &[u8]) -> String {
     let block = ::pem::Pem::new(label, der);
-    let text = ::pem::encode_config(
-        &block,
-        ::pem::EncodeConfig::new().set_line_ending(::pem::LineEnding::LF),
-    );
+    let config = ::pem::EncodeConfig::new().set_line_ending(::pem::LineEnding::LF);
+    let text = ::pem::encode_config(&block, config);
     drop(Zeroizing::new(block.into_contents()));
     text
 }

@@ -237,26 +237,19 @@ fn note_certificate_requests(builder: &mut SslContextBuilder) {
     unsafe { SSL_CTX_set_cert_cb(builder.as_ptr().cast(), asked, std::ptr::null_mut()) }
 }
 
-/// What an error from OpenSSL, and not from the network, comes to.
-pub(crate) enum Fault {
-    BadSignature,
-    NothingInCommon,
-    Alert(rustls::AlertDescription),
-    Other(&'static str),
-}
-
-pub(crate) fn fault(error: &io::Error) -> Option<Fault> {
+/// An error from OpenSSL, and not from the network, as rustls would give it; or else in its words.
+pub(crate) fn fault(error: &io::Error) -> Option<Result<rustls::Error, &'static str>> {
     let stack = error.get_ref()?.downcast_ref::<ssl::Error>()?.ssl_error()?;
     let first = stack.errors().iter().find(|entry| entry.library_code() == SSL_LIBRARY)?;
     Some(match first.reason_code() {
         UNEXPECTED_EOF => return None,
-        BAD_HANDSHAKE_SIGNATURE => Fault::BadSignature,
+        BAD_HANDSHAKE_SIGNATURE => Ok(rustls::CertificateError::BadSignature.into()),
         NO_CIPHERS_AVAILABLE | NO_PROTOCOLS_AVAILABLE | UNSUPPORTED_PROTOCOL => {
-            Fault::NothingInCommon
+            Ok(rustls::PeerIncompatible::NoCipherSuitesInCommon.into())
         }
         code => match u8::try_from(code - ALERT_OFFSET) {
-            Ok(alert) => Fault::Alert(alert.into()),
-            Err(_) => Fault::Other(first.reason().unwrap_or("an unknown fault")),
+            Ok(alert) => Ok(rustls::Error::AlertReceived(alert.into())),
+            Err(_) => Err(first.reason().unwrap_or("an unknown fault")),
         },
     })
 }

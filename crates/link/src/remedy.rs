@@ -5,29 +5,40 @@ use std::fmt;
 use crate::Fingerprint;
 
 /// One way to mend a failure. It displays as advice that names no flag, key or command.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display)]
 pub enum Remedy {
     /// The peer gets a certificate from this end's CA.
+    #[display("issue it a new certificate from your CA")]
     Issue,
     /// Set [`cert`](crate::TlsSettings::cert).
+    #[display("give this end's certificate")]
     Certificate,
     /// Set [`key`](crate::TlsSettings::key).
+    #[display("name the key's file")]
     Key,
     /// Set [`ca`](crate::TlsSettings::ca).
+    #[display("name its CA")]
     Ca,
     /// Set that, or [`pins`](crate::TlsSettings::pins).
+    #[display("say whom to trust")]
     CaOrPin,
     /// Pin a caller's certificate.
+    #[display("check its fingerprint and accept it")]
     PinCaller(Fingerprint),
     /// Pin a dialled peer's certificate, which can also be done among the known readers.
+    #[display("check its fingerprint and accept it")]
     PinDialled(Fingerprint),
     /// Add to [`allow`](crate::TlsSettings::allow).
+    #[display("if it should be, add it")]
     Allow,
     /// Dial another address.
+    #[display("dial a name that it carries")]
     DialName,
     /// Set [`server_name`](crate::TlsSettings::server_name).
+    #[display("give that name")]
     ServerName,
     /// Use [`Profile::Legacy`](crate::Profile::Legacy).
+    #[display("if its firmware is old, accept weaker TLS")]
     LegacyProfile,
 }
 
@@ -49,22 +60,5 @@ impl Remedy {
     ) -> String {
         Self::advice(remedies, control)
             .map_or_else(|| message.to_string(), |advice| format!("{message}; {advice}"))
-    }
-}
-
-impl fmt::Display for Remedy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Issue => "issue it a new certificate from your CA",
-            Self::Certificate => "give this end's certificate",
-            Self::Key => "name the key's file",
-            Self::Ca => "name its CA",
-            Self::CaOrPin => "say whom to trust",
-            Self::PinCaller(_) | Self::PinDialled(_) => "check its fingerprint and accept it",
-            Self::Allow => "if it should be, add it",
-            Self::DialName => "dial a name that it carries",
-            Self::ServerName => "give that name",
-            Self::LegacyProfile => "if its firmware is old, accept weaker TLS",
-        })
     }
 }

@@ -14,7 +14,7 @@ pub struct Study {
     pub(crate) blocks: Vec<Block>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, strum::EnumTryAs)]
 pub(crate) enum Block {
     Heading(String),
     Prose(String),
@@ -60,17 +60,11 @@ impl Study {
     }
 
     pub fn tables(&self) -> impl Iterator<Item = &Table> {
-        self.blocks.iter().filter_map(|block| match block {
-            Block::Table(table) => Some(table),
-            _ => None,
-        })
+        self.blocks.iter().filter_map(Block::try_as_table_ref)
     }
 
     pub fn plots(&self) -> impl Iterator<Item = &Plot> {
-        self.blocks.iter().filter_map(|block| match block {
-            Block::Plot(plot) => Some(plot),
-            _ => None,
-        })
+        self.blocks.iter().filter_map(Block::try_as_plot_ref)
     }
 
     /// The prose and the tables, for a terminal. Plots are left out, since they repeat tables.

@@ -6,9 +6,10 @@ use tagvouch_marc4::{CLOCKS_PER_CYCLE, Firmware};
 use tagvouch_report::{Cell, Column, Plot, Series, Source, Study, Table, row};
 
 /// A simulated processor.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Chip {
     /// The 8-bit ATmega128.
+    #[value(alias = "atmega128")]
     Avr,
     /// The 4-bit MARC4.
     Marc4,

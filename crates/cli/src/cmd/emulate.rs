@@ -1,6 +1,6 @@
 use tagvouch_emulator::{Emulation, Endpoint, VirtualReader};
 use tagvouch_link::{Address, Role};
-use tagvouch_sim::{Personality, Scenario};
+use tagvouch_sim::Personality;
 
 use crate::advice::with_remedies;
 use crate::args::{SiteArg, TlsFlags};
@@ -44,7 +44,13 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn run(self, site: &SiteArg) -> anyhow::Result<()> {
-        let scenario = self.scenario()?;
+        let mut emulation = Emulation::default();
+        emulation.tags = self.tags;
+        emulation.personality = self.personality;
+        emulation.seed = self.seed;
+        emulation.full_speed = self.full_speed;
+        let scenario = emulation.load(self.scenario.as_deref())?;
+
         let keyed = scenario.tags().any(|tag| tag.scheme.is_some() && tag.key.is_none());
         let registry =
             if keyed { site.open_if_any()?.map(|site| site.registry()).transpose()? } else { None };
@@ -71,14 +77,5 @@ impl Args {
         }
         reader.shut_down().await;
         Ok(())
-    }
-
-    fn scenario(&self) -> anyhow::Result<Scenario> {
-        let mut emulation = Emulation::default();
-        emulation.tags = self.tags;
-        emulation.personality = self.personality;
-        emulation.seed = self.seed;
-        emulation.full_speed = self.full_speed;
-        Ok(emulation.load(self.scenario.as_deref())?)
     }
 }

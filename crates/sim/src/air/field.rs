@@ -2,6 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rand::{RngExt, SeedableRng};
+use smart_default::SmartDefault;
 use tagvouch_gen2::air::{Command, Query, Reply, Step};
 use tagvouch_gen2::{Bank, Epc};
 
@@ -26,8 +27,10 @@ const WRITE_SENSITIVITY_DBM: f32 = -11.0;
 ///
 /// No tag keeps a slot counter. Each slot instead takes every waiting tag with a chance of one in
 /// the slots that are left. That is the same lottery, but QueryAdjust need not visit every tag.
+#[derive(SmartDefault)]
 pub(crate) struct Field {
     tags: Vec<Tag>,
+    #[default(Random::seed_from_u64(0))]
     random: Random,
     persistence: Duration,
     carrier: Carrier,
@@ -105,18 +108,9 @@ impl Field {
             tags: scenario.tags().map(tag).collect(),
             random: Random::seed_from_u64(scenario.seed),
             persistence: scenario.persistence,
-            carrier: Carrier::default(),
-            powered: Vec::new(),
-            waiting: Vec::new(),
-            missed: Vec::new(),
-            engaged: Vec::new(),
-            q: 0,
-            slots_left: 0,
-            turns: Default::default(),
-            speaker: 0,
             real_time: scenario.real_time,
-            busy: Duration::ZERO,
             log,
+            ..Self::default()
         }
     }
 

@@ -14,7 +14,7 @@ use super::capabilities::{
     BEST_SENSITIVITY_DBM, SENSITIVITY_LEVELS, channel_count, mode_row, sensitivity_loss_db,
 };
 use super::dialect::Dialect;
-use super::refusal::{CUSTOM, Refusal, at_most, require};
+use super::refusal::{CUSTOM, Refusal, at_most, require, supported};
 use crate::air::{Carrier, Search};
 use crate::personality::Quirk;
 use crate::scenario::PORTS;
@@ -93,9 +93,7 @@ impl Settings {
         let (model, command) = (dialect.model, &self.command);
         let aware = command.tag_inventory_state_aware;
         require(!aware || model.state_aware, (330, 0), "this reader has no state-aware inventory")?;
-        if !command.c1g2_challenge.is_empty() {
-            return Err(Refusal::unsupported(366, "C1G2Challenge"));
-        }
+        supported(command.c1g2_challenge.is_empty(), 366, "C1G2Challenge")?;
         let filters = &command.c1g2_filter;
         at_most(model.max_filters.into(), filters.len(), 331, "filters")?;
         let selects = (0..filters.len()).map(|index| select(filters, index, aware));
@@ -193,9 +191,7 @@ fn select(filters: &[C1G2Filter], index: usize, aware: bool) -> Result<Select, R
     let truncates = filter.t == C1G2TruncateAction::TRUNCATE;
     let is_last = index + 1 == filters.len();
     require(!truncates || is_last, (331, 0), "only the last filter may truncate")?;
-    if filter.extend_on_time.is_some() {
-        return Err(Refusal::unsupported(381, "ExtendOnTime"));
-    }
+    supported(filter.extend_on_time.is_none(), 381, "ExtendOnTime")?;
     let unaware = &filter.c1g2_tag_inventory_state_unaware_filter_action;
     let (target, action) = match &filter.c1g2_tag_inventory_state_aware_filter_action {
         Some(given) if aware => {

@@ -12,7 +12,7 @@ use tagvouch_llrp::types::{
 use tagvouch_llrp::{Version, ZEBRA};
 
 use super::dialect::Dialect;
-use super::refusal::Refusal;
+use super::refusal::{Refusal, require_field};
 use crate::personality::{Mode, Model, Quirk};
 use crate::scenario::PORTS;
 
@@ -40,9 +40,8 @@ pub(super) fn describe(
     request: &GetReaderCapabilities,
     dialect: Dialect,
 ) -> Result<GetReaderCapabilitiesResponse, Refusal> {
-    if request.requested_data.0 > Part::LLRP_AIR_PROTOCOL_CAPABILITIES.0 {
-        return Err(Refusal::message_field(0, "RequestedData must be 0 to 4"));
-    }
+    let is_known = request.requested_data.0 <= Part::LLRP_AIR_PROTOCOL_CAPABILITIES.0;
+    require_field(is_known, 0, "RequestedData must be 0 to 4")?;
     for custom in &request.custom {
         dialect.only(custom, MotoGeneralRequestCapabilities::from_custom)?;
     }

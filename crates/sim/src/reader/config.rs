@@ -14,7 +14,7 @@ use super::access::reports_at_once;
 use super::antenna::{Settings, no_antenna};
 use super::dialect::Dialect;
 use super::millis;
-use super::refusal::{Place, Refusal, no_extensions, require};
+use super::refusal::{Place, Refusal, no_extensions, require, require_field, supported};
 use super::sighting::Reporting;
 use crate::personality::Quirk;
 use crate::scenario::PORTS;
@@ -157,9 +157,7 @@ impl Config {
             port.settings = port.settings.with(&request.antenna_configuration);
         }
         for properties in &request.antenna_properties {
-            if !dialect.model.sets_antenna_gain {
-                return Err(Refusal::unsupported(221, "setting AntennaProperties"));
-            }
+            supported(dialect.model.sets_antenna_gain, 221, "setting AntennaProperties")?;
             self.port(properties.antenna_id, (221, 1))?.gain = properties.antenna_gain;
         }
         for output in &request.gpo_write_data {
@@ -234,16 +232,9 @@ fn check(request: &GetReaderConfig, dialect: Dialect) -> Result<(), Refusal> {
     for custom in &request.custom {
         dialect.only(custom, ImpinjRequestedData::from_custom)?;
     }
-    if request.antenna_id > PORTS {
-        return Err(Refusal::message_field(0, no_antenna(request.antenna_id)));
-    }
-    if request.requested_data.0 > Part::EVENTS_AND_REPORTS.0 {
-        return Err(Refusal::message_field(1, "RequestedData must be 0 to 11"));
-    }
-    for (field, port) in [(2, request.gpi_port_num), (3, request.gpo_port_num)] {
-        if port > PORTS {
-            return Err(Refusal::message_field(field, format_args!("the ports are 1 to {PORTS}")));
-        }
-    }
-    Ok(())
+    require_field(request.antenna_id <= PORTS, 0, no_antenna(request.antenna_id))?;
+    let is_known = request.requested_data.0 <= Part::EVENTS_AND_REPORTS.0;
+    require_field(is_known, 1, "RequestedData must be 0 to 11")?;
+    require_field(request.gpi_port_num <= PORTS, 2, format_args!("the ports are 1 to {PORTS}"))?;
+    require_field(request.gpo_port_num <= PORTS, 3, format_args!("the ports are 1 to {PORTS}"))
 }

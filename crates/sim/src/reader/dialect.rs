@@ -1,7 +1,7 @@
 use tagvouch_llrp::types::Custom;
 use tagvouch_llrp::{DecodeError, IMPINJ, Version};
 
-use super::refusal::{CUSTOM, Refusal};
+use super::refusal::{CUSTOM, Refusal, supported};
 use crate::personality::Model;
 use crate::scenario::ReaderPlan;
 
@@ -46,10 +46,8 @@ impl Dialect {
         if custom.vendor_identifier != self.model.manufacturer {
             return Ok(None);
         }
-        if custom.vendor_identifier == IMPINJ && !self.impinj_enabled {
-            let what = "an Impinj parameter before custom message 21";
-            return Err(Refusal::unsupported(CUSTOM, what));
-        }
+        let is_enabled = custom.vendor_identifier != IMPINJ || self.impinj_enabled;
+        supported(is_enabled, CUSTOM, "an Impinj parameter before custom message 21")?;
         read(custom).transpose().map_err(|error| Refusal::malformed(CUSTOM, &error))
     }
 }

@@ -12,7 +12,7 @@ use tagvouch_llrp::types::{
 
 use super::antenna::bank;
 use super::dialect::Dialect;
-use super::refusal::{Refusal, require};
+use super::refusal::{Refusal, require, supported};
 use crate::air::{Failure, Operation, Outcome, Radio, Singulated};
 
 /// By LLRP's lock privilege.
@@ -64,7 +64,6 @@ const ZERO_KILL_PASSWORD: u8 = 1;
 
 impl OpSpec {
     pub(super) fn new(spec: &Spec, dialect: Dialect) -> Result<Self, Refusal> {
-        let unsupported = |parameter, name| Err(Refusal::unsupported(parameter, name));
         let (id, password, kind, operation) = match spec {
             Spec::C1G2Read(op) => {
                 let (word, count) = (op.word_pointer, op.word_count);
@@ -82,7 +81,8 @@ impl OpSpec {
                     Operation::BlockWrite { bank: bank(op.mb), word: op.word_pointer, data };
                 (op.op_spec_id, op.access_password, Kind::BlockWrite, write)
             }
-            Spec::C1G2BlockErase(op) if dialect.model.block_erase => {
+            Spec::C1G2BlockErase(op) => {
+                supported(dialect.model.block_erase, 346, "C1G2BlockErase")?;
                 let (word, count) = (op.word_pointer, op.word_count);
                 let erase = Operation::BlockErase { bank: bank(op.mb), word, count };
                 (op.op_spec_id, op.access_password, Kind::BlockErase, erase)
@@ -94,7 +94,12 @@ impl OpSpec {
             Spec::C1G2Kill(op) => {
                 (op.op_spec_id, 0, Kind::Kill, Operation::Kill { password: op.kill_password })
             }
-            Spec::C1G2Authenticate(op) if dialect.version >= Version::V2_0 => {
+            Spec::C1G2Authenticate(op) => {
+                supported(
+                    dialect.version >= Version::V2_0,
+                    367,
+                    "C1G2Authenticate before LLRP 2.0",
+                )?;
                 let agrees = usize::from(op.msg_len) == op.message.len();
                 require(agrees, (367, 5), "MsgLen is not the length of the message")?;
                 let operation = authenticate(op.s, op.l, op.csi, &op.message, 367)?;
@@ -106,11 +111,7 @@ impl OpSpec {
                     authenticate(op.sen_resp, op.inc_resp_len, op.csi, &op.message, 1023)?;
                 (op.op_spec_id, op.access_password, Kind::ZebraAuthenticate, operation)
             }
-            Spec::C1G2BlockErase(_) => return unsupported(346, "C1G2BlockErase"),
-            Spec::C1G2Authenticate(_) => {
-                return unsupported(367, "C1G2Authenticate before LLRP 2.0");
-            }
-            _ => return unsupported(209, "one of those operations"),
+            _ => return Err(Refusal::unsupported(209, "one of those operations")),
         };
         Ok(Self { id, password, kind, operation })
     }

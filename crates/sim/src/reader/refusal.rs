@@ -75,6 +75,16 @@ pub(super) fn require(valid: bool, place: Place, text: impl Display) -> Result<(
     if valid { Ok(()) } else { Err(Refusal::field(place, text)) }
 }
 
+/// As [`require`], for a field of the message itself.
+pub(super) fn require_field(valid: bool, field: u16, text: impl Display) -> Result<(), Refusal> {
+    if valid { Ok(()) } else { Err(Refusal::message_field(field, text)) }
+}
+
+/// Refuses a parameter as unsupported unless `valid`.
+pub(super) fn supported(valid: bool, parameter: u16, what: &str) -> Result<(), Refusal> {
+    if valid { Ok(()) } else { Err(Refusal::unsupported(parameter, what)) }
+}
+
 /// Refuses more than `limit` parameters of one kind.
 pub(super) fn at_most(limit: u32, count: usize, parameter: u16, what: &str) -> Result<(), Refusal> {
     if count <= limit as usize {

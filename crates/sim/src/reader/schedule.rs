@@ -7,7 +7,7 @@ use tagvouch_llrp::types::{self, RoSpec, RoSpecEvent, RoSpecEventType, RoSpecSta
 
 use super::Reader;
 use super::dialect::Dialect;
-use super::refusal::{Refusal, at_most, require};
+use super::refusal::{Refusal, at_most, require, require_field};
 use super::rospec::{Edge, Plan, Start};
 use crate::personality::Quirk;
 
@@ -73,10 +73,7 @@ impl Reader {
     pub(super) fn start_ro_spec(&mut self, id: u32) -> Result<(), Refusal> {
         let (now, running) = (self.now, self.is_running(id));
         let entry = self.named(id)?;
-        if !entry.enabled {
-            let text = format!("ROSpec {id} is disabled; enable it first");
-            return Err(Refusal::message_field(0, text));
-        }
+        require_field(entry.enabled, 0, format_args!("ROSpec {id} is disabled; enable it first"))?;
         if !running {
             entry.waiting.get_or_insert(now);
         }

@@ -30,10 +30,7 @@ pub(super) fn scenario(text: &str) -> Result<Scenario, Problem> {
         seed: root.whole("seed", 0..=u64::MAX)?.unwrap_or(default.seed),
         real_time: root.flag("real_time")?.unwrap_or(default.real_time),
         persistence: root.duration("persistence")?.unwrap_or(default.persistence),
-        reader: match root.table("reader", READER_KEYS)? {
-            Some(table) => reader(&table, default.reader)?,
-            None => default.reader,
-        },
+        reader: root.table("reader", READER_KEYS)?.map_or(Ok(default.reader), reader)?,
         tags: tag_entry::tags(&root.tables("tag", tag_entry::KEYS)?)?,
         inputs: entries(&root, "gpi", GPI_KEYS, input_change)?,
         faults: entries(&root, "fault", FAULT_KEYS, fault)?,
@@ -53,7 +50,8 @@ fn entries<T>(
     tables.iter().map(entry).collect()
 }
 
-fn reader(table: &Table<'_>, default: ReaderPlan) -> Result<ReaderPlan, Problem> {
+fn reader(table: Table<'_>) -> Result<ReaderPlan, Problem> {
+    let default = ReaderPlan::default();
     Ok(ReaderPlan {
         personality: table.parsed("personality", str::parse)?.unwrap_or(default.personality),
         antennas: table.ports("antennas", PORTS)?.unwrap_or(default.antennas),

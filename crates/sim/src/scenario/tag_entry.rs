@@ -77,11 +77,8 @@ pub(super) fn tags<'a>(tables: &'a [Table<'a>]) -> Result<Vec<TagPlan>, Problem>
     }
     let mut order: Vec<usize> = (0..tags.len()).collect();
     order.sort_by(|&a, &b| tags[a].epc.cmp(&tags[b].epc));
-    let mut rest = &order[..];
-    while let Some(&first) = rest.first() {
-        let len = rest.iter().take_while(|&&index| tags[index].epc == tags[first].epc).count();
-        settle(&rest[..len], &mut tags, &sources)?;
-        rest = &rest[len..];
+    for family in Vec::from_iter(order.chunk_by(|&a, &b| tags[a].epc == tags[b].epc)) {
+        settle(family, &mut tags, &sources)?;
     }
     Ok(tags)
 }
@@ -177,19 +174,11 @@ fn first_tag(table: &Table<'_>) -> Result<TagPlan, Problem> {
     Ok(tag)
 }
 
-#[derive(Debug, thiserror::Error)]
-enum SchemeError {
-    #[error("{0:?} is not a scheme; {hint}", hint = tagvouch_auth::scheme_hint(.0))]
-    Unknown(String),
-    #[error("{0:?} is a scheme of NFC cards, which no LLRP reader meets")]
-    ForCards(String),
-}
-
-fn scheme(name: &str) -> Result<&'static dyn Scheme, SchemeError> {
+fn scheme(name: &str) -> Result<&'static dyn Scheme, String> {
     match tagvouch_auth::scheme(name) {
-        None => Err(SchemeError::Unknown(name.into())),
+        None => Err(format!("{name:?} is not a scheme; {}", tagvouch_auth::scheme_hint(name))),
         Some(scheme) if tagvouch_auth::cards::is_card(scheme) => {
-            Err(SchemeError::ForCards(name.into()))
+            Err(format!("{name:?} is a scheme of NFC cards, which no LLRP reader meets"))
         }
         Some(scheme) => Ok(scheme),
     }
@@ -226,10 +215,9 @@ fn chip(table: &Table<'_>, epc: &Epc) -> Result<Chip, Problem> {
         user,
         kill_password: password("kill_password")?,
         access_password: password("access_password")?,
-        locks: match table.table("locks", LOCK_KEYS)? {
-            Some(table) => locks(&table, default.locks)?,
-            None => default.locks,
-        },
+        locks: table
+            .table("locks", LOCK_KEYS)?
+            .map_or(Ok(default.locks), |it| locks(&it, default.locks))?,
         ..default
     })
 }

@@ -2,7 +2,6 @@ use tagvouch_report::Study;
 use tagvouch_studies::mcu_bench::{self, Chip, Conditions};
 
 use crate::args::khz;
-use crate::cmd::mcu::chip::ChipName;
 use crate::progress::Spinner;
 
 const AFTER_HELP: &str = "\
@@ -20,7 +19,7 @@ Examples:
 pub(super) struct Args {
     /// Only this processor
     #[arg(long, value_enum, ignore_case = true)]
-    chip: Option<ChipName>,
+    chip: Option<Chip>,
     /// The system clock [default: 16000 for avr, 2000 for marc4]
     #[arg(long, value_parser = khz)]
     khz: Option<f64>,
@@ -40,7 +39,7 @@ fn supply(text: &str) -> Result<f64, &'static str> {
 impl Args {
     pub(super) fn run(self, spinner: &Spinner) -> anyhow::Result<Study> {
         spinner.show("running the firmware");
-        let chips = self.chip.map_or(vec![Chip::Avr, Chip::Marc4], |name| vec![name.chip()]);
+        let chips = self.chip.map_or(vec![Chip::Avr, Chip::Marc4], |chip| vec![chip]);
         let conditions = Conditions { khz: self.khz, supply: self.volts.zip(self.milliamps) };
         Ok(mcu_bench::study(&chips, conditions)?)
     }

@@ -12,7 +12,7 @@ use zeroize::Zeroizing;
 
 use super::Target;
 use crate::args::{SiteArg, read_text};
-use crate::terminal::{json_line, millis, out, table, warn};
+use crate::terminal::{json_line, millis, named_values, out, warn};
 use crate::{BadUsage, secret};
 
 const FORM: &str = "\
@@ -97,9 +97,7 @@ impl Common {
             ("Cipher time", format!("{cipher_us:.1} µs (measured)")),
             ("Card time", format!("{} ({source})", millis(usage.time))),
         ];
-        Ok(table(&rows.map(|(name, value)| [name.into(), value]))
-            .iter()
-            .try_for_each(|line| out!("{line}"))?)
+        Ok(out!("{}", named_values(rows))?)
     }
 }
 

@@ -59,7 +59,8 @@ enum Command {
     #[command(after_help = "Example:\n  tagvouch cost profiles gen2-dense > my-rig.toml")]
     Profiles {
         /// The profile to print
-        #[arg(value_parser = profile_names(), ignore_case = true)]
+        #[arg(value_parser = Vec::from_iter(Profile::built_in().map(|(name, _)| name)))]
+        #[arg(ignore_case = true)]
         name: Option<String>,
     },
 }
@@ -76,10 +77,6 @@ fn primitive(name: &str) -> Result<Algorithm, String> {
     let parsed = if is_ascon { Some(Algorithm::AsconAead128) } else { name.parse().ok() };
     let hint = || format!("choose from {}", PRIMITIVES.iter().map(|used| used.name()).join(", "));
     parsed.filter(|used| PRIMITIVES.contains(used)).ok_or_else(hint)
-}
-
-fn profile_names() -> PossibleValuesParser {
-    Profile::built_in().map(|(name, _)| name).into()
 }
 
 impl Args {

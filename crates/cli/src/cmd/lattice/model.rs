@@ -1,4 +1,3 @@
-use clap::builder::PossibleValuesParser;
 use serde_json::json;
 use tagvouch_lattice::model::{Memories, Metrics};
 use tagvouch_lattice::security::Security;
@@ -52,7 +51,8 @@ pub(super) struct SimulateArgs {
 #[command(next_help_heading = "Parameters")]
 struct DesignArgs {
     /// The paper's design that gives whatever is not set below
-    #[arg(long, default_value = "low-cost", value_parser = names(), ignore_case = true)]
+    #[arg(long, default_value = "low-cost", ignore_case = true)]
+    #[arg(value_parser = Design::PAPER.map(|(name, _)| name))]
     design: String,
     /// The length of a secret
     #[arg(long)]
@@ -81,10 +81,6 @@ struct DesignArgs {
     /// The clock rate
     #[arg(long)]
     khz: Option<f64>,
-}
-
-fn names() -> PossibleValuesParser {
-    Design::PAPER.map(|(name, _)| name).into()
 }
 
 impl DesignArgs {

@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use tagvouch_studies::firmware::Firmware;
+use tagvouch_studies::mcu_bench::Chip;
 
-use super::chip::ChipName;
 use crate::terminal::note;
 
 #[derive(clap::Args)]
@@ -15,7 +15,7 @@ pub(super) struct FirmwareArgs {
     pub(super) files: Vec<PathBuf>,
     /// The processor, if the file does not show it
     #[arg(long, value_enum, ignore_case = true)]
-    chip: Option<ChipName>,
+    chip: Option<Chip>,
     /// More flags for avr-gcc, after `--`
     #[arg(last = true, value_name = "GCC_FLAG")]
     gcc_flags: Vec<OsString>,
@@ -23,7 +23,6 @@ pub(super) struct FirmwareArgs {
 
 impl FirmwareArgs {
     pub(super) fn load(&self) -> anyhow::Result<Firmware> {
-        let chip = self.chip.map(ChipName::chip);
-        Ok(Firmware::load(&self.files, chip, &self.gcc_flags, |line| note(line))?)
+        Ok(Firmware::load(&self.files, self.chip, &self.gcc_flags, |line| note(line))?)
     }
 }

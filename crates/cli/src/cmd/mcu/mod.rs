@@ -1,7 +1,6 @@
 //! Users' own firmware on the two simulated processors.
 
 mod build;
-pub(super) mod chip;
 mod disasm;
 mod ending;
 mod firmware;

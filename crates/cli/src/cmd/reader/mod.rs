@@ -7,9 +7,8 @@ use std::time::Duration;
 use anyhow::ensure;
 use console::style;
 use serde_json::json;
-use tagvouch_reader::PortLevel;
 use tagvouch_reader::doctor::{self, Finding, Level};
-use tagvouch_reader::{Connection, Gpio};
+use tagvouch_reader::{Connection, Gpio, PortLevel};
 use tagvouch_text::duration;
 
 use super::llrp::Format;

@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
 use tagvouch_gen2::{Bank, Epc, LockField, LockState};
-use tagvouch_reader::tag::{Provisioned, Provisioning};
+use tagvouch_reader::tag::{Provisioned, Provisioning, Tag};
 use tagvouch_text::hex;
 
 use crate::BadUsage;
@@ -173,7 +173,16 @@ impl Args {
                 let verb = if unlock { "unlock" } else { "lock" };
                 let epc = target.tag.epc.to_string();
                 confirm(&format!("{verb} that memory of {epc} for ever"), yes || !permanent)?;
-                lock(site, &target, &fields, LockState::new(!unlock, permanent)).await?;
+                let state = LockState::new(!unlock, permanent);
+                let changes = Vec::from_iter(fields.iter().map(|field| (*field, state)));
+                let lock =
+                    async |mut tag: Tag<'_>| tag.lock(&changes).await.map(|()| tag.has_password());
+                let has_password = target.with(site, lock).await?;
+                if state == LockState::Locked && !has_password {
+                    warn(
+                        "the tag's access password is zero, so anyone can still write to it; set one in words 2 and 3 of the reserved bank",
+                    );
+                }
                 let fields = Vec::from_iter(fields.iter().map(|field| field.name()));
                 (
                     format!("The tag confirmed the {verb}."),
@@ -218,22 +227,4 @@ impl Args {
 /// A dash passes as hex, being one of its separators.
 fn hex_or_dash(text: &str) -> Result<String, hex::HexError> {
     hex::decode(text).map(|_| text.into())
-}
-
-async fn lock(
-    site: &SiteArg,
-    target: &Target,
-    fields: &[LockField],
-    state: LockState,
-) -> anyhow::Result<()> {
-    let changes: Vec<_> = fields.iter().map(|field| (*field, state)).collect();
-    let password = target
-        .with(site, async |mut tag| tag.lock(&changes).await.map(|()| tag.has_password()))
-        .await?;
-    if state == LockState::Locked && !password {
-        warn(
-            "the tag's access password is zero, so anyone can still write to it; set one in words 2 and 3 of the reserved bank",
-        );
-    }
-    Ok(())
 }

@@ -32,7 +32,11 @@ impl Target {
         job: impl AsyncFnOnce(Tag<'_>) -> Result<T, TagError>,
     ) -> anyhow::Result<T> {
         let mut selection = self.tag.selection(&self.radio);
-        selection.password = self.access_password(site)?;
+        selection.password = if self.site_passwords {
+            site.registry()?.derived_passwords(&self.tag.epc).access
+        } else {
+            password("--password-file", self.password_file.as_deref(), "TAGVOUCH_ACCESS_PASSWORD")?
+        };
         self.reader
             .with(site, async |connection| {
                 let signalled = interrupt::signalled()?;
@@ -43,13 +47,6 @@ impl Target {
                 bail!("interrupted; if a change was under way, it may be incomplete")
             })
             .await
-    }
-
-    fn access_password(&self, site: &SiteArg) -> anyhow::Result<u32> {
-        if self.site_passwords {
-            return Ok(site.registry()?.derived_passwords(&self.tag.epc).access);
-        }
-        password("--password-file", self.password_file.as_deref(), "TAGVOUCH_ACCESS_PASSWORD")
     }
 
     pub(super) fn kill_password(&self, site: &SiteArg, file: Option<&Path>) -> anyhow::Result<u32> {
