@@ -1,4 +1,3 @@
-use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::str::FromStr;
@@ -6,11 +5,12 @@ use std::str::FromStr;
 use tagvouch_text::hex::{self, HexError};
 
 /// A tag's identifier as it travels over the air: up to 31 words of 16 bits.
-#[derive(Clone, Copy, derive_more::Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, derive_more::Debug)]
 #[debug("Epc({self})")]
 pub struct Epc {
-    len: u8,
+    /// First, and zero past `len`, so that EPCs compare as their bytes do.
     bytes: [u8; Epc::MAX_LEN],
+    len: u8,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -70,29 +70,9 @@ impl fmt::Display for Epc {
     }
 }
 
-impl PartialEq for Epc {
-    fn eq(&self, other: &Self) -> bool {
-        self.as_bytes() == other.as_bytes()
-    }
-}
-
-impl Eq for Epc {}
-
 impl Hash for Epc {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.as_bytes().hash(state);
-    }
-}
-
-impl Ord for Epc {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.as_bytes().cmp(other.as_bytes())
-    }
-}
-
-impl PartialOrd for Epc {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
     }
 }
 

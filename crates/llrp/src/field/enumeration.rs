@@ -16,20 +16,10 @@ pub(crate) trait Enumeration: Copy + From<u16> + Into<u16> {
 macro_rules! enumeration {
     ($rust:ident, $name:literal) => {
         #[doc = concat!("The `", $name, "` enumeration. Values without a name are kept.")]
-        #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+        #[derive(
+            Clone, Copy, Default, PartialEq, Eq, Hash, derive_more::From, derive_more::Into,
+        )]
         pub struct $rust(pub u16);
-
-        impl From<u16> for $rust {
-            fn from(value: u16) -> Self {
-                Self(value)
-            }
-        }
-
-        impl From<$rust> for u16 {
-            fn from(value: $rust) -> Self {
-                value.0
-            }
-        }
 
         impl std::fmt::Display for $rust {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

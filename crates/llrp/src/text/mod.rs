@@ -45,14 +45,18 @@ pub fn parse(text: &str) -> Result<Vec<Message>, Vec<TextError>> {
         Some('{' | '[') => json::parse(text),
         _ => Vec::new(),
     };
-    let mut lines = Lines { text, offset: 0, line: 1 };
+    // Lines are counted without starting again for each error.
+    let (mut counted, mut line) = (0, 1);
     let (mut messages, mut errors) = (Vec::new(), Vec::new());
     for result in results {
         match result {
             Ok(message) => messages.push(message),
             Err(Fault { offset, problem }) => {
                 let problem = tagvouch_text::safe::for_terminal(&problem).into();
-                errors.push(TextError { line: lines.at(offset), problem });
+                let offset = offset.clamp(counted, text.len());
+                line += text.as_bytes()[counted..offset].iter().filter(|&&b| b == b'\n').count();
+                counted = offset;
+                errors.push(TextError { line, problem });
             }
         }
     }
@@ -92,23 +96,6 @@ fn up_to_fault_limit(
         faults <= FAULT_LIMIT
     };
     results.take_while(within_limit).collect()
-}
-
-/// Counts lines without starting again for each error.
-struct Lines<'a> {
-    text: &'a str,
-    offset: usize,
-    line: usize,
-}
-
-impl Lines<'_> {
-    fn at(&mut self, offset: usize) -> usize {
-        let offset = offset.clamp(self.offset, self.text.len());
-        let passed = &self.text.as_bytes()[self.offset..offset];
-        self.line += passed.iter().filter(|&&byte| byte == b'\n').count();
-        self.offset = offset;
-        self.line
-    }
 }
 
 /// The offset at which a line, counted from 1, starts.
