@@ -12,12 +12,13 @@ use serde::{Deserialize, Deserializer};
 pub use sink::SinkConfig;
 
 /// How much may wait for the sinks.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, smart_default::SmartDefault)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct OutboxConfig {
     /// The bytes set aside for events that wait. Past that, they take the history's space.
     #[serde(deserialize_with = "size")]
+    #[default(GIB)]
     pub max_size: u64,
     /// What gives way once that is used up too.
     pub when_full: WhenFull,
@@ -35,28 +36,18 @@ pub enum WhenFull {
 }
 
 /// How long delivered events are kept for looking up.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, smart_default::SmartDefault)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct HistoryConfig {
     /// The age at which they are deleted. Zero keeps none.
     #[serde(deserialize_with = "duration")]
+    #[default(Duration::from_secs(30 * 86_400))]
     pub retention: Duration,
     /// The size past which the oldest are deleted.
     #[serde(deserialize_with = "size")]
+    #[default(10 * GIB)]
     pub max_size: u64,
-}
-
-impl Default for OutboxConfig {
-    fn default() -> Self {
-        Self { max_size: GIB, when_full: WhenFull::default() }
-    }
-}
-
-impl Default for HistoryConfig {
-    fn default() -> Self {
-        Self { retention: Duration::from_secs(30 * 86_400), max_size: 10 * GIB }
-    }
 }
 
 fn size<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {

@@ -33,30 +33,22 @@ use worker::Worker;
 const CLOSING_PATIENCE: Duration = Duration::from_millis(250);
 
 /// How to verify.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, smart_default::SmartDefault)]
 pub struct VerifyOptions {
     /// How challenges reach the tags.
+    #[default(Carrier::Auto)]
     pub carrier: Carrier,
     /// A visit ends when its tag has not been seen for this long, and whole rounds have missed it.
+    #[default(Duration::from_secs(10))]
     pub visit_gap: Duration,
     /// The least number of further tries that a tag gets before it is inconclusive.
+    #[default(3)]
     pub retries: u8,
     /// Each challenge lives at least this long, whatever its scheme says.
+    #[default(Duration::from_secs(1))]
     pub challenge_lifetime: Duration,
     /// Whether each verdict comes with its [`trace`](Verification::trace).
     pub trace: bool,
-}
-
-impl Default for VerifyOptions {
-    fn default() -> Self {
-        Self {
-            carrier: Carrier::Auto,
-            visit_gap: Duration::from_secs(10),
-            retries: 3,
-            challenge_lifetime: Duration::from_secs(1),
-            trace: false,
-        }
-    }
 }
 
 /// What a [`Driver`] works with.

@@ -54,7 +54,7 @@ pub enum Source {
 }
 
 /// How to run each reader.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, smart_default::SmartDefault)]
 pub struct RunOptions {
     pub radio: Radio,
     /// The user's own messages, with at least one `ADD_ROSPEC`, to use in place of `radio`'s spec.
@@ -62,35 +62,21 @@ pub struct RunOptions {
     /// How long to take inventory, from when it first starts. `None` means until stopped.
     pub duration: Option<Duration>,
     /// How long to keep trying a reader that has never been reached.
+    #[default(Duration::from_secs(10))]
     pub patience: Duration,
     /// Whether to keep trying whatever goes wrong, as a service must. It overrides `patience`.
     pub persistent: bool,
     pub alarms: Vec<Alarm>,
     /// The time between the reader's keepalives; `None` for none.
+    #[default(Some(Duration::from_secs(5)))]
     pub keepalive: Option<Duration>,
     /// The highest version of LLRP to speak. `None` means the highest that the job has a use for.
     pub version: Option<Version>,
     /// Where other software's specs are kept while they are off a reader.
+    #[default(default_spec_folder())]
     pub spec_folder: Option<PathBuf>,
     /// A token that stops the run, as its [`Stopper`] does.
     pub stop: Option<CancellationToken>,
-}
-
-impl Default for RunOptions {
-    fn default() -> Self {
-        Self {
-            radio: Radio::default(),
-            script: Vec::new(),
-            duration: None,
-            patience: Duration::from_secs(10),
-            persistent: false,
-            alarms: Vec::new(),
-            keepalive: Some(Duration::from_secs(5)),
-            version: None,
-            spec_folder: default_spec_folder(),
-            stop: None,
-        }
-    }
 }
 
 #[derive(Debug)]

@@ -43,9 +43,10 @@ pub struct Config {
 }
 
 /// The `[console]` table.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, smart_default::SmartDefault)]
 #[serde(deny_unknown_fields, default)]
 pub struct ConsoleConfig {
+    #[default(SocketAddr::from(([127, 0, 0, 1], 8420)))]
     pub listen: SocketAddr,
     pub token_file: Option<PathBuf>,
     /// Its TLS certificate, which it needs off loopback.
@@ -58,20 +59,6 @@ pub struct ConsoleConfig {
     pub card_readers: Vec<String>,
     /// The cost profiles that it offers beside the built-in ones.
     pub profiles: Vec<PathBuf>,
-}
-
-impl Default for ConsoleConfig {
-    fn default() -> Self {
-        Self {
-            listen: ([127, 0, 0, 1], 8420).into(),
-            token_file: None,
-            cert: None,
-            key: None,
-            hosts: Vec::new(),
-            card_readers: Vec::new(),
-            profiles: Vec::new(),
-        }
-    }
 }
 
 impl ConsoleConfig {
