@@ -1,14 +1,20 @@
 """Sites and enrolment."""
 
+import logging
 import os
 import pathlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import date, timedelta
 from typing import Any, Literal, Self
 
 from . import _native
 from ._errors import InputError
+from ._events import Verification, to_verification
 from ._options import Hex, Path, as_hex
+from ._verdict import Verdict
+
+Moment = date | timedelta | str
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,13 +103,43 @@ class Site:
             for epc, scheme, via, tid, label, revoked in self._native.tags()
         ]
 
-    def revoke(self, *epcs: Hex) -> int:
+    def revoke(self, *epcs: Hex, reason: str | None = None) -> int:
         """Withdraws tags, and returns how many. Running gateways notice at their next read."""
-        return self._native.set_revoked([as_hex(epc) for epc in epcs], True)
+        return self._native.set_revoked([as_hex(epc) for epc in epcs], True, reason)
 
-    def reinstate(self, *epcs: Hex) -> int:
+    def reinstate(self, *epcs: Hex, reason: str | None = None) -> int:
         """Undoes a revocation."""
-        return self._native.set_revoked([as_hex(epc) for epc in epcs], False)
+        return self._native.set_revoked([as_hex(epc) for epc in epcs], False, reason)
+
+    def history(
+        self,
+        epc: Hex | None = None,
+        *,
+        verdict: Verdict | str | Iterable[Verdict | str] | None = None,
+        reader: str | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        limit: int | None = None,
+    ) -> list[Verification]:
+        """The verdicts that `serve` and `console` have given, newest first.
+
+        A `timedelta` counts back from now. A date or a time without a zone is local, and a date in
+        `until` is included whole. Text is read as the command reads it.
+        """
+        names = [verdict] if isinstance(verdict, str) else verdict
+        events, damaged = self._native.history(
+            {
+                "epc": None if epc is None else as_hex(epc),
+                "verdict": None if names is None else [str(name) for name in names],
+                "reader": reader,
+                "since": _moment(since),
+                "until": _moment(until),
+                "limit": limit,
+            }
+        )
+        for path in damaged:
+            logging.getLogger("tagvouch").warning("%s is damaged, so some may be missing", path)
+        return [to_verification((fields, None)) for fields in events]
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -121,3 +157,9 @@ def _row(tag: NewTag) -> dict[str, Any]:
     row = {"scheme": tag.scheme, "label": tag.label, "carrier": tag.carrier, "revoked": tag.revoked}
     binary = {"epc": tag.epc, "key": tag.key, "tid": tag.tid}
     return row | {name: as_hex(value) for name, value in binary.items() if value is not None}
+
+
+def _moment(moment: Moment | None) -> str | None:
+    if isinstance(moment, timedelta):
+        return str(moment.total_seconds())
+    return moment.isoformat() if isinstance(moment, date) else moment

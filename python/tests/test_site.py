@@ -1,9 +1,13 @@
 import pickle
+import subprocess
+import sys
+import time
+from datetime import date, timedelta
 
 import pytest
 import tagvouch
 from support import PLAIN, PUMP, complaint, json_lines
-from tagvouch import NewTag, Site
+from tagvouch import NewTag, Site, Verdict
 
 KEY = "000102030405060708090A0B0C0D0E0F"
 
@@ -82,3 +86,23 @@ def test_a_bad_row_is_named_and_its_key_is_not_shown(tagvouch_site, key):
         tagvouch_site.enroll(iter(tags))
     assert KEY[:8] not in f"{raised.value} {tags}"
     assert tagvouch_site.tags() == []
+
+
+def test_the_history_is_searched_and_a_revocation_has_its_reason(site):
+    command = [sys.executable, "-m", "tagvouch", "--site", site, "console", "dock=virtual:"]
+    with subprocess.Popen([*command, "--listen", "127.0.0.1:0"]) as console:
+        try:
+            deadline = time.monotonic() + 60
+            while len(site.history(verdict=["genuine", Verdict.COUNTERFEIT])) < 8:
+                assert time.monotonic() < deadline
+                time.sleep(0.1)
+        finally:
+            console.terminate()
+    [pump] = site.history(PUMP, reader="dock", since=timedelta(hours=1), until=date(2999, 1, 1))
+    assert (pump.verdict, pump.label, pump.simulated) == (Verdict.GENUINE, "Pump 7", True)
+    assert pump in site.history(since=pump.time) and pump not in site.history(until=pump.time)
+    assert len(site.history(verdict="genuine", limit=2)) == 2
+    with pytest.raises(tagvouch.InputError, match="since"):
+        site.history(since="Tuesday")
+    site.revoke(PUMP, reason="stolen")
+    assert json_lines("--site", str(site.folder), "audit", "--json")[-1]["reason"] == "stolen"

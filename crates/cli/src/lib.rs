@@ -50,7 +50,7 @@ const AFTER_HELP: &str = "\
 A READER is llrps://host[:5085], llrp://host[:5084] or virtual:[SCENARIO]. A bare host means \
 llrps://, and NAME=READER gives it a name.
 
-Exit status: 0 done, 1 failed, 2 bad usage, 3 a tag, card or certificate did not pass (with --strict).
+Exit status: 0 done, 1 failed, 2 bad usage, 3 a tag, shipment, card or certificate did not pass (with --strict).
 
 Example:
   tagvouch demo";
@@ -64,7 +64,10 @@ enum Command {
     Verify(cmd::verify::Args),
     Serve(cmd::serve::Args),
     Console(cmd::console::Args),
+    Shipment(cmd::shipment::Args),
     History(cmd::history::Args),
+    Audit(cmd::audit::Args),
+    Token(cmd::token::Args),
     Inventory(cmd::inventory::Args),
     Tag(cmd::tag::Args),
     Reader(cmd::reader::Args),
@@ -96,6 +99,9 @@ impl Command {
             Self::Enroll(args) => args.run(site),
             Self::Registry(args) => args.run(site),
             Self::Serve(args) => args.run(site).await,
+            Self::Shipment(args) => return args.run(site),
+            Self::Audit(args) => args.run(site),
+            Self::Token(args) => args.run(site),
             Self::History(args) => args.run(site),
             Self::Inventory(args) => args.run(site).await,
             Self::Tag(args) => args.run(site).await,

@@ -64,6 +64,11 @@ pub(crate) fn clock(time: SystemTime) -> String {
     format!("{}Z", &format_time(time)[11..23])
 }
 
+/// The date and time in UTC, to the second.
+pub(crate) fn seconds(time: SystemTime) -> String {
+    format!("{}Z", &format_time(time)[..19])
+}
+
 /// The value, or a dash.
 pub(crate) fn or_dash(value: Option<impl Display>) -> String {
     value.map_or_else(|| "-".into(), |value| value.to_string())

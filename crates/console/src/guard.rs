@@ -5,14 +5,17 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::extract::{Request, State};
+use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use governor::clock::MonotonicClock;
 use tagvouch_link::Https;
+use tagvouch_registry::Token;
 
 use crate::access::Access;
+use crate::callers::{Caller, NamedTokens};
 use crate::problem::Problem;
 use crate::rate::{Class, Rates};
 use crate::server::Ends;
@@ -34,6 +37,7 @@ const HEADERS: [(&str, &str); 6] = [
 
 pub(crate) struct Guard {
     access: Arc<Access>,
+    named: Arc<NamedTokens>,
     hosts: Vec<String>,
     https: Option<Https>,
     rates: Rates,
@@ -44,8 +48,12 @@ pub(crate) async fn check(
     request: Request,
     next: Next,
 ) -> Response {
-    let mut response = match guard.admit(&request) {
-        Ok(()) => next.run(request).await,
+    let (mut head, body) = request.into_parts();
+    let mut response = match guard.admit(&head).await {
+        Ok(caller) => {
+            caller.into_iter().for_each(|caller| _ = head.extensions.insert(caller));
+            next.run(Request::from_parts(head, body)).await
+        }
         Err(problem) => problem.into_response(),
     };
     for (name, value) in HEADERS {
@@ -57,36 +65,63 @@ pub(crate) async fn check(
 impl Guard {
     pub(crate) fn new(
         access: Arc<Access>,
+        named: Arc<NamedTokens>,
         hosts: &[String],
         https: Option<Https>,
     ) -> Result<Self, Error> {
         check_hosts(hosts)?;
-        Ok(Self { access, hosts: hosts.into(), https, rates: Rates::new(MonotonicClock) })
+        Ok(Self { access, named, hosts: hosts.into(), https, rates: Rates::new(MonotonicClock) })
     }
 
-    fn admit(&self, request: &Request) -> Result<(), Problem> {
-        let ends = request.extensions().get::<Ends>().expect("the server notes every request's");
-        let headers = request.headers();
-        self.check_host_and_origin(headers, ends.local)?;
-        let bearer = bearer(headers).unwrap_or_default();
-        let route = request.uri().path().strip_prefix(api::PREFIX);
+    /// Who is calling. A page's file needs nobody.
+    async fn admit(&self, request: &Parts) -> Result<Option<Caller>, Problem> {
+        let ends = request.extensions.get::<Ends>().expect("the server notes every request's");
+        self.check_host_and_origin(&request.headers, ends.local)?;
+        let bearer = bearer(&request.headers).unwrap_or_default();
+        let route = request.uri.path().strip_prefix(api::PREFIX);
+        let is_owner = self.access.admits(bearer)
+            || route == Some(api::SESSION) && self.access.spend_code(bearer, Instant::now());
         let class = match route {
             None => Class::Page,
-            Some(api::SESSION) if self.access.spend_code(bearer, Instant::now()) => Class::Admitted,
-            Some(_) if self.access.admits(bearer) => Class::Admitted,
+            Some(_) if is_owner || self.named.find(bearer).is_some() => Class::Admitted,
             Some(_) => Class::Refused,
         };
         if !self.rates.allows(ends.peer, class) {
             let refusal = "too many requests; slow down";
             return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, refusal));
         }
-        let refusal = match route {
-            _ if class != Class::Refused => return Ok(()),
-            _ if bearer.is_empty() => "this needs the header `Authorization: Bearer TOKEN`",
-            Some(api::SESSION) => "that link has been used or has expired; sign in with the token",
-            _ => "that is not the console's token",
+        let Some(route) = route else { return Ok(None) };
+        let caller = if is_owner { Some(Caller::Owner) } else { self.holder_of(bearer).await? };
+        let Some(caller) = caller else {
+            let refusal = match route {
+                _ if bearer.is_empty() => "this needs the header `Authorization: Bearer TOKEN`",
+                _ if Token::resembles(bearer) => {
+                    "that token has been revoked, or is not this site's"
+                }
+                api::SESSION => "that link has been used or has expired; sign in with the token",
+                _ => "that is not the console's token",
+            };
+            return Err(Problem::new(StatusCode::UNAUTHORIZED, refusal));
         };
-        Err(Problem::new(StatusCode::UNAUTHORIZED, refusal))
+        match caller.refusal(&request.method, route) {
+            Some(refusal) => Err(Problem::new(StatusCode::FORBIDDEN, refusal)),
+            None => Ok(Some(caller)),
+        }
+    }
+
+    /// Asks the registry, so that a token works from the moment that it is made until it is revoked.
+    async fn holder_of(&self, bearer: &str) -> Result<Option<Caller>, Problem> {
+        if !Token::resembles(bearer) {
+            return Ok(None);
+        }
+        let named = self.named.clone();
+        let refreshed = tokio::task::spawn_blocking(move || named.refresh()).await;
+        // The cause would name the registry's server to somebody who may be a stranger.
+        refreshed
+            .ok()
+            .and_then(Result::ok)
+            .ok_or_else(|| Problem::busy("tokens cannot be checked just now"))?;
+        Ok(self.named.find(bearer))
     }
 
     /// A foreign host name is how a page elsewhere would reach us, by pointing its name here. The

@@ -1,26 +1,30 @@
 //! The web console and its JSON API: a front over a running [service](tagvouch_service).
 //!
 //! `server` takes connections, `guard` decides which requests go further, and `api` answers them.
-//! `feed` keeps the latest verdicts for the event stream. The pages in `web/` are embedded as they
-//! stand, and `openapi.json` describes every route.
+//! `feed` keeps the latest verdicts for the event stream, and `summary` what the history says. The
+//! pages in `web/` are embedded as they stand, and `openapi.json` describes every route.
 
 mod access;
 mod api;
 mod assets;
+mod callers;
 mod error;
 mod feed;
 mod guard;
 mod problem;
 mod rate;
 mod server;
+mod summary;
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::{Router, middleware};
 use tagvouch_emulator::VirtualReader;
 use tagvouch_link::Https;
+use tagvouch_registry::Token;
 use tagvouch_service::{ConsoleConfig, Handle};
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
@@ -31,8 +35,8 @@ use api::App;
 pub use error::Error;
 use guard::Guard;
 
-/// The token's file in a site's folder, unless another is named.
-const TOKEN_FILE: &str = "console.token";
+/// A history that takes longer to read through is counted while the console answers.
+const FIRST_SUMMARY_PATIENCE: Duration = Duration::from_secs(1);
 
 /// A running console. Dropping it stops it.
 pub struct Console {
@@ -59,13 +63,13 @@ impl Console {
         let (token_file, access) = match &config.token_file {
             Some(path) => (path.clone(), Access::load(path)?),
             None => {
-                let path = service.site().folder().join(TOKEN_FILE);
+                let path = service.site().folder().join(Token::IN_FILE);
                 Access::load_or_create(&path).map(|access| (path, access))?
             }
         };
         let (access, stop) = (Arc::new(access), CancellationToken::new());
-        let guard = Guard::new(access.clone(), &config.hosts, https.clone())?;
-        let app = Arc::new(App::new(service, config, access, stop.clone())?);
+        let app = Arc::new(App::new(service, config, access.clone(), stop.clone())?);
+        let guard = Guard::new(access, app.named.clone(), &config.hosts, https.clone())?;
 
         let unbound = |cause| Error::Listen(config.listen, cause);
         let listener = TcpListener::bind(config.listen).await.map_err(unbound)?;
@@ -75,6 +79,9 @@ impl Console {
             .fallback(assets::serve)
             .layer(middleware::from_fn_with_state(Arc::new(guard), guard::check));
         tokio::spawn(stop.clone().run_until_cancelled_owned(api::follow(app.clone(), verdicts)));
+        let mut summary = app.summary.subscribe();
+        api::background::start(&app);
+        let _ = tokio::time::timeout(FIRST_SUMMARY_PATIENCE, summary.changed()).await;
         let task = tokio::spawn(server::serve(listener, https, router, stop.clone()));
         Ok(Self { app, url, token_file, stop: stop.drop_guard(), task })
     }

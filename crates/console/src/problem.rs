@@ -6,6 +6,7 @@ use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
+use tagvouch_registry::{BadRow, BadRows, Column};
 use tagvouch_site::{FileError, ImportError};
 
 #[derive(Debug)]
@@ -67,6 +68,7 @@ impl From<ImportError> for Problem {
     fn from(error: ImportError) -> Self {
         match error {
             ImportError::Registry(error) => error.into(),
+            ImportError::BadItems(bad) => (&bad).into(),
             ImportError::File(_, FileError::SeveralSheets(_)) => {
                 Self::cannot(format_args!("{error}; name one as the sheet"))
             }
@@ -77,21 +79,27 @@ impl From<ImportError> for Problem {
 
 impl From<tagvouch_registry::Error> for Problem {
     fn from(error: tagvouch_registry::Error) -> Self {
-        use tagvouch_registry::{BadRow, Column, Error};
+        use tagvouch_registry::Error;
         match &error {
-            Error::BadRows(bad) => {
-                let row = |BadRow { row, flaw, .. }: &BadRow| {
-                    let column = flaw.column().map(Column::name);
-                    json!({"row": row, "column": column, "cause": flaw.to_string()})
-                };
-                let text = bad.to_string();
-                Self::cannot(text.lines().next().unwrap_or_default().trim_end_matches(':'))
-                    .with("rows", bad.rows().iter().map(row).collect())
-                    .with("bad_rows", bad.total().into())
-            }
-            Error::NotEnrolled(_) => Self::not_found(error),
+            Error::BadRows(bad) => bad.into(),
+            Error::BadText(_) => Self::bad(error),
+            Error::NameTaken(..) | Error::Closed(_) => Self::new(StatusCode::CONFLICT, error),
+            Error::NotEnrolled(_) | Error::NoSuch(..) => Self::not_found(error),
             _ if error.is_transient() => Self::busy(error),
             _ => Self::internal(error),
         }
+    }
+}
+
+impl From<&BadRows> for Problem {
+    fn from(bad: &BadRows) -> Self {
+        let row = |BadRow { row, flaw, .. }: &BadRow| {
+            let column = flaw.column().map(Column::name);
+            json!({"row": row, "column": column, "cause": flaw.to_string()})
+        };
+        let text = bad.to_string();
+        Self::cannot(text.lines().next().unwrap_or_default().trim_end_matches(':'))
+            .with("rows", bad.rows().iter().map(row).collect())
+            .with("bad_rows", bad.total().into())
     }
 }

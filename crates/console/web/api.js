@@ -1,6 +1,13 @@
 // The JSON API. The token is never a cookie, which every other port of this host would be sent.
 
+import { moment } from "./format.js";
+
 const STORED = "tagvouch-token";
+const FAREWELL = "tagvouch-signed-out";
+const PATIENCE_MS = 20_000;
+/** Reaches this browser's other tabs, each of which may hold a token of its own. */
+const tabs = new BroadcastChannel("tagvouch");
+let isLeaving = false;
 
 export class ApiError extends Error {
   /** @param {{error: string, rows?: import("./types.js").BadRow[], apdus?: import("./types.js").Apdu[]}} problem */
@@ -19,15 +26,32 @@ export const storedToken = () => sessionStorage.getItem(STORED) ?? localStorage.
  */
 export function keepToken(token, stay) {
   sessionStorage.removeItem(STORED);
+  sessionStorage.removeItem(FAREWELL);
   (stay ? localStorage : sessionStorage).setItem(STORED, token);
 }
 
-/** Forgets the token, and everything that the page has shown. */
+/** Signs out here, and in every other tab. */
 export function signOut() {
+  tabs.postMessage("signed out");
+  forget("");
+}
+
+/**
+ * Forgets the token, and everything that the page has shown.
+ * @param {string} why What the sign-in page is to say.
+ */
+function forget(why) {
+  isLeaving = true;
   sessionStorage.removeItem(STORED);
   localStorage.removeItem(STORED);
+  sessionStorage.setItem(FAREWELL, why);
   location.reload();
 }
+
+tabs.onmessage = () => forget("You were signed out in another tab.");
+
+/** Why this tab lost its sign-in, if it did. */
+export const farewell = () => sessionStorage.getItem(FAREWELL) ?? "";
 
 /**
  * @typedef {object} Call
@@ -44,24 +68,38 @@ export function signOut() {
  */
 export async function request(path, { query, headers, body, token, signal } = {}) {
   const isFile = body instanceof Blob;
+  const bearer = token ?? storedToken();
   const response = await fetch(`api/v1/${path}${query ? `?${new URLSearchParams(query)}` : ""}`, {
     method: body ? "POST" : "GET",
     headers: {
       ...headers,
       ...(body && { "Content-Type": isFile ? "application/octet-stream" : "application/json" }),
-      Authorization: `Bearer ${token ?? storedToken()}`,
+      Authorization: `Bearer ${bearer}`,
     },
     body: isFile ? body : JSON.stringify(body),
     signal,
   }).catch((error) => {
+    if (signal?.reason?.name === "TimeoutError")
+      throw new Error("The server has not answered, so this may or may not have been done.");
     throw signal?.aborted ? error : new Error("The server does not answer.");
   });
   if (response.ok) return response;
-  if (response.status === 401 && token === undefined) signOut();
-  throw new ApiError(
-    await response.json().catch(() => ({ error: `The server answered ${response.status}.` })),
-  );
+  const problem = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
+  if (response.status === 401 && token === undefined && !isLeaving) {
+    const why = bearer?.startsWith("tagvouch_")
+      ? problem.error
+      : "the token has changed, or the console was restarted after a sign-in by link";
+    forget(`Signed out on ${moment(Date.now())}: ${why}.`);
+  }
+  throw new ApiError(problem);
 }
+
+/**
+ * Asks for a change, and gives up on an answer that does not come.
+ * @param {string} path
+ * @param {Call} call
+ */
+export const change = (path, call) => json(path, { body: {}, signal: AbortSignal.timeout(PATIENCE_MS), ...call });
 
 /**
  * @param {string} path
@@ -86,7 +124,7 @@ export async function follow(handlers, onOutage) {
     let watchdog = watch();
     try {
       const response = await request("events", {
-        query: { recent: "true" },
+        query: { recent: "true", dock: "true" },
         headers,
         signal: controller.signal,
       });

@@ -1,8 +1,9 @@
 // The Cost page: which schemes fit the time that tags spend in the field.
 
-import { json, request } from "./api.js";
+import { json } from "./api.js";
 import { bar, legend, termTable } from "./breakdown.js";
 import { attempt, badge, byId, el, fill, formValues, latestOnly, say, typed } from "./dom.js";
+import { download } from "./files.js";
 import { counted, millis } from "./format.js";
 
 /** @typedef {import("./types.js").Choices} Choices */
@@ -150,21 +151,9 @@ function showRanking({ title, available_ms, ranked, left_out }) {
   byId("cost-notes").textContent = notes.join("\n");
 }
 
-/**
- * Asks with the form's settings, since the ranking on the page may still be for earlier ones.
- * @param {string} format
- */
-function download(format) {
-  return attempt(message, async () => {
-    const query = { ...question(), format };
-    const href = URL.createObjectURL(await (await request("cost", { query })).blob());
-    el("a", { href, download: `ranking.${format}` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    return `Downloaded ranking.${format}.`;
-  });
-}
-
-for (const [format, button] of downloads) button.onclick = () => download(format);
+// It asks with the form's settings, since the ranking on the page may still be for earlier ones.
+for (const [format, button] of downloads)
+  button.onclick = () => attempt(message, () => download("cost", { ...question(), format }, `ranking.${format}`));
 form.onchange = () => {
   clearTimeout(settling);
   settling = setTimeout(compare, SETTLING_MS);

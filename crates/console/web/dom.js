@@ -82,6 +82,19 @@ export function facts(values) {
   return given.flatMap(([term, value]) => [el("dt", {}, term), el("dd", {}, value)]);
 }
 
+/**
+ * Shows a table's rows, or else says in `place` that it has none.
+ * @param {HTMLElement} body
+ * @param {HTMLElement[]} rows
+ * @param {HTMLElement} place
+ * @param {string} absent
+ */
+export function fillTable(body, rows, place, absent) {
+  body.replaceChildren(...rows);
+  body.closest("table")?.toggleAttribute("hidden", rows.length === 0);
+  setText(place, rows.length === 0 ? absent : "");
+}
+
 /** @param {Child[]} cells */
 export const tableRow = (...cells) => el("tr", {}, ...cells.map((cell) => el("td", {}, cell)));
 
@@ -167,11 +180,31 @@ export function showDialog(dialog) {
  * @param {string} act
  * @returns {Promise<boolean>}
  */
-export async function confirmed(question, act) {
+export async function confirmed(question, act, asksWhy = false) {
+  const dialog = typed("confirm", HTMLDialogElement);
+  byId("confirm-why").hidden = !asksWhy;
+  byId("confirm-no").onclick = () => dialog.close();
   byId("confirm-text").textContent = question;
   byId("confirm-yes").textContent = act;
-  return (await showDialog(typed("confirm", HTMLDialogElement))) === "yes";
+  return (await showDialog(dialog)) === "yes";
 }
+
+/**
+ * Asks before an act that the audit trail records.
+ * @param {string} question
+ * @param {string} act
+ * @returns {Promise<Record<string, string> | undefined>} A query with any reason, if the user agreed.
+ */
+export async function reasonFor(question, act) {
+  const field = typed("confirm-reason", HTMLInputElement);
+  let reason = "";
+  const answer = confirmed(question, act, true);
+  field.value = "";
+  field.addEventListener("input", () => (reason = field.value.trim()), { signal: nextReason() });
+  if (await answer) return reason ? { reason } : {};
+}
+
+const nextReason = latestOnly();
 
 /** Returns a function that aborts the request before, and gives the signal for the next. */
 export function latestOnly() {

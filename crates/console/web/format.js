@@ -35,3 +35,9 @@ export function day(time) {
   const date = new Date(time);
   return twoDigits(date.getFullYear(), date.getMonth() + 1, date.getDate()).join("-");
 }
+
+/**
+ * The local date and time.
+ * @param {string | number} time
+ */
+export const moment = (time) => `${day(time)} ${clock(time)}`;

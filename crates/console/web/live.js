@@ -1,8 +1,10 @@
 // The Live page. Events only mark it as stale; it is drawn at most once a frame.
 
+import { showAlarms } from "./alarms.js";
 import { follow } from "./api.js";
+import { handleDock } from "./dock.js";
 import { badge, byId, el, fill, icon, setText, simulatedMark, typed } from "./dom.js";
-import { clock, counted, day, figure, whole } from "./format.js";
+import { counted, figure, moment, whole } from "./format.js";
 import { showHistory } from "./history.js";
 import { Journal } from "./journal.js";
 import { showReaders } from "./readers.js";
@@ -12,7 +14,7 @@ import { RowList } from "./rows.js";
 /** @typedef {import("./types.js").Status} Status */
 
 const VERDICTS = ["genuine", "identified", "counterfeit", "revoked", "unknown", "inconclusive"];
-const ALARMS = new Set(["counterfeit", "revoked"]);
+const DAY_MS = 86_400_000;
 const TREND_POINTS = 60;
 /** The rate is the mean over this many reports of the status, which come once a second. */
 const RATE_POINTS = 4;
@@ -30,25 +32,34 @@ const list = new RowList(byId("rows"), {
 });
 const tiles = new Map(VERDICTS.map((verdict) => [verdict, newTile(verdict)]));
 const drawLatest = hero(byId("latest"), "Latest verdict", "Waiting for a tag");
-const drawAlarm = hero(byId("alarm"), "Latest alarm", "No counterfeit or revoked tag");
 
 /** @type {{rows: import("./journal.js").Rows, passed: number} | undefined} */
 let paused;
 /** @type {Verification | undefined} */
 let latest;
-/** @type {Verification | undefined} */
-let alarm;
+/** @type {string | null} Where the counts begin. */
+let countedSince = null;
 /** @type {{time: number, total: number}[]} */
 let totals = [];
 let missed = 0;
 let stale = false;
 
-export function startLive() {
+/** @param {() => void} onLink Called whenever the server has been reached again. */
+export function startLive(onLink) {
   search.oninput = readerChoice.onchange = applyFilter;
+  byId("look-back").onclick = lookBack;
   byId("pause").onclick = () => (paused ? release() : hold());
-  follow({ verifications: handleVerifications, missed: handleMissed, status: handleStatus }, () =>
-    showLink(false),
-  );
+  let isLinked = false;
+  const status = (/** @type {Status} */ news) => {
+    if (!isLinked) onLink();
+    isLinked = true;
+    handleStatus(news);
+  };
+  follow({ verifications: handleVerifications, missed: handleMissed, status, dock: handleDock }, () => {
+    isLinked = false;
+    showLink(false);
+    handleDock(undefined);
+  });
 }
 
 /** @returns {void} */
@@ -65,15 +76,13 @@ function draw() {
   const rows = paused?.rows ?? journal;
   list.draw(rows);
   drawLatest(latest);
-  drawAlarm(alarm);
   const newer = paused ? journal.passed - paused.passed : 0;
   setText(byId("pause"), paused ? `Resume${newer ? ` (${whole(newer)} new)` : ""}` : "Pause");
   byId("pause").classList.toggle("primary", !!paused);
   setText(byId("shown"), `${whole(rows.length)} of the last ${whole(journal.held)}`);
-  setText(
-    byId("no-rows"),
-    rows.length ? "" : journal.held ? "No verdict matches." : "Verdicts appear here as they arrive.",
-  );
+  byId("no-rows").hidden = rows.length > 0;
+  const absent = journal.held ? "None of the verdicts on this page matches." : "New verdicts appear here as they arrive.";
+  setText(byId("no-rows-text"), absent);
 }
 
 function hold() {
@@ -89,16 +98,30 @@ function release() {
   showLive();
 }
 
+function pressed() {
+  return VERDICTS.filter((verdict) => tiles.get(verdict)?.button.ariaPressed === "true");
+}
+
+/** The tiles count further back than the list reaches, so the same filter is offered on the history. */
+function lookBack() {
+  const filter = { verdict: pressed().join(), reader: readerChoice.value, since: countedSince ?? "" };
+  location.hash = `#past?${new URLSearchParams(Object.entries(filter).filter(([, value]) => value))}`;
+  return false;
+}
+
 function applyFilter() {
-  const verdicts = new Set(VERDICTS.filter((verdict) => tiles.get(verdict)?.button.ariaPressed === "true"));
+  const verdicts = new Set(pressed());
   const [reader, text] = [readerChoice.value, search.value.trim()];
   const pattern = new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
+  const digits = text.replace(/[\s:]/g, "").toUpperCase() || text;
   journal.setFilter(
     (event) =>
       (verdicts.size === 0 || verdicts.has(event.verdict)) &&
       (!reader || event.reader === reader) &&
       (!text ||
-        pattern.test(event.epc) ||
+        event.epc.includes(digits) ||
+        pattern.test(event.verdict) ||
+        pattern.test(event.reader) ||
         pattern.test(event.label ?? "") ||
         pattern.test(event.reason) ||
         pattern.test(event.uri ?? "")),
@@ -110,10 +133,6 @@ function applyFilter() {
 function handleVerifications(events) {
   journal.add(events);
   latest = events.at(-1) ?? latest;
-  for (const event of events) {
-    const wouldHideARealOne = event.simulated && alarm && !alarm.simulated;
-    if (ALARMS.has(event.verdict) && !wouldHideARealOne) alarm = event;
-  }
   showLive();
 }
 
@@ -126,22 +145,31 @@ function handleMissed({ count }) {
 }
 
 /** @param {Status} status */
-function handleStatus({ time, counts, simulated_apart, readers }) {
+function handleStatus({ time, since, counts, simulated_apart, alarms, history_error, readers }) {
   showLink(true);
+  countedSince = since;
+  const isWholeDay = since && Date.parse(time) - Date.parse(since) > DAY_MS - 60_000;
+  const period = since && (isWholeDay ? "Verdicts in the last 24 hours" : `Verdicts since ${moment(since)}`);
+  setText(byId("period"), period ?? "Counting the stored verdicts…");
+  byId("history-error").hidden = !history_error;
+  setText(byId("history-error"), history_error ? `Counts and alarms are out of date: ${history_error}` : "");
+  showAlarms(alarms, !!since && !history_error);
   for (const [verdict, { button, count, simulated }] of tiles) {
-    setText(count, whole(counts[verdict]));
+    setText(count, since ? whole(counts[verdict]) : "…");
     setText(simulated, simulated_apart[verdict] ? `${whole(simulated_apart[verdict])} simulated` : "");
     button.classList.toggle("some", counts[verdict] > 0);
   }
+  // Beside a real reader, the rate is of real verdicts, as the tiles are.
+  const real = readers.filter(({ address }) => address !== "virtual:");
+  const given = (real.length > 0 ? real : readers).flatMap((reader) => Object.values(reader.counts));
   showRate(
     Date.parse(time),
-    Object.values(counts).reduce((sum, count) => sum + count, 0),
+    given.reduce((sum, count) => sum + count, 0),
   );
   showReaders(readers);
   const listed = new Set([...readerChoice.options].map((option) => option.value));
-  readerChoice.append(
-    ...readers.filter(({ name }) => !listed.has(name)).map(({ name }) => new Option(name, name)),
-  );
+  for (const { name } of readers.filter(({ name }) => !listed.has(name)))
+    for (const list of [readerChoice, byId("reader-names")]) list.append(new Option(name, name));
 }
 
 /**
@@ -222,7 +250,7 @@ function hero(place, caption, absent) {
       setText(word, event.verdict);
     }
     shown = event;
-    const line = `${caption} · ${day(event.time)} ${clock(event.time)} · ${event.reader}`;
+    const line = `${caption} · ${moment(event.time)} · ${event.reader}`;
     fill(when, event.simulated && simulatedMark(), line);
     setText(name, event.label ?? event.epc);
     setText(reason, event.reason);

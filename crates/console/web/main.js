@@ -1,29 +1,39 @@
 // Signing in, the theme, and the choice of page.
 
-import { json, keepToken, signOut, storedToken } from "./api.js";
+import { farewell, json, keepToken, signOut, storedToken } from "./api.js";
+import { showAudit } from "./audit.js";
 import { showCards } from "./cards.js";
 import { showCost } from "./cost.js";
-import { attempt, byId, onSubmit, typed } from "./dom.js";
+import { showDock } from "./dock.js";
+import { attempt, byId, onSubmit, say, typed } from "./dom.js";
 import { showLive, startLive } from "./live.js";
+import { showPast } from "./past.js";
+import { showShipments } from "./shipments.js";
 import { showTags } from "./tags.js";
 
 const THEME = "tagvouch-theme";
-const PAGES = new Map([
+/** @type {[string, (query: URLSearchParams) => unknown][]} */
+const SHOWN_BY = [
   ["live", showLive],
+  ["dock", showDock],
+  ["shipments", showShipments],
+  ["past", showPast],
   ["tags", showTags],
   ["cards", showCards],
   ["cost", showCost],
-]);
+  ["audit", showAudit],
+];
+const PAGES = new Map(SHOWN_BY);
 
 function showPage() {
-  const wanted = location.hash.slice(1);
+  const [wanted, query] = location.hash.slice(1).split("?");
   const current = PAGES.has(wanted) ? wanted : "live";
   for (const name of PAGES.keys()) byId(name).hidden = name !== current;
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.getAttribute("href") === `#${current}` ? "page" : null;
-    if (link.ariaCurrent) document.title = `${link.textContent} · tagvouch`;
+    if (link.ariaCurrent) document.title = `${link.childNodes[1].textContent} · tagvouch`;
   }
-  PAGES.get(current)?.();
+  PAGES.get(current)?.(new URLSearchParams(query));
 }
 
 function enter() {
@@ -31,7 +41,12 @@ function enter() {
   byId("shell").hidden = false;
   addEventListener("hashchange", showPage);
   showPage();
-  startLive();
+  startLive(learnRole);
+}
+
+/** A viewer is not offered what the server would refuse. */
+async function learnRole() {
+  root.dataset.role = (await json("me").catch(() => undefined))?.role ?? root.dataset.role ?? "";
 }
 
 /** Trades the code of a sign-in link for a token. The code is in the fragment, which no log sees. */
@@ -55,7 +70,7 @@ byId("sign-out").onclick = signOut;
 onSubmit(typed("sign-in-form", HTMLFormElement), byId("sign-in-message"), async () => {
   const field = typed("token", HTMLInputElement);
   const token = field.value.trim();
-  await json("status", { token });
+  root.dataset.role = (await json("me", { token })).role;
   keepToken(token, typed("stay", HTMLInputElement).checked);
   field.value = "";
   enter();
@@ -75,6 +90,7 @@ await attempt(byId("sign-in-message"), useLink);
 if (storedToken()) {
   enter();
 } else {
+  if (farewell() && !byId("sign-in-message").textContent) say(byId("sign-in-message"), "warn", farewell());
   byId("sign-in").hidden = false;
   byId("token").focus();
 }

@@ -129,7 +129,7 @@ function buttons(reader) {
   });
   return el(
     "fieldset",
-    { className: "stack" },
+    { className: "stack operator" },
     el("legend", {}, "Put into the virtual field"),
     el("div", { className: "buttons" }, ...each),
     message,

@@ -1,7 +1,7 @@
 // A list of any length that has elements only for the rows in view.
 
 import { badge, el, fill, setText, simulatedMark } from "./dom.js";
-import { clock } from "./format.js";
+import { moment } from "./format.js";
 
 /** @typedef {import("./types.js").Verification} Verification */
 
@@ -18,6 +18,8 @@ export class RowList {
   #rowHeight = 1;
   #height = 0;
   #top = 0;
+  /** Whether the rows are held only because the user touched or scrolled them. */
+  #isHeldByReach = false;
 
   /**
    * @param {HTMLElement} view
@@ -36,11 +38,17 @@ export class RowList {
     }).observe(view);
     view.onscroll = () => {
       this.#top = view.scrollTop;
-      if (this.#top > 0) owner.hold();
+      if (this.#top > 0) this.#isHeldByReach = owner.hold() || this.#isHeldByReach;
+      else if (this.#isHeldByReach) owner.release();
       owner.redraw();
     };
     let wasMoving = false;
-    view.onpointerdown = () => (wasMoving = owner.hold());
+    view.onpointerdown = () => {
+      wasMoving = owner.hold();
+      this.#isHeldByReach ||= wasMoving;
+    };
+    // A touch that turns out to scroll gives no click, and may have scrolled only the page.
+    view.onpointercancel = () => wasMoving && view.scrollTop <= 0 && owner.release();
     view.onclick = async ({ target }) => {
       // Read before the wait, in which another press may find the rows held.
       const resumes = wasMoving;
@@ -68,6 +76,7 @@ export class RowList {
       const event = this.#rows.at(Math.max(this.#selected, 0));
       if (step !== undefined) {
         owner.hold();
+        this.#isHeldByReach = false;
         this.#select(this.#selected + step);
         owner.redraw();
       } else if (press.key === "Enter" && event) owner.open(event);
@@ -79,6 +88,7 @@ export class RowList {
 
   /** Goes back to the top, with nothing selected. */
   reset() {
+    this.#isHeldByReach = false;
     this.#selected = -1;
     this.#view.scrollTop = this.#top = 0;
   }
@@ -133,7 +143,7 @@ function fillRow(row, event) {
     row.className = `row ${event.verdict}`;
     fill(verdict, badge(event.verdict));
   }
-  setText(time, clock(event.time));
+  setText(time, moment(event.time));
   const [name, mark] = label.children;
   setText(name, event.label ?? "–");
   if (!event.simulated) mark?.remove();

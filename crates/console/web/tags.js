@@ -1,15 +1,14 @@
 // The Tags page: search, enrolment and revocation.
 
-import { ApiError, json } from "./api.js";
-import { attempt, badge, byId, confirmed, el, fill, latestOnly, onSubmit, tableRow, typed } from "./dom.js";
+import { change, json } from "./api.js";
+import { attempt, badge, byId, el, fill, latestOnly, onSubmit, reasonFor, say, setText, tableRow, typed } from "./dom.js";
+import { upload } from "./files.js";
 import { counted, whole } from "./format.js";
-import { showHistory } from "./history.js";
+import { historyLink } from "./history.js";
 
 /** @typedef {import("./types.js").Tag} Tag */
 
 const TYPING_MS = 200;
-/** The server's limit. A browser that is refused in mid-upload shows only a broken connection. */
-const MOST_MIB = 64;
 
 const search = typed("tag-search", HTMLInputElement);
 const [rows, message] = [byId("tag-rows"), byId("tags-message")];
@@ -29,6 +28,8 @@ function load(after) {
     });
     if (!after) fill(rows);
     rows.append(...tags.map(tagRow));
+    byId("tag-table").hidden = !rows.firstChild;
+    setText(byId("no-tags"), rows.firstChild ? "" : enrolled ? "No tag matches." : "No tag is enrolled yet.");
     byId("tag-count").textContent = `${whole(rows.children.length)} of ${counted(enrolled, "tag")}`;
     Object.assign(byId("more-tags"), { hidden: !next, onclick: () => load(next ?? "") });
   });
@@ -36,7 +37,9 @@ function load(after) {
 
 /** @param {Tag} tag */
 function tagRow({ epc, label, scheme, status }) {
-  const [standing, action] = [el("span", {}), el("button", { className: "small" })];
+  const [standing, action] = [el("span", {}), el("button", { className: "small operator" })];
+  // Beside its row, since the top of a long list is out of sight.
+  const progress = el("p", { className: "message", role: "status" });
   let revoked = status === "revoked";
   const show = () => {
     fill(standing, revoked ? badge("revoked") : "Active");
@@ -48,27 +51,17 @@ function tagRow({ epc, label, scheme, status }) {
     const question = revoked
       ? `Reinstate ${name}? It can then pass as genuine again.`
       : `Revoke ${name}? Every reader will then report it as revoked.`;
-    if (!(await confirmed(question, revoked ? "Reinstate" : "Revoke"))) return;
-    await attempt(message, async () => {
-      revoked =
-        (await json(`tags/${epc}/${revoked ? "reinstate" : "revoke"}`, { body: {} })).status === "revoked";
+    const query = await reasonFor(question, revoked ? "Reinstate" : "Revoke");
+    if (!query) return;
+    say(progress, "busy", revoked ? "Reinstating…" : "Revoking…");
+    await attempt(progress, async () => {
+      revoked = (await change(`tags/${epc}/${revoked ? "reinstate" : "revoke"}`, { query })).status === "revoked";
       show();
-      return `${revoked ? "Revoked" : "Reinstated"} ${epc}.`;
     });
+    progress.scrollIntoView({ block: "nearest" });
   };
   show();
-  const open = el(
-    "button",
-    { className: "link mono", title: "Show its history", onclick: () => showHistory(epc) },
-    epc,
-  );
-  return tableRow(open, el("bdi", {}, label ?? "–"), scheme, standing, action);
-}
-
-/** @param {import("./types.js").BadRow[]} bad */
-function showBadRows(bad) {
-  byId("bad-table").hidden = bad.length === 0;
-  fill(byId("bad-rows"), ...bad.map(({ row, column, cause }) => tableRow(String(row), column ?? "–", cause)));
+  return tableRow(historyLink(epc), el("div", {}, el("bdi", {}, label ?? "–"), progress), scheme, standing, action);
 }
 
 search.oninput = () => {
@@ -79,17 +72,8 @@ search.oninput = () => {
 onSubmit(typed("enrol", HTMLFormElement), byId("enrol-message"), async (values) => {
   const file = typed("enrol-file", HTMLInputElement).files?.[0];
   if (!file) return;
-  showBadRows([]);
-  if (file.size > MOST_MIB * 2 ** 20)
-    throw new Error(`The limit is ${MOST_MIB} MiB; enrol a larger file with tagvouch enroll.`);
-  const bytes = await file.arrayBuffer().catch(() => {
-    throw new Error("The file has changed since you chose it; choose it again.");
-  });
-  const upload = json("tags", { query: { ...values, name: file.name }, body: new Blob([bytes]) });
-  const { added, replaced, unchanged, notes } = await upload.catch((error) => {
-    if (error instanceof ApiError) showBadRows(error.rows);
-    throw error;
-  });
+  const query = { ...values, name: file.name };
+  const { added, replaced, unchanged, notes } = await upload("tags", file, query, typed("bad-table", HTMLTableElement));
   await showTags();
   const outcome = `${values.dry_run ? "Would enrol" : "Enrolled"} ${counted(added, "new tag")}; ${whole(replaced)} replaced, ${whole(unchanged)} unchanged.`;
   return [outcome, ...notes].join("\n");

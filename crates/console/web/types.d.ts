@@ -24,9 +24,74 @@ export interface Cost {
 
 export interface Status {
   time: string;
+  since: string | null;
+  alarms: Alarms;
+  history_error: string | null;
   counts: Record<string, number>;
   simulated_apart: Record<string, number>;
   readers: Reader[];
+}
+
+export interface Alarms {
+  count: number;
+  newest: string | null;
+  tags: Verification[];
+}
+
+export interface TagHistory {
+  tag: Tag | null;
+  events: Verification[];
+  more: boolean;
+  earlier_alarms: Verification[];
+  damaged: boolean;
+}
+
+export interface Pass {
+  time: string;
+  result: "passed" | "failed";
+  reason: string;
+  shipment: string | null;
+  pallet: string | null;
+  listed: number;
+  counts: Record<string, number>;
+  epcs: Record<string, string[]>;
+  labels: Record<string, string>;
+  simulated?: true;
+}
+
+export interface Portal {
+  name: string;
+  down: string[];
+  lamp: "green" | "red" | null;
+  current: Pass | null;
+  last: Pass | null;
+}
+
+export interface Shipment {
+  name: string;
+  added: string;
+  closed: string | null;
+  passed: boolean;
+  summary: string;
+}
+
+type Outcome = "genuine" | "identified" | "counterfeit" | "revoked" | "unproven" | "missing" | "extra";
+
+export interface Report extends Record<Outcome, string[]> {
+  shipment: string;
+  passed: boolean;
+  summary: string;
+  problems: { epc: string; outcome: string; label: string | null; pallet: string | null; reason: string }[];
+}
+
+export interface AuditEntry {
+  time: string;
+  actor: string;
+  via: string;
+  action: string;
+  epc?: string;
+  detail?: string;
+  reason?: string;
 }
 
 export interface Reader {

@@ -5,6 +5,7 @@
 //! folder.
 
 use std::error::Error;
+use std::hint::black_box;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -39,8 +40,24 @@ async fn main() -> Outcome<()> {
     show(&format!("tagvouch: the same at {RATE} a second"), paced, few);
     show(&format!("SQLite: history alone, {COMMIT} to a commit"), sqlite(folder.path(), few)?, few);
 
+    let (event, mut lines, mut out) = (model(), Lines::json(), Vec::new());
+    for writer in ["our writer", "serde_json"] {
+        let cpu = ProcessTime::now();
+        for _ in 0..few {
+            out.clear();
+            if writer == "serde_json" {
+                serde_json::to_writer(&mut out, black_box(&event))?;
+            } else {
+                lines.add(black_box(&event));
+                lines.flush_to(&mut out)?;
+            }
+        }
+        show(&format!("The JSON line alone, by {writer}"), cpu.elapsed(), few);
+    }
+
     let start = Instant::now();
-    let found = history::look_up(&folder.path().join("outbox"), &epc(0), usize::MAX, None)?;
+    let query = history::Query { epc: Some(epc(0)), ..Default::default() };
+    let found = history::search(&folder.path().join("outbox"), &query, usize::MAX)?;
     assert_eq!(found.events.len() as u64, many.div_ceil(TAGS));
     println!("A tag's whole history among {many} events, cached: {:.1?}", start.elapsed());
     Ok(())

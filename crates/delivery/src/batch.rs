@@ -2,9 +2,10 @@ use std::borrow::Cow;
 
 use parking_lot::Mutex;
 use serde::Deserialize;
-use tagvouch_model::Verification;
+use tagvouch_model::{Pass, Verification};
 
 use crate::SinkError;
+use crate::sinks::common::kind::Events;
 
 /// How every event's JSON begins.
 pub(crate) const LINE_START: &[u8] = b"{\"id\":\"";
@@ -13,6 +14,7 @@ pub(crate) const LINE_START: &[u8] = b"{\"id\":\"";
 #[derive(Debug)]
 pub struct Batch<'a> {
     pub(crate) lines: &'a [u8],
+    pub(crate) kind: Events,
     /// Outlives a call that is cut short, so that no acknowledgement is forgotten.
     pub(crate) acknowledged: &'a Mutex<Vec<usize>>,
 }
@@ -25,10 +27,15 @@ pub(crate) struct Envelope<'a> {
     pub(crate) json: &'a str,
     pub(crate) id: &'a str,
     pub(crate) time: &'a str,
-    #[serde(borrow)]
+    #[serde(borrow, alias = "portal")]
     pub(crate) reader: Cow<'a, str>,
+    /// Empty for a pass.
+    #[serde(default)]
     pub(crate) epc: &'a str,
+    #[serde(alias = "result")]
     pub(crate) verdict: &'a str,
+    #[serde(default)]
+    pub(crate) simulated: bool,
 }
 
 impl<'a> Batch<'a> {
@@ -46,6 +53,10 @@ impl<'a> Batch<'a> {
     /// the timeout. Only a sink whose server may take part of a batch needs this.
     pub fn acknowledge(&self, indexes: impl IntoIterator<Item = usize>) {
         self.acknowledged.lock().extend(indexes);
+    }
+
+    pub(crate) fn passes(&self) -> Result<Vec<Pass>, SinkError> {
+        self.parse(serde_json::from_str)
     }
 
     pub(crate) fn json_array(&self) -> String {

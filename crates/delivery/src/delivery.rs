@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tagvouch_model::Verification;
+use tagvouch_model::{Pass, Verification};
 use tokio::sync::broadcast;
 use tokio::time::{sleep, timeout};
 
@@ -75,6 +75,11 @@ impl Delivery {
     /// [dropped](Status::dropped).
     pub async fn submit(&self, events: impl AsRef<[Verification]>) {
         self.outbox.queue.push(events.as_ref()).await;
+    }
+
+    /// The same for a portal's event, which goes to the sinks that ask for passes.
+    pub async fn submit_pass(&self, pass: &Pass) {
+        self.outbox.queue.push(std::slice::from_ref(pass)).await;
     }
 
     pub fn folder(&self) -> &Path {

@@ -8,6 +8,7 @@ use tagvouch_cost::{Breakdown, Pricer, Profile, Work};
 use tagvouch_gateway::{Event, Gateway, Notice, ReaderSpec, Verification};
 use tagvouch_gen2::Epc;
 use tagvouch_link::{Address, Role, TlsInfo};
+use tagvouch_model::Item;
 use tagvouch_registry::Existing;
 use tagvouch_sim::Scenario;
 use tagvouch_site::Site;
@@ -66,6 +67,26 @@ impl Demo {
         let endpoint = Endpoint::loopback(Some(&site.tls(Role::Reader))).await?;
         let reader = VirtualReader::start(&scenario, Some(&registry), endpoint)?;
         Ok(Self { scenario, site, reader, _folder: folder })
+    }
+
+    /// Opens a shipment of two pallets, and starts a second reader that they pass in turn.
+    pub async fn start_door(&self) -> Result<VirtualReader, Error> {
+        let scenario = Scenario::builtin("dock").expect("the demo's scenarios are built in");
+        let registry = self.site.registry()?;
+        enrol(&scenario, &registry, Existing::Refuse)?;
+        // The serial number's first byte is the pallet's number, and its second the pump's.
+        let item = |epc: Epc| {
+            let [.., pallet, pump] = *epc.as_bytes() else { unreachable!("an SGTIN has 12 bytes") };
+            let (label, pallet) = (format!("Pump {pump}"), format!("P{pallet}"));
+            Item { epc, label: Some(label), pallet: Some(pallet.into()) }
+        };
+        registry.add_shipment(
+            "ASN-1",
+            &Vec::from_iter(scenario.tags().map(|tag| item(tag.epc))),
+            false,
+        )?;
+        let endpoint = Endpoint::loopback(Some(&self.site.tls(Role::Reader))).await?;
+        Ok(VirtualReader::start(&scenario, Some(&registry), endpoint)?)
     }
 
     pub fn address(&self) -> &Address {

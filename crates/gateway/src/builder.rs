@@ -3,13 +3,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tagvouch_delivery::{Delivery, Sink, SinkConfig};
+use tagvouch_gen2::Epc;
 use tagvouch_link::{Address, Role};
 use tagvouch_llrp::Message;
 use tagvouch_llrp::types::Body;
-use tagvouch_reader::{Alarm, Passes, Presence, Run, RunOptions, Source};
+use tagvouch_reader::{Alarm, Beside, Expected, Presence, Run, RunOptions, Source};
 use tagvouch_registry::Registry;
 use tagvouch_site::Site;
 use tagvouch_text::duration;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::outboxes::SinkEntry;
@@ -32,6 +34,7 @@ pub struct Builder {
     measurements: bool,
     script: Option<Vec<Message>>,
     trace: bool,
+    expected: Option<Arc<Expected>>,
     alarms: Vec<Alarm>,
     sinks: Vec<SinkEntry>,
     member: Option<Member>,
@@ -47,8 +50,8 @@ pub struct Member {
     pub stop: CancellationToken,
     /// What its tags are verified against.
     pub registry: Registry,
-    /// The tags that the service's other readers have just passed.
-    pub passes: Passes,
+    /// What it shares with the service's other readers.
+    pub beside: Beside,
     /// The service's outbox.
     pub delivery: Arc<Delivery>,
     /// Where other software's specs are kept while they are off the reader.
@@ -130,6 +133,11 @@ impl Builder {
         Self { trace, ..self }
     }
 
+    /// Challenges these tags before any other.
+    pub fn expect(self, epcs: impl IntoIterator<Item = Epc>) -> Self {
+        Self { expected: Some(Arc::new(epcs.into_iter().collect())), ..self }
+    }
+
     /// The outputs that each reader raises on its verdicts.
     pub fn alarms(self, alarms: Vec<Alarm>) -> Self {
         Self { alarms, ..self }
@@ -157,13 +165,13 @@ impl Builder {
     pub async fn verify(mut self) -> Result<Gateway, Error> {
         let (mut running, verifying) = (self.check()?, self.options.verifying(self.trace));
         let mut parts = Parts::default();
-        if let Some(Member { source, stop, registry, passes, delivery, spec_folder }) = self.member
+        if let Some(Member { source, stop, registry, beside, delivery, spec_folder }) = self.member
         {
             running.persistent = true;
             running.spec_folder = Some(spec_folder);
             running.stop = Some(stop);
             parts.delivery = Some(delivery);
-            let run = Run::verify(vec![source], running, registry, verifying, passes);
+            let run = Run::verify(vec![source], running, registry, verifying, beside);
             return Ok(Gateway::new(run, parts));
         }
         let sinks = std::mem::take(&mut self.sinks);
@@ -178,7 +186,9 @@ impl Builder {
             parts.delivery = Some(sinks.delivery());
             parts.sinks = Some(sinks);
         }
-        let run = Run::verify(sources, running, registry, verifying, Passes::default());
+        let beside =
+            Beside { expected: self.expected.map(|it| watch::channel(it).1), ..Beside::default() };
+        let run = Run::verify(sources, running, registry, verifying, beside);
         Ok(Gateway::new(run, parts))
     }
 

@@ -17,6 +17,9 @@ pub enum Error {
     /// It has sinks, and is to read tags without verifying them.
     #[error("sinks take verdicts, and an inventory gives none")]
     NothingToDeliver,
+    /// A sink asks for passes, and only a service has portals.
+    #[error("a sink asks for passes, which only the portals of serve.toml give")]
+    NoPortal,
     /// A reader is `virtual:`, and nothing was given to simulate it.
     #[error("a virtual: reader needs a simulator")]
     NoSimulator,

@@ -23,6 +23,7 @@
 
 mod builder;
 pub mod cards;
+pub mod dock;
 mod error;
 mod options;
 pub mod outboxes;
@@ -38,7 +39,7 @@ pub use stream::{Event, Gateway};
 pub use tagvouch_delivery::{Batch, Limits, Sink, SinkError};
 pub use tagvouch_model::{TagId, Uuid, Verdict, Verification};
 pub use tagvouch_reader::{
-    AirLoad, Alarm, Carrier, Change, Counters, Notice, Passes, PortLevel, Present, Reader,
+    AirLoad, Alarm, Beside, Carrier, Change, Counters, Notice, PortLevel, Present, Proven, Reader,
     ReaderInfo, Reads, Source, Stopper, Summary, TagRead,
 };
 pub use tagvouch_site::Site;

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use sha2::{Digest, Sha256};
-use tagvouch_delivery::history::{Found, look_up};
+use tagvouch_delivery::history::{Found, Query, search};
 use tagvouch_delivery::{Delivery, HistoryConfig, OutboxConfig, SinkConfig};
-use tagvouch_gen2::Epc;
 use tagvouch_site::Site;
 
 use crate::Error;
@@ -50,6 +49,9 @@ impl RunOutboxes {
             };
             names.insert(name);
             sinks.push(sink);
+        }
+        if sinks.iter().any(SinkConfig::takes_passes) {
+            return Err(Error::NoPortal);
         }
         let written = sinks.clone();
         sinks.iter_mut().for_each(|sink| sink.resolve(base));
@@ -102,17 +104,17 @@ impl RunOutboxes {
     }
 }
 
-/// Up to `limit` of the latest verdicts that this site's services gave on a tag, none older than
-/// `since`. It works whether or not they are running.
-pub fn history(
-    site: &Site,
-    epc: &Epc,
-    limit: usize,
-    since: Option<SystemTime>,
-) -> Result<Found, Error> {
+/// The outboxes that have a history.
+pub fn with_history(site: &Site) -> [PathBuf; 2] {
+    [true, false].map(|is_configured| of_service(site, is_configured))
+}
+
+/// Up to `limit` of the latest verdicts that this site's services gave, and that match. It works
+/// whether or not they are running.
+pub fn history(site: &Site, query: &Query, limit: usize) -> Result<Found, Error> {
     let mut all = Found::default();
-    for is_configured in [true, false] {
-        let found = look_up(&of_service(site, is_configured), epc, limit, since)?;
+    for folder in with_history(site) {
+        let found = search(&folder, query, limit)?;
         all.events.extend(found.events);
         all.damaged.extend(found.damaged);
     }

@@ -28,7 +28,7 @@ pub struct Verification {
     /// A UUID (version 7) that is this event's alone.
     pub id: Uuid,
     /// When the verdict was reached, by the host's clock.
-    #[serde(deserialize_with = "time")]
+    #[serde(with = "crate::time")]
     pub time: SystemTime,
     /// The reader's name.
     pub reader: Arc<str>,
@@ -118,10 +118,6 @@ impl<'de> Deserialize<'de> for Verification {
         }
         Ok(event)
     }
-}
-
-fn time<'de, D: Deserializer<'de>>(input: D) -> Result<SystemTime, D::Error> {
-    jiff::Timestamp::deserialize(input)?.try_into().map_err(D::Error::custom)
 }
 
 /// Unlike one that a user types, a blank tag's EPC may be empty.

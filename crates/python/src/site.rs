@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use tagvouch_crypto::Key;
+use tagvouch_delivery::history::Query;
 use tagvouch_emulator::enrol_from;
-use tagvouch_gateway::TagId;
+use tagvouch_gateway::{TagId, outboxes};
 use tagvouch_gen2::Epc;
-use tagvouch_registry::{Enrolled, Existing, Listed, NewTag, Registry};
+use tagvouch_model::Period;
+use tagvouch_registry::{Author, Enrolled, Existing, Listed, NewTag, Registry};
 use tagvouch_site::ImportOptions;
 use tagvouch_text::hex;
 use tokio_util::sync::CancellationToken;
@@ -120,12 +122,39 @@ impl Site {
         })
     }
 
-    fn set_revoked(&self, py: Python<'_>, epcs: Vec<String>, revoked: bool) -> Result<u64> {
+    fn set_revoked(
+        &self,
+        py: Python<'_>,
+        epcs: Vec<String>,
+        revoked: bool,
+        reason: Option<&str>,
+    ) -> Result<u64> {
+        let author = Author::default().because(reason).map_err(Error::input)?;
         let epcs = epcs.iter().map(|epc| parse("epc", epc).map(|tag: TagId| *tag.epc()));
         let epcs: Vec<Epc> = epcs.collect::<Result<_>>()?;
         self.with_registry(py, move |registry, _| {
+            let registry = registry.by(author);
             Ok(if revoked { registry.revoke(&epcs)? } else { registry.reinstate(&epcs)? })
         })
+    }
+
+    /// The verdicts' fields, and the damaged files that may have hidden others.
+    fn history<'py>(
+        &self,
+        filter: &Bound<'py, PyDict>,
+    ) -> Result<(Bound<'py, PyAny>, Vec<PathBuf>)> {
+        let (py, filter) = (filter.py(), Options::new(filter)?);
+        let (since, until) = (filter.get::<String>("since")?, filter.get::<String>("until")?);
+        let query = Query {
+            epc: filter.parsed::<TagId>("epc")?.map(|tag| *tag.epc()),
+            verdicts: filter.many_parsed("verdict")?,
+            reader: filter.get("reader")?,
+            period: Period::parse(since.as_deref(), until.as_deref()).map_err(Error::input)?,
+        };
+        let (limit, site) = (filter.get("limit")?.unwrap_or(usize::MAX), self.0.clone());
+        filter.finish()?;
+        let found = runtime::run(py, async move |_| Ok(outboxes::history(&site, &query, limit)?))?;
+        Ok((pythonize::pythonize(py, &found.events).map_err(PyErr::from)?, found.damaged))
     }
 }
 

@@ -28,5 +28,8 @@ pub use own_specs::RO_SPEC_ID;
 pub use presence::{Change, Presence, Present};
 pub use reader::Reader;
 pub use reads::{Measured, Reads, TagRead};
-pub use run::{Alarm, Counters, Event, Notice, Run, RunOptions, Source, Stopper, Summary};
-pub use tagvouch_verify::{AirLoad, Passes};
+pub use run::{
+    Alarm, Beside, Counters, Event, Notice, Observer, PortalWiring, Run, RunOptions, Source,
+    Stopper, Summary,
+};
+pub use tagvouch_verify::{AirLoad, Expected, Proven, Seen};

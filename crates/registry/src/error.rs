@@ -38,6 +38,11 @@ pub enum Error {
         "{place} has format version {found}, and this release reads up to {supported}; upgrade tagvouch"
     )]
     NewerFormat { place: String, found: u32, supported: u32 },
+    #[error(
+        "cannot bring {place} to this release's format: {}; open it once as a user who may add tables",
+        safe::for_terminal(cause)
+    )]
+    NotUpgraded { place: String, cause: String },
     #[error("the site key does not open {0}; use the key that it was last put under")]
     WrongSiteKey(String),
     /// Another writer held the registry for longer than we wait.
@@ -64,6 +69,16 @@ pub enum Error {
     BadRows(BadRows),
     #[error("nothing was changed, because these are not enrolled: {}", .0.iter().join(", "))]
     NotEnrolled(Vec<Epc>),
+    /// A name or a reason breaks this rule.
+    #[error("{0}")]
+    BadText(&'static str),
+    /// There is no token or shipment, as the first word says, of this name.
+    #[error("there is no {0} called {1:?}")]
+    NoSuch(&'static str, String),
+    #[error("there is a {0} called {1:?} already")]
+    NameTaken(&'static str, String),
+    #[error("the shipment {0:?} is closed, and its list can no longer change")]
+    Closed(String),
 }
 
 impl Error {

@@ -13,7 +13,7 @@ use zeroize::Zeroizing;
 
 use crate::store::{Access, Store};
 use crate::vault::Vault;
-use crate::{Error, Location, Registry, RestoreOptions, Restored, SiteKey};
+use crate::{Action, Author, Error, Location, Registry, RestoreOptions, Restored, SiteKey};
 
 /// How long to wait for another change to the key: as long as for a writer of the registry.
 const LOCK_PATIENCE: Duration = Duration::from_secs(3);
@@ -24,13 +24,18 @@ const LOCK_POLL: Duration = Duration::from_millis(10);
 pub struct KeyFile {
     path: PathBuf,
     passphrase: Option<Zeroizing<String>>,
+    author: Author,
 }
 
 impl KeyFile {
     /// Names the file, without reading it. If it is a link, the file behind it is meant.
     pub fn new(path: &Path) -> Self {
         let target = path.is_symlink().then(|| path.canonicalize().ok()).flatten();
-        Self { path: target.unwrap_or_else(|| path.into()), passphrase: None }
+        Self {
+            path: target.unwrap_or_else(|| path.into()),
+            passphrase: None,
+            author: Author::default(),
+        }
     }
 
     /// Whether the file is behind a passphrase.
@@ -42,6 +47,12 @@ impl KeyFile {
     #[must_use]
     pub fn with_passphrase(self, passphrase: &str) -> Self {
         Self { passphrase: Some(passphrase.to_owned().into()), ..self }
+    }
+
+    /// Names the author of a rotation.
+    #[must_use]
+    pub fn by(self, author: Author) -> Self {
+        Self { author, ..self }
     }
 
     pub fn load(&self) -> Result<SiteKey, Error> {
@@ -88,6 +99,7 @@ impl KeyFile {
                     self.write(&pending, &new.encode(passphrase), Draft::create)?;
                 }
                 transaction.set_secrets(&rewrapped)?;
+                transaction.audit(&self.author, Action::RotateKey, "the site key")?;
                 transaction.commit()?;
                 store.erase_old_pages();
             }

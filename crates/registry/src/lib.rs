@@ -1,4 +1,5 @@
-//! Enrolled tags and their keys.
+//! Enrolled tags and their keys, and what else a site's gateways share: [`Shipment`]s, [`Token`]s
+//! and the [`AuditTrail`].
 //!
 //! A [`Registry`] is an SQLite file or a PostgreSQL database, opened with its [`SiteKey`].
 //! Tags enter through [`Registry::enrol`] or, row by row, a [`Batch`]; a gateway looks them up
@@ -17,6 +18,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod acknowledgements;
+mod audit;
 mod backend;
 mod enrol;
 mod error;
@@ -28,13 +31,16 @@ mod ranges;
 mod registry;
 mod sandbox;
 mod search;
+mod shipments;
 mod site_key;
 mod store;
 mod tag;
 mod tag_writer;
+mod tokens;
 mod transfer;
 mod vault;
 
+pub use audit::{Action, AuditEntry, AuditTrail, Author};
 pub use enrol::{BadRow, BadRows, Batch, Column, Enrolled, Existing, Flaw, MergeOptions, Source};
 pub use error::Error;
 pub use key_file::KeyFile;
@@ -42,7 +48,9 @@ pub use key_origin::KeyOrigin;
 pub use location::Location;
 pub use mirror::Health;
 pub use registry::{Registry, View};
+pub use shipments::{Progress, Shipment};
 pub use site_key::SiteKey;
 pub use tag::{Listed, NewTag, Passwords};
 pub use tagvouch_model::{Kind, Record};
+pub use tokens::{Role, Token};
 pub use transfer::{RestoreOptions, Restored};

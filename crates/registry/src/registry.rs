@@ -12,7 +12,7 @@ use crate::sandbox::Sandbox;
 use crate::store::{Access, PAGE, Store, Stored, Transaction};
 use crate::tag_writer::TagWriter;
 use crate::vault::Vault;
-use crate::{Error, Kind, Listed, Location, Passwords, Record, SiteKey};
+use crate::{Action, Author, Error, Kind, Listed, Location, Passwords, Record, SiteKey};
 
 /// The enrolled tags of a site. Clones share one set of connections.
 ///
@@ -26,6 +26,7 @@ pub struct Registry {
     pub(crate) populations: Arc<Populations>,
     pub(crate) mirror: Option<Arc<Mirror>>,
     pub(crate) sandbox: Option<Arc<Sandbox>>,
+    pub(crate) author: Author,
 }
 
 /// The registry as it stood at the first look-up. Keep it for one batch only: while it lives, the
@@ -52,8 +53,8 @@ impl Registry {
         let vault = Vault::unlock(site_key, &secrets);
         let vault = vault.ok_or_else(|| Error::WrongSiteKey(store.place()))?.into();
         store.share()?;
-        let populations = Arc::default();
-        Ok(Self { store: store.into(), vault, populations, mirror: None, sandbox: None })
+        let (populations, author) = Default::default();
+        Ok(Self { store: store.into(), vault, populations, mirror: None, sandbox: None, author })
     }
 
     pub fn location(&self) -> &Location {
@@ -153,6 +154,8 @@ impl Registry {
                 }
             }
             changed += tags.len() as u64;
+            let action = if revoked { Action::Revoke } else { Action::Reinstate };
+            writer.audit(action, tags.iter().map(|stored| Some(&stored.tag.epc)), None)?;
             writer.put_all(tags)?;
         }
         if !missing.is_empty() {

@@ -28,8 +28,11 @@ impl Registry {
         // The database narrows the search, but knows the letter case of ASCII alone.
         let plain = |c: char| if c.is_ascii_alphanumeric() || " -./".contains(c) { c } else { '%' };
         let pattern = format!("%{}%", text.chars().map(plain).collect::<String>());
-        let [lowest, highest] = epcs_starting_with(&text).unwrap_or_default();
-        let (after, digits) = (after.map_or(&[][..], Epc::as_bytes), text.to_uppercase());
+        // An EPC is often printed in groups.
+        let digits = text.replace(|it: char| it.is_whitespace() || it == ':', "").to_uppercase();
+        let digits = if digits.is_empty() { text.clone() } else { digits };
+        let [lowest, highest] = epcs_starting_with(&digits).unwrap_or_default();
+        let after = after.map_or(&[][..], Epc::as_bytes);
         let transaction = self.store.begin(Access::Scan)?;
         let mut own = self.own_tags()?;
         own.retain(|stored| stored.tag.epc.as_bytes() > after);

@@ -4,7 +4,7 @@ use parking_lot::MutexGuard;
 use tagvouch_gen2::Epc;
 
 use crate::store::{Access, PAGE, Stored, Transaction};
-use crate::{Error, Record, Registry};
+use crate::{Action, Error, Record, Registry};
 
 pub(crate) struct TagWriter<'a> {
     registry: &'a Registry,
@@ -45,6 +45,19 @@ impl<'a> TagWriter<'a> {
         }
         self.for_sandbox.extend(tags);
         Ok(())
+    }
+
+    /// Writes an entry for each of `epcs`, unless this is a simulation.
+    pub(crate) fn audit<'e>(
+        &self,
+        action: Action,
+        epcs: impl IntoIterator<Item = Option<&'e Epc>>,
+        detail: Option<&str>,
+    ) -> Result<(), Error> {
+        if self.registry.sandbox.is_some() {
+            return Ok(());
+        }
+        self.transaction.audit_each(&self.registry.author, action, epcs, detail)
     }
 
     pub(crate) fn commit(self) -> Result<(), Error> {

@@ -5,11 +5,12 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use tagvouch_gen2::Epc;
+use tagvouch_text::counted;
 
 use crate::site_key::write_secret;
 use crate::store::{Access, PAGE, Store, Stored, Transaction, UNFINISHED};
 use crate::vault::Vault;
-use crate::{Error, Location, Registry, SiteKey};
+use crate::{Action, Author, Error, Location, Registry, SiteKey};
 
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -20,6 +21,7 @@ pub struct RestoreOptions {
     pub exact: bool,
     /// The site key at the time of the backup, if it has been rotated since.
     pub backup_key: Option<SiteKey>,
+    pub author: Author,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -54,6 +56,7 @@ impl Registry {
             let target = Store::in_draft(draft.path(), &source.secrets()?)?;
             let mut copy = target.begin(Access::Replace)?;
             let tags = copy_all(&source, &mut copy)?;
+            copy.copy_records(&source)?;
             copy.commit().map(|()| tags)
         })
     }
@@ -66,7 +69,7 @@ impl Registry {
         site_key: &SiteKey,
         options: &RestoreOptions,
     ) -> Result<Restored, Error> {
-        let backup = Store::open(&backup.into())?;
+        let backup = Store::open_unchanged(&backup.into())?;
         let source = backup.begin_last_scan()?;
         let backup_key = options.backup_key.as_ref().unwrap_or(site_key);
         let wrong_key = || Error::WrongSiteKey(backup.place());
@@ -91,6 +94,12 @@ impl Registry {
         let tags = copy_all(&source, &mut copy)?;
         copy.set_secrets(&secrets)?;
         later.apply(&mut copy)?;
+        // The present tokens and shipments are the later ones: a revoked token must stay so.
+        if !is_merged {
+            copy.copy_records(&source)?;
+        }
+        let detail = format!("{}, from {}", counted(tags, "tag"), backup.place());
+        copy.audit(&options.author, Action::Restore, &detail)?;
         copy.commit()?;
         Ok(Restored { tags, is_merged, changed_site_key, kept_revocations, kept_states })
     }
@@ -118,7 +127,10 @@ impl Registry {
         self.store.check(source.header()?)?;
         source.lock_states()?;
         let tags = copy_all(&source, &mut copy)?;
+        copy.copy_records(&source)?;
         copy.set_secrets(&source.secrets()?)?;
+        let detail = format!("from {} to {}", self.store.place(), target.place());
+        copy.audit(&self.author, Action::Migrate, &detail)?;
         source.set_moved_to(&target.place())?;
         // In this order, a crash between the two leaves a spare copy rather than no registry.
         copy.commit()?;
@@ -127,7 +139,7 @@ impl Registry {
 
     /// Whether the registry at `old` is this one as it was when it moved away.
     pub fn came_from(&self, old: impl Into<Location>) -> Result<bool, Error> {
-        let old = Store::open(&old.into())?;
+        let old = Store::open_unchanged(&old.into())?;
         let left = old.begin_last_scan()?.header()?.clone();
         let here = self.store.begin(Access::Scan)?.header()?.clone();
         Ok(left.moved_to.is_some() && left.id == here.id && left.generation <= here.generation)
@@ -156,6 +168,7 @@ fn copy_all(source: &Transaction, copy: &mut Transaction) -> Result<u64, Error> 
     })?;
     outcome.and_then(|()| copy.put_all(&page))?;
     copy.copy_states(source)?;
+    copy.merge_audit(source)?;
     source.count()
 }
 

@@ -1,14 +1,14 @@
 //! What a service's tasks share, and the view of it that front ends get.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use tagvouch_delivery::Delivery;
-use tagvouch_delivery::history::Found;
-use tagvouch_gateway::{Passes, Simulation, Verification, outboxes};
-use tagvouch_gen2::Epc;
+use tagvouch_gateway::dock::{Portal, PortalStatus, Shipments};
+use tagvouch_gateway::{Proven, Simulation, Verification};
 use tagvouch_link::Monitor;
 use tagvouch_registry::Registry;
 use tagvouch_site::Site;
@@ -35,7 +35,10 @@ pub(crate) struct Shared {
     pub(crate) watchers: broadcast::Sender<Arc<[Verification]>>,
     pub(crate) is_stopping: AtomicBool,
     pub(crate) tallies: Tallies,
-    pub(crate) passes: Passes,
+    pub(crate) proven: Proven,
+    pub(crate) shipments: Arc<Shipments>,
+    /// In the order of their first readers.
+    pub(crate) portals: Mutex<Vec<Arc<Portal>>>,
     /// Has listened since the start, for a console that would otherwise miss the first verdicts.
     first_watcher: Mutex<Option<Watcher>>,
     /// The readers, in the configuration's order.
@@ -48,6 +51,8 @@ pub(crate) struct Tallies {
     pub(crate) refused_callers: Counter,
     pub(crate) reloads: Counter,
     pub(crate) failed_reloads: Counter,
+    /// By portal and result.
+    pub(crate) passes: Mutex<BTreeMap<(String, &'static str), u64>>,
 }
 
 impl Shared {
@@ -55,6 +60,7 @@ impl Shared {
         site: Site,
         registry: Registry,
         delivery: Delivery,
+        shipments: Arc<Shipments>,
         is_watched: bool,
     ) -> Self {
         let (watchers, first) = broadcast::channel(WATCHED_BATCHES);
@@ -67,7 +73,9 @@ impl Shared {
             first_watcher: is_watched.then_some(first).into(),
             is_stopping: AtomicBool::new(false),
             tallies: Tallies::default(),
-            passes: Passes::default(),
+            proven: Proven::default(),
+            shipments,
+            portals: Mutex::default(),
             managed: Mutex::default(),
             monitors: Mutex::default(),
         }
@@ -112,14 +120,19 @@ impl Handle {
         self.0.readers()
     }
 
+    /// The folder of its outbox, which holds its history.
+    pub fn outbox(&self) -> &std::path::Path {
+        self.0.delivery.folder()
+    }
+
     /// The state of the outbox and the sinks.
     pub fn delivery(&self) -> tagvouch_delivery::Status {
         self.0.delivery.status()
     }
 
-    /// A tag's last verdicts, newest first. It blocks.
-    pub fn history(&self, epc: &Epc, limit: usize) -> Result<Found, tagvouch_gateway::Error> {
-        outboxes::history(&self.0.site, epc, limit, None)
+    /// Every portal.
+    pub fn portals(&self) -> Vec<PortalStatus> {
+        self.0.portals.lock().iter().map(|portal| portal.status()).collect()
     }
 
     pub fn simulation(&self, name: &str) -> Option<Arc<dyn Simulation>> {

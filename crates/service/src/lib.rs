@@ -1,6 +1,6 @@
 //! A whole site as a service: many readers, one outbox, and the routes that an operator watches.
 //!
-//! - A [`Config`] lists readers, sinks and rules.
+//! - A [`Config`] lists readers, portals, sinks and rules.
 //! - A [`Service`] runs them until it is shut down, and takes a new configuration on the way. Each
 //!   reader has a task and queues of its own, so that none can hold up another.
 //! - A [`Handle`] lets a front end watch.
@@ -9,6 +9,7 @@
 
 mod advice;
 mod config;
+mod dock;
 mod error;
 mod events_log;
 mod handle;

@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use parking_lot::Mutex;
+use tagvouch_gateway::dock::Portal;
 use tagvouch_gateway::{
-    Builder, Counters, Event, Gateway, Member, Notice, Reader, Simulation, Source, Verification,
+    Beside, Builder, Counters, Event, Gateway, Member, Notice, Reader, Simulation, Source,
+    Verification,
 };
 use tagvouch_link::Link;
 use tagvouch_registry::Registry;
@@ -29,6 +31,7 @@ pub(crate) struct ManagedReader {
     pub(crate) simulation: Option<Arc<dyn Simulation>>,
     /// What its tags are verified against: a sandbox, if it is simulated.
     pub(crate) registry: Registry,
+    pub(crate) portal: Option<Arc<Portal>>,
     /// `None` if it dials in.
     dialled: Option<Reader>,
     live: Mutex<Live>,
@@ -46,11 +49,12 @@ impl ManagedReader {
         dialled: Option<Reader>,
         simulation: Option<Arc<dyn Simulation>>,
         registry: &Registry,
+        portal: Option<Arc<Portal>>,
     ) -> Self {
         let registry = if simulation.is_some() { registry.sandbox() } else { registry.clone() };
         let live =
             Live { status: ReaderStatus::new(&config), counters: Arc::default(), calls: None };
-        Self { config, simulation, registry, dialled, live: live.into() }
+        Self { config, simulation, registry, portal, dialled, live: live.into() }
     }
 
     pub(crate) fn status(&self) -> ReaderStatus {
@@ -71,6 +75,11 @@ impl ManagedReader {
 
     fn builder(&self, shared: &Shared, stop: &CancellationToken) -> Builder {
         let ReaderConfig { name, options, alarms, .. } = self.config.clone();
+        let beside = Beside {
+            proven: shared.proven.clone(),
+            expected: Some(shared.shipments.expected()),
+            portal: self.portal.as_ref().and_then(|portal| portal.wiring(&name)),
+        };
         let source = self.dialled.clone().map(Source::Dial).unwrap_or_else(|| {
             let (sender, calls) = mpsc::channel(1);
             self.live.lock().calls = Some(sender);
@@ -80,7 +89,7 @@ impl ManagedReader {
             source,
             stop: stop.child_token(),
             registry: self.registry.clone(),
-            passes: shared.passes.clone(),
+            beside,
             delivery: shared.delivery.clone(),
             // A service's user may have no home folder.
             spec_folder: shared.site.folder().join("readers"),
@@ -152,6 +161,10 @@ impl ReaderTask {
         {
             let verdicts = &mut self.reader.live.lock().status.verdicts;
             batch.iter().for_each(|one| *verdicts.entry(one.verdict).or_default() += 1);
+        }
+        // Where there are portals, an item counts only if it goes through one.
+        if self.shared.portals.lock().is_empty() {
+            self.shared.shipments.handle_verdicts(&batch);
         }
         // It fails only if nobody is watching.
         let _ = self.shared.watchers.send(batch);

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use itertools::Itertools;
 use tagvouch_delivery::{Delivery, SinkConfig, Status};
+use tagvouch_gateway::dock::{Portal, Shipments};
 use tagvouch_gateway::{Opened, Simulator, outboxes};
 use tagvouch_link::{Address, Dialer, Role};
 use tagvouch_site::{LinkOptions, Site};
@@ -13,6 +15,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::{error, info, warn};
 
 use crate::config::{Direction, ReaderConfig};
+use crate::dock::{self, RunningPortal};
 use crate::handle::Shared;
 use crate::inbound::InboundPort;
 use crate::reader::{ManagedReader, ReaderTask};
@@ -24,6 +27,7 @@ pub struct Service {
     config: Config,
     simulator: &'static dyn Simulator,
     readers: HashMap<Arc<str>, Running>,
+    portals: Vec<RunningPortal>,
     ports: Vec<InboundPort>,
     /// Each ends only with a failure that the service cannot outlive.
     background: JoinSet<Error>,
@@ -61,14 +65,17 @@ impl Service {
         let delivery = Delivery::open(&folder, outbox, history, sinks)?;
         let registry = registry.mirrored_for(config.registry_max_age)?;
         let is_watched = config.console.is_some() || !config.is_configured;
-        let shared = Arc::new(Shared::new(site, registry, delivery, is_watched));
+        let shipments = Shipments::open(registry.clone())?;
+        let shared = Arc::new(Shared::new(site, registry, delivery, shipments.clone(), is_watched));
         let mut background = JoinSet::new();
         background.spawn(events_log::watch(shared.clone()));
+        background.spawn(dock::keep_in_step(shipments));
         let mut service = Self {
             shared,
             config: config.clone(),
             simulator,
             readers: HashMap::new(),
+            portals: Vec::new(),
             ports: Vec::new(),
             background,
         };
@@ -123,6 +130,10 @@ impl Service {
         self.shared.is_stopping.store(true, Relaxed);
         self.ports.clear();
         stop_all(std::mem::take(&mut self.readers).into_values()).await;
+        self.set_portals(&[]).await;
+        if let Err(error) = dock::sync(&self.shared.shipments).await {
+            error!("the shipments may lack the last findings: {error}");
+        }
         let status = self.shared.delivery.drain(self.config.drain).await;
         events_log::sum_up(&status);
         status
@@ -152,27 +163,38 @@ impl Service {
         Ok(())
     }
 
-    /// Each configured reader: the running one, if its settings are unchanged.
+    /// Each configured reader: the running one, if its settings and its portal are unchanged.
     async fn prepare(&self, config: &Config) -> Result<Vec<Arc<ManagedReader>>, Error> {
         let Shared { site, registry, .. } = &*self.shared;
         let (mut managed, mut dialers) = (Vec::new(), Dialers::default());
+        let portals = Vec::from_iter(config.portals.iter().map(|portal| {
+            let mut running = self.portals.iter().map(|running| &running.portal);
+            let unchanged = running.find(|running| running.config() == portal).cloned();
+            unchanged.unwrap_or_else(|| Portal::new(portal.clone(), self.shared.shipments.clone()))
+        }));
         for reader in &config.readers {
+            let portal =
+                portals.iter().find(|it| it.config().readers.contains(&reader.name)).cloned();
+            let is_unchanged = |running: &&Arc<ManagedReader>| {
+                running.config == *reader
+                    && running.portal.as_ref().map(Arc::as_ptr) == portal.as_ref().map(Arc::as_ptr)
+            };
             let running = self.readers.get(&reader.name).map(|running| &running.reader);
-            if let Some(unchanged) = running.filter(|running| running.config == *reader) {
+            if let Some(unchanged) = running.filter(is_unchanged) {
                 managed.push(unchanged.clone());
                 continue;
             }
             let dialer = dialers.get(site, reader)?;
             managed.push(Arc::new(match &reader.direction {
                 Direction::Inbound { .. } => {
-                    ManagedReader::new(reader.clone(), None, None, registry)
+                    ManagedReader::new(reader.clone(), None, None, registry, portal)
                 }
                 Direction::Outbound(spec) => {
                     let opened = spec.open(&dialer, Some(self.simulator), Some(registry)).await;
                     let Opened { reader: mut dialled, simulation } =
                         opened.map_err(Error::of_reader(&reader.name))?;
                     dialled.name = reader.name.clone();
-                    ManagedReader::new(reader.clone(), Some(dialled), simulation, registry)
+                    ManagedReader::new(reader.clone(), Some(dialled), simulation, registry, portal)
                 }
             }));
         }
@@ -212,6 +234,7 @@ impl Service {
         let outdated: Vec<Running> = outdated.map(|(_, running)| running).collect();
         let (kept, stopped) = (self.readers.len(), outdated.len());
         stop_all(outdated).await;
+        self.set_portals(&managed).await;
         for reader in &managed {
             self.readers.entry(reader.config.name.clone()).or_insert_with(|| {
                 let stop = CancellationToken::new();
@@ -222,6 +245,22 @@ impl Service {
         }
         *self.shared.managed.lock() = managed;
         (kept, stopped, self.readers.len() - kept)
+    }
+
+    /// Runs the portals of these readers, and no others.
+    async fn set_portals(&mut self, readers: &[Arc<ManagedReader>]) {
+        let mut old = std::mem::take(&mut self.portals);
+        for portal in
+            readers.iter().filter_map(|it| it.portal.as_ref()).unique_by(|it| &it.config().name)
+        {
+            let kept = old.extract_if(.., |running| Arc::ptr_eq(&running.portal, portal)).next();
+            let start = || RunningPortal::start(portal.clone(), self.shared.clone());
+            self.portals.push(kept.unwrap_or_else(start));
+        }
+        *self.shared.portals.lock() = self.portals.iter().map(|it| it.portal.clone()).collect();
+        for running in old {
+            running.stop().await;
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use tagvouch_auth::{Carriers, Identity};
 use tagvouch_registry::{Listed, Registry};
 use tagvouch_text::draft::{Draft, Readers};
-use tagvouch_text::{hex, safe};
+use tagvouch_text::{counted, hex, safe};
 use zeroize::Zeroizing;
 
 use crate::key_origin;
@@ -53,6 +53,7 @@ pub fn export_keys(registry: &Registry, path: &Path) -> Result<u64, ExportError>
         table.add(&tag, &[&key, &user_memory, carrier(&tag), key_origin::cell(origin, &site_name)])
     })?;
     let count = table.finish()?;
+    registry.audit_export(&format!("{}, to {}", counted(count, "key"), path.display()))?;
     draft.create().map(|()| count).map_err(not_created)
 }
 

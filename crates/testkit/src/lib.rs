@@ -11,6 +11,7 @@ pub mod brokers;
 pub mod postgres;
 mod promise;
 mod vectors;
+pub mod wiretap;
 
 pub use promise::keep_promises;
 pub use vectors::{Vector, vectors};

@@ -12,7 +12,7 @@ use tagvouch_model::{Record, Verdict, Verification, event_id};
 
 use crate::field::{Conclusion, Owed, Visit};
 use crate::judge::is_pass;
-use crate::{Options, Passes};
+use crate::{Options, Proven};
 
 pub(crate) struct Events {
     /// The time to give them.
@@ -21,7 +21,7 @@ pub(crate) struct Events {
     last_given: Option<Instant>,
     reader: Arc<str>,
     is_simulated: bool,
-    passes: Passes,
+    proven: Proven,
     visit_gap: Duration,
     rng: StdRng,
     /// A run in memory of each scheme that has been met, if verdicts get traces.
@@ -36,7 +36,7 @@ impl Events {
             last_given: None,
             reader,
             is_simulated: options.simulated,
-            passes: options.passes.clone(),
+            proven: options.proven.clone(),
             visit_gap: options.visit_gap,
             rng,
             models: options.trace.then(HashMap::default),
@@ -75,11 +75,11 @@ impl Events {
         self.ready.push(event);
     }
 
-    /// The other readers hear of a batch's passes together, since they share one lock.
+    /// The other readers hear of a batch's proofs together, since they share one lock.
     pub(crate) fn take(&mut self) -> Vec<Verification> {
         if let Some(now) = self.last_given.take() {
             let passed = self.ready.iter().filter(|event| is_pass(event.verdict));
-            self.passes.add(passed.map(|event| event.tag.epc()), self.is_simulated, now);
+            self.proven.add(passed.map(|event| event.tag.epc()), self.is_simulated, now);
         }
         std::mem::take(&mut self.ready)
     }
@@ -112,7 +112,7 @@ impl Events {
 
     /// Whether another reader has verified the tag since about the end of this visit.
     fn has_passed_elsewhere(&self, epc: &Epc, visit: &Visit) -> bool {
-        let passed = self.passes.last(epc, self.is_simulated);
+        let passed = self.proven.last(epc, self.is_simulated);
         passed.is_some_and(|time| visit.last_seen.saturating_duration_since(time) <= self.visit_gap)
     }
 

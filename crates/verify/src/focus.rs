@@ -177,6 +177,7 @@ impl Focus {
             field.is_surely_here(visit)
                 && visit.has_tries_left(&field.patience)
                 && !visit.needs_dialogue()
+                && !field.is_deferred(visit)
         };
         let shared = field.urgent_tags(now).filter(|(_, visit)| has_claim(visit));
         let mut shared = Vec::from_iter(shared.map(|(epc, _)| Pattern::of(epc)));

@@ -10,27 +10,30 @@
 //!   [`Pattern`], and [`Wish::Focus`] keeps the other tags off the air for a while.
 //! - Tags that can share a challenge do. The others get a dialogue, whose [`Step`]s the caller
 //!   takes, since they may search for a key or store a state.
+//! - [`Expected`] tags are served first.
 //! - Each verdict is let through once in a visit, and an alarm is confirmed first.
 //! - [`AirLoad`] says when the air cannot keep up.
 
 mod challenges;
 mod dialogue;
 mod events;
+mod expected;
 mod field;
 mod focus;
 mod judge;
 mod load;
-mod passes;
 mod pattern;
 mod plan;
+mod proven;
 mod routes;
 mod verifier;
 mod wish;
 
 pub use dialogue::{MOST_MAILBOX_RUNS, Step, Stepped};
+pub use expected::Expected;
 pub use focus::{BLIND_TIME, BLIND_TIMES_FOR_ARRIVALS, LEAST_SAVING};
 pub use load::AirLoad;
-pub use passes::Passes;
 pub use pattern::Pattern;
-pub use verifier::{Options, Verifier};
+pub use proven::Proven;
+pub use verifier::{Options, Seen, Verifier};
 pub use wish::{Limits, MOST_OPERATIONS, Operation, Order, OrderId, Results, Tags, Wish};

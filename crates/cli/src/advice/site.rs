@@ -35,6 +35,9 @@ pub(super) fn advise_on_registry(error: &Error) -> Advice {
         )),
         Error::AlteredKey(..) => Advice::new("enrol it again with --replace"),
         Error::UnfinishedRotation(_) => Advice::new("run `registry rotate-key` again first"),
+        Error::BadText(_) => Advice::BAD_USAGE,
+        Error::NameTaken("shipment", _) => Advice::new("--replace gives it a new list"),
+        Error::NoSuch(kind, _) => Advice::new(format!("see `tagvouch {kind} list`")),
         Error::BadRows(rows) => advise_on_rows(rows),
         _ => Advice::default(),
     }
@@ -54,6 +57,7 @@ pub(super) fn advise_on_import(error: &ImportError) -> Advice {
         }
         ImportError::File(_, FileError::NoSheets) => Advice::bad_usage("leave out --sheet"),
         ImportError::File(_, FileError::SeveralSheets(_)) => Advice::new("choose one with --sheet"),
+        ImportError::BadItems(rows) => advise_on_rows(rows),
         ImportError::Registry(error) => advise_on_registry(error),
         _ => Advice::default(),
     }

@@ -1,11 +1,13 @@
 //! Arguments that several commands share.
 
+mod audit;
 mod flags;
 mod link;
 mod log;
 mod reader;
 mod run;
 mod site;
+mod table;
 mod tag;
 
 use std::io::Read;
@@ -17,11 +19,13 @@ use tagvouch_llrp::{Message, text};
 use tagvouch_text::file::{self, TEXT_LIMIT};
 use tagvouch_text::hex::{self, HexError};
 
+pub(crate) use audit::{PeriodArgs, ReasonArg};
 pub(crate) use flags::{AllFlags, InventoryFlags, RadioFlags, TlsFlags};
 pub(crate) use log::LogArgs;
 pub(crate) use reader::OneReader;
 pub(crate) use run::RunArgs;
 pub(crate) use site::SiteArg;
+pub(crate) use table::TableArgs;
 pub(crate) use tag::OneTag;
 
 /// How results that have both tables and plots are printed.

@@ -7,7 +7,8 @@ use tagvouch_console::Console;
 use tagvouch_cost::Breakdown;
 use tagvouch_emulator::Emulator;
 use tagvouch_emulator::demo::{Demo, Outcome};
-use tagvouch_gateway::{ReaderOptions, Verification};
+use tagvouch_gateway::dock::PortalConfig;
+use tagvouch_gateway::{PortLevel, ReaderOptions, ReaderSpec, Verification};
 use tagvouch_model::Lines;
 use tagvouch_service::{Config, ConsoleConfig, Service};
 
@@ -100,15 +101,21 @@ fn loopback(text: &str) -> Result<SocketAddr, &'static str> {
 async fn web(listen: SocketAddr) -> anyhow::Result<()> {
     let stop = interrupt::signalled()?;
     let demo = Demo::prepare().await?;
+    let door = demo.start_door().await?;
+    let door_spec: ReaderSpec = format!("door={}", door.address()).parse()?;
+    let eye = PortLevel { port: 1, high: true };
+    let portal = PortalConfig::new("Door 1".into(), vec![door_spec.name()], Some(eye));
     let (spec, (site, reader, _folder)) = (demo.reader_spec(), demo.into_parts());
     let (name, config) = (spec.name(), ConsoleConfig { listen, ..ConsoleConfig::default() });
-    let readers = Config::for_readers(&[spec], &ReaderOptions::default());
+    let readers =
+        Config::for_readers(&[spec, door_spec], &ReaderOptions::default()).with_portal(portal);
     let service = Service::start(site, readers, &Emulator).await?;
     let reader = std::sync::Arc::new(reader);
     let console = async |handle| {
         let console = Console::start(handle, &config).await?;
         console.attach_virtual_reader(&name, reader.clone());
-        out!("Made a temporary site, and a virtual reader with good and bad tags in its field.\n")?;
+        out!("Made a temporary site, and a virtual reader with good and bad tags in its field.")?;
+        out!("On the Dock page, a pallet passes a second reader every 10 s.\n")?;
         out!("Open {}\n", console.sign_in_link())?;
         out!("The link works once. The token is in {}", console.token_file().display())?;
         out!("Ctrl-C ends the demo and removes the site.")?;

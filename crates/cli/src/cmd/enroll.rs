@@ -4,11 +4,10 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use tagvouch_emulator::{Error, enrol_from};
 use tagvouch_registry::{Enrolled, Existing, Registry};
-use tagvouch_site::{ImportOptions, Progress, import_stream};
-use tagvouch_text::encoding::Encoding;
+use tagvouch_site::{Progress, import_stream};
 
 use crate::BadUsage;
-use crate::args::SiteArg;
+use crate::args::{ReasonArg, SiteArg, TableArgs};
 use crate::terminal::{counted, note, outcome};
 
 const AFTER_HELP: &str = "\
@@ -28,12 +27,10 @@ pub(crate) struct Args {
     /// Change tags that are enrolled already with other values
     #[arg(long)]
     replace: bool,
-    /// The sheet of a workbook to read
-    #[arg(long, value_name = "NAME")]
-    sheet: Option<String>,
-    /// The encoding of a CSV or TSV file without a byte-order mark, such as windows-1252 or shift_jis
-    #[arg(long, value_name = "LABEL", default_value = "utf-8")]
-    encoding: Encoding,
+    #[command(flatten)]
+    table: TableArgs,
+    #[command(flatten)]
+    reason: ReasonArg,
     /// Check the file, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -44,7 +41,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, site: &SiteArg) -> anyhow::Result<()> {
-        let enrolled = self.import(&site.registry()?)?;
+        let enrolled = self.import(&site.registry()?.by(self.reason.author()?))?;
         enrolled.notes.iter().for_each(|text| note(format_args!("note: {text}")));
         if enrolled.left_revoked > 0 {
             note("note: only `registry reinstate` does that");
@@ -58,11 +55,9 @@ impl Args {
     }
 
     fn import(&self, registry: &Registry) -> anyhow::Result<Enrolled> {
-        let mut options = ImportOptions::default();
+        let mut options = self.table.options();
         options.existing = if self.replace { Existing::Replace } else { Existing::Refuse };
-        options.sheet = self.sheet.clone();
         options.dry_run = self.dry_run;
-        options.encoding = self.encoding;
         let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {msg}")?;
         let bar = ProgressBar::no_length().with_style(style);
         let show = &mut |progress: Progress| {

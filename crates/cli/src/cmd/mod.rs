@@ -1,5 +1,6 @@
 //! One module for each command.
 
+pub(crate) mod audit;
 pub(crate) mod bench;
 pub(crate) mod card;
 pub(crate) mod cert;
@@ -24,5 +25,7 @@ pub(crate) mod registry;
 pub(crate) mod reproduce;
 pub(crate) mod schemes;
 pub(crate) mod serve;
+pub(crate) mod shipment;
 pub(crate) mod tag;
+pub(crate) mod token;
 pub(crate) mod verify;

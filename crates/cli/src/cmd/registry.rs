@@ -13,7 +13,7 @@ use tagvouch_site::{ExportError, export_keys};
 use tagvouch_text::draft::{Draft, Readers};
 use tagvouch_text::{hex, safe};
 
-use crate::args::SiteArg;
+use crate::args::{ReasonArg, SiteArg};
 use crate::progress::during;
 use crate::terminal::{counted, json_line, note, or_dash, out, outcome};
 
@@ -39,7 +39,9 @@ enum Command {
         json: bool,
     },
     /// Withdraw tags; running gateways notice at their next read
-    #[command(after_help = "Example:\n  tagvouch registry revoke 3066C4409047E140075BCD15")]
+    #[command(
+        after_help = "Example:\n  tagvouch registry revoke 3066C4409047E140075BCD15 --reason stolen"
+    )]
     Revoke(Named),
     /// Undo a revocation
     #[command(after_help = "Example:\n  tagvouch registry reinstate 3066C4409047E140075BCD15")]
@@ -54,6 +56,8 @@ enum Command {
         /// Write this new file, with the keys and mode 0600, for whoever personalises the tags
         #[arg(long, value_name = "FILE", conflicts_with = "file")]
         keys: Option<PathBuf>,
+        #[command(flatten)]
+        reason: ReasonArg,
     },
     #[command(flatten)]
     Upkeep(upkeep::Command),
@@ -64,6 +68,8 @@ struct Named {
     /// Tags' EPCs, or cards' UIDs, in hex
     #[arg(value_name = "EPC", required = true)]
     tags: Vec<TagId>,
+    #[command(flatten)]
+    reason: ReasonArg,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -86,14 +92,14 @@ impl Args {
         match self.command {
             Command::Upkeep(command) => command.run(site.open()?)?,
             Command::List { json } => list(&registry()?, json)?,
-            Command::Revoke(named) => {
-                named.report("Revoked", registry()?.revoke(&named.epcs())?)?
-            }
-            Command::Reinstate(named) => {
-                named.report("Reinstated", registry()?.reinstate(&named.epcs())?)?
-            }
-            Command::Export { keys: Some(path), .. } => {
-                let registry = registry()?;
+            Command::Revoke(named) => named
+                .report("Revoked", registry()?.by(named.reason.author()?).revoke(&named.epcs())?)?,
+            Command::Reinstate(named) => named.report(
+                "Reinstated",
+                registry()?.by(named.reason.author()?).reinstate(&named.epcs())?,
+            )?,
+            Command::Export { keys: Some(path), reason, .. } => {
+                let registry = registry()?.by(reason.author()?);
                 let count = counted(during("exporting", || export_keys(&registry, &path))?, "key");
                 let path = path.display();
                 note(format_args!(

@@ -50,6 +50,13 @@ fn the_live_tags_and_cost_pages_work_in_chromium() {
 }
 
 #[test]
+fn the_dock_and_the_pages_that_look_back_work_in_chromium() {
+    if program("chromium").is_some() {
+        pytest("test_dock_pages.py");
+    }
+}
+
+#[test]
 fn the_cards_page_works_in_chromium() {
     if program("chromium").is_some() {
         pytest("test_cards_page.py");

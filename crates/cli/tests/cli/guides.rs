@@ -9,7 +9,8 @@ use std::process::Command;
 
 use crate::support::{Home, Outcome, Process, eventually, free_port};
 
-fn follow(page: &str) {
+/// Returns what is still running.
+fn follow(page: &str) -> Vec<Process> {
     let path = tagvouch_testkit::workspace().join("docs").join(page);
     let mut text = std::fs::read_to_string(path).unwrap();
     for port in [":5085", ":5086"] {
@@ -30,7 +31,7 @@ fn follow(page: &str) {
             } else if let Some(line) = line.strip_suffix('&') {
                 let mut process =
                     Process::start(&mut shell(&home, &format!("{exports}exec {line}")));
-                process.stderr.until_line(|line| fits(shown.trim_end(), line));
+                shown.lines().for_each(|it| drop(process.stderr.until_line(|line| fits(it, line))));
                 running.push(process);
             } else {
                 check(&home, &format!("{exports}{line}"), shown);
@@ -39,6 +40,7 @@ fn follow(page: &str) {
         }
     }
     assert!(ran >= 4, "{page} has only {ran} commands");
+    running
 }
 
 fn check(home: &Home, script: &str, shown: &str) {
@@ -48,7 +50,7 @@ fn check(home: &Home, script: &str, shown: &str) {
         shown.lines().all(|wanted| output().any(|line| fits(wanted, line)))
     };
     // A person types more slowly than a service starts.
-    if script.contains("tagvouch history") {
+    if script.contains("tagvouch history") || script.contains("tagvouch shipment report") {
         eventually(|| shows_all(&run()));
     }
     let status = script.rsplit_once("# exit status ").map_or(0, |(_, n)| n.parse().unwrap());
@@ -76,7 +78,8 @@ fn fits(wanted: &str, line: &str) -> bool {
 
 #[test]
 fn secure_a_dock_door() {
-    follow("guide-dock-door.md");
+    let reader = &mut follow("guide-dock-door.md")[0];
+    reader.stderr.until("output 2 is high");
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod console;
 mod cost;
 mod crypto;
 mod demo;
+mod dock;
 mod enrolment_files;
 mod exports;
 mod guides;

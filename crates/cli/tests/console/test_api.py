@@ -58,6 +58,7 @@ class Api:
     def follow(self, **options):
         self.called.add(("get", "/events"))
         schemas = {"verifications": "Verifications", "missed": "Missed", "status": "Status"}
+        schemas["dock"] = "Dock"
         for event in events(self.console.request("GET", "/api/v1/events", **options)):
             self.check(event[2], schemas[event[0]])
             yield event
@@ -75,7 +76,7 @@ def test_every_operation(home):
         api = Api(console)
         validate(api("get", "/openapi.json"))
         api("post", "/session")
-        for part in (live, tags, cost, cards):
+        for part in (live, tags, dock, cost, cards):
             part(api, home)
         paths = api.spec["paths"]
         assert api.called == {(method, route) for route in paths for method in paths[route]}
@@ -117,6 +118,72 @@ def live(api, home):
     assert reader["state"] == "reading" and reader["counts"]["genuine"] == 6
     api("post", "/field", {"reader": "virtual:demo", "tag": "clone"}, expect=404)
     api("post", "/field", {"reader": "dock", "tag": "ghost"}, expect=400)
+
+
+def dock(api, home):
+    assert api("get", "/me") == {"name": "console.token", "role": "operator"}
+    assert api("get", "/dock") == {"portals": []}
+    assert next(data for name, _, data in api.follow(dock="true") if name == "dock")
+    notice = f"epc,label,pallet\n{PUMP},{MARKUP},P1\n"
+    assert api("post", "/shipments", notice, name="A/1", file="a.csv")["pallets"] == 1
+    api("post", "/shipments", notice, name="A/1", expect=409)
+    bad = api("post", "/shipments", f'epc,label\n{PUMP},"a\nb"\nXYZ,\n', name="B", expect=422)
+    assert [row["row"] for row in bad["rows"]] == [3]
+    assert api("get", "/shipments/report", name="A/1")["missing"] == [PUMP]
+    assert MARKUP not in api("get", "/shipments/report", name="A/1", format="html")
+    api("get", "/shipments/report", name="B", expect=404)
+    assert not api("post", "/shipments/close", name="A/1", reason="lost at sea")["passed"]
+    assert api("get", "/shipments")["shipments"][0]["closed"]
+
+    found = api("get", "/history", verdict="counterfeit,revoked", reader="dock", since="1h")
+    exported = api("get", "/history", verdict="counterfeit,revoked", format="csv")
+    assert [row["id"] for row in csv.DictReader(io.StringIO(exported))] == [
+        event["id"] for event in found["events"]
+    ]
+    assert api("get", "/history", limit=1)["more"] and not found["more"]
+    api("get", "/history", since="Tuesday", expect=400)
+    alarms = api("get", "/status")["alarms"]
+    assert alarms["count"] == len({event["epc"] for event in found["events"]}) == 6
+    oldest = found["events"][-1]
+    first = api("post", "/alarms/acknowledge", {"until": oldest["time"], "epc": oldest["epc"]})
+    assert (first["acknowledged"], first["alarms"]["count"]) == (1, 5)
+    assert api("post", "/alarms/acknowledge", {"until": alarms["newest"]})["alarms"]["count"] == 0
+    closing = api("get", "/audit", limit=7)["entries"][-1]
+    assert (closing["actor"], closing["via"]) == ("console.token", "token")
+    assert (closing["action"], closing["reason"]) == ("shipment-close", "lost at sea")
+
+
+def test_a_named_token_does_what_its_role_allows_until_it_is_revoked(home):
+    home.run("enroll virtual:")
+    with home.console("console dock=virtual: --listen 127.0.0.1:0") as console:
+        paths = console.get("/openapi.json")["paths"]
+        routes = [(method.upper(), route) for route in paths for method in paths[route]]
+
+        def forbidden():
+            statuses = {
+                (method, route): console.request(method, "/api/v1" + route.format(epc=EPC)).status
+                for method, route in routes
+            }
+            assert not {401, 429} & set(statuses.values())
+            return {call for call, status in statuses.items() if status == 403}
+
+        console.token, owner = home.run("token add partner --role verifier").strip(), console.token
+        assert forbidden() == set(routes)
+        console.token = home.run("token add night --role operator").strip()
+        assert forbidden() == {("POST", "/session")}
+        console.request("POST", f"/api/v1/tags/{PUMP}/revoke", reason="dropped").read()
+        entry = json.loads(home.run(f"audit {PUMP} --json"))
+        assert (entry["actor"], entry["via"], entry["reason"]) == ("night", "token", "dropped")
+
+        console.token = home.run("token add wall --role viewer").strip()
+        changes = {(method, route) for method, route in routes if method != "GET"}
+        assert forbidden() == changes | {("GET", "/audit"), ("GET", "/cards/readers")}
+        stream = events(console.request("GET", "/api/v1/events"))
+        next(stream)
+        home.run("token revoke wall")
+        assert console.request("GET", "/api/v1/status").status == 401
+        assert len([name for name, _, _ in stream if name == "status"]) < 30
+        console.token = owner
 
 
 def tags(api, home):

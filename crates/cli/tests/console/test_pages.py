@@ -14,9 +14,10 @@ def test_live(page, home):
     with home.console("demo --web") as console:
         page.goto(console.link)
         rows = page.get_by_role("listbox").get_by_role("option")
+        page.locator("#live-reader").select_option("dock-1")
         expect(rows).to_have_count(12)
         assert "code" not in page.url
-        expect(page.locator(".tile.genuine")).to_have_text("genuine5")
+        expect(page.locator(".tile.identified")).to_have_text("identified1")
         reader = page.get_by_role("region", name="Reader dock-1")
         expect(reader).to_contain_text(re.compile(r"reading.*Mutual TLS 1\.3.*TLS_AES.*Expires 2"))
         expect(page.locator("#readers-down")).to_be_hidden()
@@ -29,7 +30,7 @@ def test_live(page, home):
         ]:
             button(page, name).click()
             expect(rows.first).to_contain_text(re.compile(f"{verdict}Trial tag.*dock-1.*{reason}"))
-        expect(page.locator("#alarm")).to_contain_text("Trial tag, replayed")
+        expect(page.locator("#alarm")).to_contain_text(re.compile("counterfeit.*All [6-9]"))
         page.locator(".tile.counterfeit").click()
         expect(rows).to_have_count(5)
         page.locator(".tile.counterfeit").press("Space")
@@ -78,6 +79,7 @@ def test_only_simulated_verdicts_are_marked_so(page, home):
     simulated = real | {"reader": "trial", "simulated": True}
     stream = f"event: verifications\ndata: {json.dumps([real, simulated])}\n\n"
     history = {"tag": None, "events": [simulated, real], "damaged": False}
+    history |= {"more": False, "earlier_alarms": []}
     page.route("**/events?*", lambda route: route.fulfill(body=stream), times=1)
     page.route("**/history", lambda route: route.fulfill(json=history))
     with home.console("console --listen 127.0.0.1:0") as console:
@@ -87,8 +89,6 @@ def test_only_simulated_verdicts_are_marked_so(page, home):
         expect(rows.first.get_by_text("simulated")).to_be_in_viewport(ratio=0.9)
         expect(rows.last).not_to_contain_text("simulated")
         expect(page.locator("#latest")).to_contain_text("simulated")
-        expect(page.locator("#alarm")).to_contain_text("dock")
-        expect(page.locator("#alarm")).not_to_contain_text("simulated")
         look(page, "simulated")
         # The first row's element now shows the real verdict.
         page.locator("#live-reader").evaluate("(list) => list.append(new Option('dock'))")
@@ -234,6 +234,7 @@ def test_a_dialog_that_is_reopened_at_once_keeps_both_answers(page, home):
 
     with home.console("demo --web") as console:
         sign_in(page, console, "tags")
+        expect(page.locator("#tag-rows tr").first).to_be_visible()
         actions = page.locator("#tag-rows").get_by_role("button", name=re.compile("^Re"))
         cancelled, second, third = (actions.nth(place) for place in range(3))
         cancelled.click()

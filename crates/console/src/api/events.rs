@@ -1,9 +1,11 @@
-//! The event stream: verdicts in batches, what a slow client missed, and the status once a second.
+//! The event stream: verdicts in batches, what a slow client missed, the status once a second, and
+//! the portals when they change.
 
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Extension;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, HeaderName, header};
@@ -20,6 +22,7 @@ use tokio::time::{Instant, sleep};
 
 use super::input::Params;
 use super::{App, Shared, readers};
+use crate::callers::Caller;
 use crate::feed::Portion;
 use crate::problem::Problem;
 
@@ -46,11 +49,14 @@ pub(crate) async fn follow(app: Arc<App>, mut verdicts: Receiver<Arc<[Verificati
 pub(super) struct Start {
     #[serde(default)]
     recent: bool,
+    #[serde(default)]
+    dock: bool,
 }
 
 pub(super) async fn stream(
     State(app): Shared,
-    Params(Start { recent }): Params<Start>,
+    Extension(caller): Extension<Caller>,
+    Params(Start { recent, dock }): Params<Start>,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
     let full = |_| Problem::busy(format_args!("{MOST_STREAMS} event streams are open already"));
@@ -67,9 +73,10 @@ pub(super) async fn stream(
         None => kept.end,
     };
     let (status_due, lines) = (Instant::now(), Lines::json());
-    let client = Client { app, cursor, status_due, caught_up: false, lines, _place };
+    let dock = dock.then(Arc::default);
+    let client = Client { app, caller, dock, cursor, status_due, caught_up: false, lines, _place };
     let events = unfold(client, async |mut client| {
-        let event = client.app.stop.clone().run_until_cancelled(client.next()).await?;
+        let event = client.app.stop.clone().run_until_cancelled(client.next()).await??;
         Some((Ok::<_, Infallible>(event), client))
     });
     // The second keeps nginx from holding events back.
@@ -83,6 +90,9 @@ pub(super) async fn stream(
 /// It is asked for an event only when its socket has room, so nothing queues up for a slow one.
 struct Client {
     app: Arc<App>,
+    caller: Caller,
+    /// What it was last told of the portals, if it asked for them.
+    dock: Option<Arc<str>>,
     cursor: u64,
     status_due: Instant,
     caught_up: bool,
@@ -91,15 +101,27 @@ struct Client {
 }
 
 impl Client {
-    async fn next(&mut self) -> Vec<u8> {
+    /// `None` once its token has been revoked.
+    async fn next(&mut self) -> Option<Vec<u8>> {
         loop {
             if self.caught_up {
                 sleep(BATCH_PERIOD).await;
             }
+            if !self.app.named.still_admit(&self.caller) {
+                return None;
+            }
             if Instant::now() >= self.status_due {
                 self.status_due = Instant::now() + STATUS_PERIOD;
                 self.caught_up = false;
-                return self.event("status", readers::to_json(&self.app).to_string().as_bytes());
+                return Some(
+                    self.event("status", readers::to_json(&self.app).to_string().as_bytes()),
+                );
+            }
+            let dock = self.app.dock.lock().clone();
+            if let Some(told) = self.dock.as_mut().filter(|told| **told != dock) {
+                *told = dock.clone();
+                self.caught_up = false;
+                return Some(self.event("dock", dock.as_bytes()));
             }
             let portion = {
                 let feed = self.app.feed.lock();
@@ -110,12 +132,14 @@ impl Client {
             match portion {
                 None => {}
                 Some(Portion::Missed(count)) => {
-                    return self.event("missed", json!({"count": count}).to_string().as_bytes());
+                    return Some(
+                        self.event("missed", json!({"count": count}).to_string().as_bytes()),
+                    );
                 }
                 Some(Portion::Verdicts(parts)) => {
                     let all = parts.iter().flat_map(|(batch, part)| &batch[part.clone()]);
                     let array = self.array(all);
-                    return self.event("verifications", &array);
+                    return Some(self.event("verifications", &array));
                 }
             }
         }

@@ -10,13 +10,18 @@ use hyper::body::Body as _;
 use serde::de::DeserializeOwned;
 use tagvouch_gateway::TagId;
 use tagvouch_gen2::Epc;
+use tagvouch_site::ImportOptions;
 use tokio::time::timeout;
 use zeroize::Zeroizing;
 
+use super::App;
+use super::turns::Turn;
 use crate::problem::Problem;
 
 const MOST_JSON_BYTES: usize = 64 << 10;
 const JSON_PATIENCE: Duration = Duration::from_secs(10);
+const MOST_UPLOAD_BYTES: usize = 64 << 20;
+const UPLOAD_PATIENCE: Duration = Duration::from_secs(300);
 
 pub(super) struct Params<T>(pub(super) T);
 
@@ -39,7 +44,7 @@ impl<S: Send + Sync> FromRequestParts<S> for EpcInPath {
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
         let path = Path::<String>::from_request_parts(parts, state).await;
         let Path(text) = path.map_err(|rejection| Problem::bad(rejection.body_text()))?;
-        parse("epc", &text).map(|tag: TagId| Self(*tag.epc()))
+        epc(&text).map(Self)
     }
 }
 
@@ -62,8 +67,33 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
     }
 }
 
+/// An uploaded file, and the turn to work on it. That is taken first, so that only one file is ever
+/// in memory.
+pub(super) async fn upload(
+    app: &App,
+    request: Request,
+) -> Result<(Turn, Zeroizing<Vec<u8>>), Problem> {
+    Ok((app.uploads.take().await?, body(request, MOST_UPLOAD_BYTES, UPLOAD_PATIENCE).await?))
+}
+
+/// Whoever uploads a table has it open in a spreadsheet, and so looks for a row and not a line.
+pub(super) fn table_options(
+    sheet: Option<String>,
+    encoding: Option<&str>,
+) -> Result<ImportOptions, Problem> {
+    let mut options = ImportOptions::default();
+    options.sheet = sheet;
+    options.encoding = parse("encoding", encoding.unwrap_or("utf-8"))?;
+    options.counts_rows = true;
+    Ok(options)
+}
+
+pub(super) fn epc(text: &str) -> Result<Epc, Problem> {
+    parse("epc", text).map(|tag: TagId| *tag.epc())
+}
+
 /// The whole body. It may hold keys.
-pub(super) async fn body(
+async fn body(
     request: Request,
     most_bytes: usize,
     patience: Duration,

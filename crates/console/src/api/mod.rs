@@ -1,8 +1,11 @@
 //! The routes under `/api/v1`. `openapi.json` describes each, and a test holds the two together.
 
+mod audit;
+pub(crate) mod background;
 mod card_readers;
 mod cards;
 mod cost;
+mod dock;
 mod events;
 mod history;
 mod input;
@@ -16,19 +19,21 @@ use std::sync::Arc;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::routing::{MethodRouter, get, post};
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tagvouch_cost::Profile;
 use tagvouch_emulator::VirtualReader;
 use tagvouch_service::{ConsoleConfig, Handle};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::Error;
 use crate::access::Access;
+use crate::callers::{Caller, NamedTokens};
 use crate::feed::Feed;
 use crate::problem::Problem;
+use crate::summary::{Summariser, Summary};
 use card_readers::CardReaders;
 pub(crate) use events::follow;
 use turns::Turns;
@@ -45,6 +50,12 @@ type Answer = Result<Json<Value>, Problem>;
 /// What the routes share.
 pub(crate) struct App {
     pub(crate) access: Arc<Access>,
+    pub(crate) named: Arc<NamedTokens>,
+    summariser: Mutex<Summariser>,
+    /// What the summariser last made, which can be read while it works.
+    pub(crate) summary: watch::Sender<Summary>,
+    /// The portals, as JSON that every stream shares.
+    dock: Mutex<Arc<str>>,
     service: Handle,
     stop: CancellationToken,
     feed: Mutex<Feed>,
@@ -75,6 +86,10 @@ impl App {
     ) -> Result<Self, Error> {
         Ok(Self {
             access,
+            named: NamedTokens::new(service.registry().clone()),
+            summariser: Summariser::new(&service).into(),
+            summary: watch::Sender::default(),
+            dock: Mutex::default(),
             service,
             stop,
             feed: Mutex::default(),
@@ -108,13 +123,21 @@ fn routes() -> Vec<(&'static str, MethodRouter<Arc<App>>)> {
     vec![
         ("/openapi.json", get(([(header::CONTENT_TYPE, "application/json")], OPENAPI))),
         (SESSION, post(session)),
+        ("/me", get(me)),
         ("/status", get(readers::status)),
         ("/events", get(events::stream)),
         ("/field", post(readers::present)),
         ("/tags", get(tags::search).post(tags::enrol)),
-        ("/tags/{epc}/history", get(history::history)),
-        ("/tags/{epc}/revoke", post(tags::revoke)),
-        ("/tags/{epc}/reinstate", post(tags::reinstate)),
+        ("/tags/{epc}/history", get(history::of_tag)),
+        ("/tags/{epc}/revoke", post(tags::set_revoked::<true>)),
+        ("/tags/{epc}/reinstate", post(tags::set_revoked::<false>)),
+        ("/history", get(history::search)),
+        ("/alarms/acknowledge", post(audit::acknowledge)),
+        ("/audit", get(audit::entries)),
+        ("/dock", get(dock::portals)),
+        ("/shipments", get(dock::shipments).post(dock::add)),
+        ("/shipments/report", get(dock::report)),
+        ("/shipments/close", post(dock::close)),
         ("/cost", get(cost::compare)),
         ("/cost/choices", get(cost::choices)),
         ("/cards/readers", get(cards::readers)),
@@ -139,6 +162,10 @@ pub(crate) fn router(app: Arc<App>) -> Router {
 
 async fn session(State(app): Shared) -> Json<Value> {
     Json(json!({"token": app.access.session()}))
+}
+
+async fn me(Extension(caller): Extension<Caller>) -> Json<Value> {
+    Json(json!({"name": caller.name(), "role": caller.role().to_string()}))
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! The readers' states, and the field of a virtual one.
+//! The status: counts, alarms and the readers' states. And the field of a virtual reader.
 
 use std::time::SystemTime;
 
@@ -14,6 +14,7 @@ use tagvouch_service::ReaderStatus;
 use super::input::{JsonBody, parse};
 use super::{Answer, App, Shared};
 use crate::problem::Problem;
+use crate::summary::Alarms;
 
 pub(super) async fn status(State(app): Shared) -> Json<Value> {
     Json(to_json(&app))
@@ -21,8 +22,6 @@ pub(super) async fn status(State(app): Shared) -> Json<Value> {
 
 pub(super) fn to_json(app: &App) -> Value {
     let readers = app.service.readers();
-    let is_virtual =
-        |status: &ReaderStatus| status.is_virtual || app.virtual_reader(&status.name).is_some();
     let reader = |status: &ReaderStatus| {
         json!({
             "name": *status.name,
@@ -38,17 +37,21 @@ pub(super) fn to_json(app: &App) -> Value {
                 "unserved": status.air.unserved,
                 "overload": status.air.is_overloaded.then(|| status.air.to_string()),
             },
-            "counts": counts(&[status]),
+            "counts": counts(|verdict| status.verdicts[&verdict]),
         })
     };
-    let (simulated, real): (Vec<_>, Vec<_>) = readers.iter().partition(|status| is_virtual(status));
-    // Beside a real reader, simulated verdicts must not pass for real ones.
-    let (counted, apart) =
-        if real.is_empty() { (simulated, Vec::new()) } else { (real, simulated) };
+    let summary = app.summary.borrow();
+    let [real, simulated] = summary.counts;
+    // Beside a real reader or its verdicts, simulated ones must not pass for real.
+    let has_real = readers.iter().any(|it| !it.is_virtual) || real.iter().any(|count| *count > 0);
+    let (counted, apart) = if has_real { (real, simulated) } else { (simulated, real) };
     json!({
         "time": format_time(SystemTime::now()),
-        "counts": counts(&counted),
-        "simulated_apart": counts(&apart),
+        "since": summary.since.map(format_time),
+        "counts": counts(|verdict| counted[verdict as usize]),
+        "simulated_apart": counts(|verdict| apart[verdict as usize]),
+        "alarms": alarms(&summary.alarms),
+        "history_error": summary.error,
         "readers": Value::from_iter(readers.iter().map(reader)),
     })
 }
@@ -64,9 +67,12 @@ fn tls(tls: &TlsInfo) -> Value {
     })
 }
 
-fn counts(readers: &[&ReaderStatus]) -> Value {
-    let sum = |verdict| readers.iter().filter_map(|one| one.verdicts.get(verdict)).sum::<u64>();
-    Verdict::ALL.iter().map(|verdict| (verdict.name(), sum(verdict))).collect()
+fn counts(count: impl Fn(Verdict) -> u64) -> Value {
+    Verdict::ALL.iter().map(|verdict| (verdict.name(), count(*verdict))).collect()
+}
+
+pub(super) fn alarms(alarms: &Alarms) -> Value {
+    json!({"count": alarms.count, "newest": alarms.newest.map(format_time), "tags": alarms.shown})
 }
 
 #[derive(Deserialize)]

@@ -1,25 +1,21 @@
 //! The registry: search, enrolment and revocation. No key leaves it.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use axum::Json;
 use axum::extract::{Request, State};
+use axum::{Extension, Json};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tagvouch_auth::Scheme;
 use tagvouch_gen2::Epc;
-use tagvouch_registry::{Enrolled, Existing, Listed, Record, Registry};
-use tagvouch_site::{ImportOptions, import_bytes};
+use tagvouch_registry::{Enrolled, Existing, Listed, Record};
+use tagvouch_site::import_bytes;
 use tagvouch_text::hex;
 
-use super::input::{EpcInPath, Params, body, parse, up_to};
+use super::input::{EpcInPath, Params, parse, table_options, up_to};
 use super::{Answer, App, Shared};
+use crate::callers::Caller;
 use crate::problem::Problem;
 
 const MOST_IN_A_PAGE: usize = 1000;
-const MOST_UPLOAD_BYTES: usize = 64 << 20;
-const UPLOAD_PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -52,6 +48,7 @@ pub(super) struct Upload {
     name: Option<String>,
     sheet: Option<String>,
     encoding: Option<String>,
+    reason: Option<String>,
     #[serde(default)]
     replace: bool,
     #[serde(default)]
@@ -60,21 +57,19 @@ pub(super) struct Upload {
 
 pub(super) async fn enrol(
     State(app): Shared,
+    Extension(caller): Extension<Caller>,
     Params(upload): Params<Upload>,
     request: Request,
 ) -> Answer {
-    let mut options = ImportOptions::default();
+    let mut options = table_options(upload.sheet, upload.encoding.as_deref())?;
     options.existing = if upload.replace { Existing::Replace } else { Existing::Refuse };
-    options.sheet = upload.sheet;
     options.dry_run = upload.dry_run;
-    options.encoding = parse("encoding", upload.encoding.as_deref().unwrap_or("utf-8"))?;
-    // Taken first, so that only one file is ever in memory.
-    let turn = app.uploads.take().await?;
-    let file = body(request, MOST_UPLOAD_BYTES, UPLOAD_PATIENCE).await?;
+    let registry = app.service.registry().by(caller.author(upload.reason.as_deref())?);
+    let (turn, file) = super::input::upload(&app, request).await?;
     turn.run(move || {
         let name = upload.name.as_deref().unwrap_or("the upload");
         let Enrolled { added, replaced, unchanged, notes, .. } =
-            import_bytes(app.service.registry(), name, &file, &options)?;
+            import_bytes(&registry, name, &file, &options)?;
         let counts =
             json!({"added": added, "replaced": replaced, "unchanged": unchanged, "notes": notes});
         Ok(Json(counts))
@@ -82,19 +77,20 @@ pub(super) async fn enrol(
     .await
 }
 
-pub(super) async fn revoke(State(app): Shared, EpcInPath(epc): EpcInPath) -> Answer {
-    change(app, epc, Registry::revoke).await
+#[derive(Deserialize)]
+pub(super) struct Why {
+    reason: Option<String>,
 }
 
-pub(super) async fn reinstate(State(app): Shared, EpcInPath(epc): EpcInPath) -> Answer {
-    change(app, epc, Registry::reinstate).await
-}
-
-type Change = fn(&Registry, &[Epc]) -> Result<u64, tagvouch_registry::Error>;
-
-async fn change(app: Arc<App>, epc: Epc, change: Change) -> Answer {
+pub(super) async fn set_revoked<const REVOKED: bool>(
+    State(app): Shared,
+    Extension(caller): Extension<Caller>,
+    EpcInPath(epc): EpcInPath,
+    Params(why): Params<Why>,
+) -> Answer {
+    let registry = app.service.registry().by(caller.author(why.reason.as_deref())?);
     app.look_up(move |app| {
-        change(app.service.registry(), &[epc])?;
+        if REVOKED { registry.revoke(&[epc]) } else { registry.reinstate(&[epc]) }?;
         let tag = enrolled(app, &epc)?;
         tag.map(Json).ok_or_else(|| Problem::not_found(format_args!("{epc} is not enrolled")))
     })

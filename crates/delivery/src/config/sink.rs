@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer};
 use tagvouch_model::Verdict;
 
 use super::table::{self, CommonKeys};
-use crate::sinks::common::kind::{Destination, Keys, Settings};
+use crate::sinks::common::kind::{Destination, Events, Keys, Settings};
 use crate::sinks::common::url::Url;
 use crate::sinks::{self, Custom};
 use crate::{ConfigError, Error, Sink, writable};
@@ -29,6 +29,7 @@ pub struct SinkConfig {
     name: String,
     pub(crate) kind: &'static str,
     verdicts: Option<Vec<Verdict>>,
+    pub(crate) events: Events,
     pub(crate) settings: Box<dyn Settings>,
 }
 
@@ -38,7 +39,7 @@ impl SinkConfig {
     pub fn custom(name: impl Into<String>, sink: impl Sink) -> Self {
         let name = name.into();
         let settings = Box::new(Custom::new(&name, sink));
-        Self { name, kind: "custom", verdicts: None, settings }
+        Self { name, kind: "custom", verdicts: None, events: Events::Verdicts, settings }
     }
 
     /// Sends it these verdicts alone, as the key `verdicts` does.
@@ -48,14 +49,22 @@ impl SinkConfig {
     }
 
     fn from_keys(keys: &Keys) -> Result<Self, ConfigError> {
-        let CommonKeys { url, name, verdicts } = keys.get()?;
+        let CommonKeys { url, name, verdicts, events } = keys.get()?;
         let url = Url::new(url.as_deref().unwrap_or_default());
         let kind = sinks::kind_of(&url)?;
         let settings = (kind.parse)(&url, keys)?;
         table::check_placement(keys, kind)?;
-        let derived = || format!("{}-{:08x}", kind.name, crc32fast::hash(url.text.as_bytes()));
+        let events = events.unwrap_or_default();
+        let of = if events == Events::Passes { "-passes" } else { "" };
+        let derived = || format!("{}{of}-{:08x}", kind.name, crc32fast::hash(url.text.as_bytes()));
         let verdicts = verdicts.map(|all| all.iter().map(|named| named.0).collect());
-        let sink = Self { name: name.unwrap_or_else(derived), kind: kind.name, verdicts, settings };
+        let sink = Self {
+            name: name.unwrap_or_else(derived),
+            kind: kind.name,
+            verdicts,
+            events,
+            settings,
+        };
         sink.check_common()?;
         Ok(sink)
     }
@@ -82,6 +91,12 @@ impl SinkConfig {
         if self.verdicts.as_ref().is_some_and(Vec::is_empty) {
             let rule = "is empty; leave it out to send every verdict";
             return Err(ConfigError::BadValue { key: "verdicts", rule });
+        }
+        if self.verdicts.is_some() && self.takes_passes() {
+            return Err(ConfigError::BadValue {
+                key: "verdicts",
+                rule: "is not for a sink of passes",
+            });
         }
         // It names files and labels metrics.
         let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
@@ -125,6 +140,11 @@ impl SinkConfig {
         Error::Sink { name: self.name.clone(), problem }
     }
 
+    /// Whether it is sent portals' passes, in place of verdicts.
+    pub fn takes_passes(&self) -> bool {
+        self.events == Events::Passes
+    }
+
     pub(crate) fn wants(&self, verdict: Verdict) -> bool {
         self.verdicts.as_ref().is_none_or(|all| all.contains(&verdict))
     }
@@ -135,13 +155,14 @@ impl SinkConfig {
             Destination::Remote { address, table } => format!("{address} {table}"),
             local => format!("{} ", local.path().unwrap_or_default().display()),
         };
-        crc32fast::hash(format!("{} {place}", self.kind).as_bytes())
+        let of = if self.takes_passes() { " passes" } else { "" };
+        crc32fast::hash(format!("{} {place}{of}", self.kind).as_bytes())
     }
 }
 
 impl PartialEq for SinkConfig {
     fn eq(&self, other: &Self) -> bool {
-        (&self.name, &self.verdicts) == (&other.name, &other.verdicts)
+        (&self.name, &self.verdicts, self.events) == (&other.name, &other.verdicts, other.events)
             && self.settings.equals(&*other.settings)
     }
 }

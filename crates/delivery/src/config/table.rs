@@ -14,7 +14,7 @@ use toml::{Table, Value};
 
 use crate::ConfigError;
 use crate::sinks::KINDS;
-use crate::sinks::common::kind::{KeyGroup, Keys, Kind, VerdictName};
+use crate::sinks::common::kind::{Events, KeyGroup, Keys, Kind, VerdictName};
 
 const MAX_KEY_LEN: usize = 16;
 const MALFORMED: ConfigError = ConfigError::Invalid("after the # come KEY=VALUE, joined by &");
@@ -25,6 +25,7 @@ pub(super) struct CommonKeys {
     pub(super) url: Option<String>,
     pub(super) name: Option<String>,
     pub(super) verdicts: Option<Vec<VerdictName>>,
+    pub(super) events: Option<Events>,
 }
 
 const COMMON: &KeyGroup = &KeyGroup::of::<CommonKeys>();

@@ -8,16 +8,17 @@
 //! | 8 | Time of the newest event, in seconds since 1970 |
 //! | 4 | Number of events |
 //! | 4 | Length of the lines |
-//! | 9 each | For each event: its line's length (4), CRC-32 of its EPC (4), verdict (1) |
+//! | 9 each | For each event: its line's length (4), CRC-32 of its EPC (4), code (1) |
 //! | | The events' JSON lines |
 //!
 //! A block with no events is a gap. It stands for events that were removed because no sink was owed
 //! them, and has their number in place of the time.
 
 use std::ops::Range;
+use std::time::SystemTime;
 
 use tagvouch_gen2::Epc;
-use tagvouch_model::{Lines, Verdict, Verification};
+use tagvouch_model::{Lines, Pass, Verdict, Verification};
 
 use super::counts::VerdictCounts;
 use crate::seconds;
@@ -31,6 +32,19 @@ const ENTRY_LEN: usize = 9;
 const TARGET_LEN: usize = 64 << 10;
 pub(super) const MAX_LINE_LEN: usize = 4 << 20;
 const MAX_LEN: usize = 2 * MAX_LINE_LEN;
+
+const TIME_START: usize = r#"{"id":"00000000-0000-0000-0000-000000000000","time":""#.len();
+const TIME_END: usize = TIME_START + "2026-12-25T09:30:00.123456Z".len();
+
+/// The code of a [`Pass`]. A verdict's is its place in [`Verdict::ALL`].
+pub(crate) const PASS_CODE: u8 = 6;
+const _: () = assert!(Verdict::ALL.len() == PASS_CODE as usize, "a new verdict needs a new code");
+
+/// What a block can hold.
+pub(crate) trait Stored {
+    /// Appends its JSON line, and returns the hash of its EPC, its code and its time.
+    fn write(&self, format: &mut Lines, out: &mut Vec<u8>) -> (u32, u8, SystemTime);
+}
 
 /// A block whose checksum holds.
 #[derive(Debug, Clone, Copy)]
@@ -48,8 +62,7 @@ pub(crate) struct Entry<'a> {
     /// The event's JSON and a line feed.
     pub(crate) line: &'a [u8],
     pub(crate) epc_hash: u32,
-    /// The verdict's place in [`Verdict::ALL`].
-    pub(super) verdict_code: u8,
+    pub(crate) verdict_code: u8,
 }
 
 /// A block that is still being filled, and has no sequence number yet.
@@ -63,6 +76,27 @@ pub(super) struct BlockBuilder {
 
 pub(crate) fn epc_hash(epc: &Epc) -> u32 {
     crc32fast::hash(epc.as_bytes())
+}
+
+pub(crate) fn code_of(verdict: Verdict) -> u8 {
+    Verdict::ALL.iter().position(|known| *known == verdict).map_or(u8::MAX, |index| index as u8)
+}
+
+impl Stored for Verification {
+    #[inline]
+    fn write(&self, format: &mut Lines, out: &mut Vec<u8>) -> (u32, u8, SystemTime) {
+        format.add(self);
+        format.flush_to(out).expect("memory takes any write");
+        (epc_hash(self.tag.epc()), code_of(self.verdict), self.time)
+    }
+}
+
+impl Stored for Pass {
+    fn write(&self, _: &mut Lines, out: &mut Vec<u8>) -> (u32, u8, SystemTime) {
+        let json = serde_json::to_string(self).expect("a pass has only text for keys");
+        out.extend(tagvouch_text::safe::json_for_terminal(&json).bytes().chain(*b"\n"));
+        (0, PASS_CODE, self.time)
+    }
 }
 
 pub(crate) fn u32_at(bytes: &[u8], at: usize) -> u32 {
@@ -99,7 +133,7 @@ impl<'a> Block<'a> {
         Self { first: u64_at(bytes, 8), newest_second, count, entries, lines }
     }
 
-    pub(super) fn is_gap(&self) -> bool {
+    pub(crate) fn is_gap(&self) -> bool {
         self.entries.is_empty()
     }
 
@@ -118,7 +152,22 @@ impl<'a> Block<'a> {
     }
 }
 
-impl Entry<'_> {
+impl<'a> Entry<'a> {
+    /// The event's time, in a form that sorts as times do. Every line has it in the same place.
+    pub(crate) fn time(&self) -> &'a [u8] {
+        self.line.get(TIME_START..TIME_END).unwrap_or_default()
+    }
+
+    /// A verdict's reader as JSON has it, up to the first quote.
+    pub(crate) fn reader(&self) -> Option<&'a [u8]> {
+        let rest = self.line.get(TIME_END..)?.strip_prefix(br#"","reader":""#)?;
+        Some(&rest[..memchr::memchr(b'"', rest)?])
+    }
+
+    pub(crate) fn is_simulated(&self) -> bool {
+        self.line.ends_with(b",\"simulated\":true}\n")
+    }
+
     /// The bytes that it takes in a block.
     pub(super) fn stored_len(&self) -> usize {
         self.line.len() + ENTRY_LEN
@@ -127,18 +176,15 @@ impl Entry<'_> {
 
 impl BlockBuilder {
     /// Adds an event and returns the bytes that it takes, unless it is past [`MAX_LINE_LEN`].
-    pub(super) fn push(&mut self, event: &Verification, format: &mut Lines) -> Option<usize> {
+    pub(super) fn push(&mut self, event: &impl Stored, format: &mut Lines) -> Option<usize> {
         let start = self.lines.len();
-        format.add(event);
-        format.flush_to(&mut self.lines).ok()?;
+        let (epc_hash, verdict_code, time) = event.write(format, &mut self.lines);
         let len = self.lines.len() - start;
         if len > MAX_LINE_LEN {
             self.lines.truncate(start);
             return None;
         }
-        let verdict = Verdict::ALL.iter().position(|verdict| *verdict == event.verdict);
-        let verdict_code = verdict.map_or(u8::MAX, |index| index as u8);
-        self.describe_line(len, epc_hash(event.tag.epc()), verdict_code, seconds(event.time));
+        self.describe_line(len, epc_hash, verdict_code, seconds(time));
         Some(len + ENTRY_LEN)
     }
 

@@ -2,10 +2,11 @@
 
 use tagvouch_model::Verdict;
 
+use super::block::PASS_CODE;
 use crate::SinkConfig;
 
-/// One for each verdict's code, and a last one for any other code.
-const SLOTS: usize = Verdict::ALL.len() + 1;
+/// One for each verdict's code, one for passes, and a last one for any other code.
+const SLOTS: usize = PASS_CODE as usize + 2;
 
 /// The verdicts that one sink takes, or that any of several does.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -23,9 +24,12 @@ fn slot(code: u8) -> usize {
 }
 
 impl VerdictFilter {
-    /// Every sink takes a verdict that this version does not know.
+    /// Every sink of verdicts takes one that this version does not know.
     pub(super) fn by(sink: &SinkConfig) -> Self {
-        Self(std::array::from_fn(|slot| Verdict::ALL.get(slot).is_none_or(|it| sink.wants(*it))))
+        Self(std::array::from_fn(|slot| {
+            (slot == usize::from(PASS_CODE)) == sink.takes_passes()
+                && Verdict::ALL.get(slot).is_none_or(|it| sink.wants(*it))
+        }))
     }
 
     pub(super) fn union(self, other: Self) -> Self {

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
-use tagvouch_model::{Lines, Verification};
+use tagvouch_model::Lines;
 use tokio::sync::Notify;
 
-use super::block::{BlockBuilder, MAX_LINE_LEN};
+use super::block::{BlockBuilder, MAX_LINE_LEN, Stored};
 use crate::status::Notifier;
 use crate::{Level, Status};
 
@@ -53,7 +53,7 @@ impl Queue {
     }
 
     /// Waits while the disk is merely behind. If it is stuck, what does not fit is dropped.
-    pub(crate) async fn push(&self, mut events: &[Verification]) {
+    pub(crate) async fn push(&self, mut events: &[impl Stored]) {
         loop {
             let space = self.has_space.notified();
             events = self.push_some(events);
@@ -65,7 +65,7 @@ impl Queue {
     }
 
     /// Returns the events that must wait.
-    fn push_some<'a>(&self, mut events: &'a [Verification]) -> &'a [Verification] {
+    fn push_some<'a, E: Stored>(&self, mut events: &'a [E]) -> &'a [E] {
         let state = &mut *self.state.lock();
         let was_empty = state.blocks.is_empty();
         while let [event, rest @ ..] = events
@@ -158,7 +158,7 @@ impl Queue {
 
 impl State {
     /// Returns whether the event is small enough.
-    fn add(&mut self, event: &Verification) -> bool {
+    fn add(&mut self, event: &impl Stored) -> bool {
         let open = self.blocks.pop_back_if(|block| !block.is_full());
         let mut block = open.or_else(|| self.spare.pop()).unwrap_or_default();
         let added = block.push(event, &mut self.format);

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use super::block::{Block, HEADER_LEN, MAGIC};
 
-const READ_AHEAD: usize = 128 << 10;
+/// A little more than a full block, since a search reads single ones.
+const READ_AHEAD: usize = 68 << 10;
 
 #[derive(Debug)]
 pub(crate) struct Scan {

@@ -13,7 +13,7 @@ use tagvouch_model::{Lines, format_time};
 use tagvouch_text::file::{folder_of, sync_name};
 
 use super::common::kind::{
-    Destination, KeyGroup, Keys, Kind, MAX_BATCH, Parsed, Period, Settings, SinkBox,
+    Destination, Events, KeyGroup, Keys, Kind, MAX_BATCH, Parsed, Period, Settings, SinkBox,
 };
 use super::common::url::Url;
 use crate::batch::LINE_START;
@@ -38,7 +38,7 @@ pub(super) const CSV: Kind = Kind {
 
 const DEFAULT_ROTATE_SIZE: u64 = 100_000_000;
 const LEAST_ROTATE_SIZE: u64 = 1000;
-const CSV_START: &[u8] = b"id,time,reader,";
+const CSV_START: &[u8] = b"id,time,";
 /// Of a rotated file's name, with 0 for any digit.
 const STAMP: &[u8] = b"00000000T000000.000000Z";
 
@@ -170,7 +170,10 @@ impl Sink for FileSink {
             Format::JsonLines => (&[][..], batch.json_lines()),
             Format::Csv => {
                 let mut lines = Lines::csv();
-                batch.events()?.iter().for_each(|event| lines.add(event));
+                match batch.kind {
+                    Events::Verdicts => batch.events()?.iter().for_each(|event| lines.add(event)),
+                    Events::Passes => batch.passes()?.iter().for_each(|pass| lines.add(pass)),
+                }
                 lines.flush_to(&mut csv)?;
                 csv.split_at(memchr::memchr(b'\n', &csv).map_or(0, |end| end + 1))
             }

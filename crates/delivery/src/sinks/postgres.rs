@@ -9,7 +9,7 @@ use tokio_postgres::Client;
 use tokio_postgres::types::Type;
 
 use super::common::kind::{
-    Destination, KeyGroup, Keys, Kind, MAX_BATCH, Parsed, Period, Settings, SinkBox,
+    Destination, Events, KeyGroup, Keys, Kind, MAX_BATCH, Parsed, Period, Settings, SinkBox,
 };
 use super::common::net::{self, CLOSED};
 use super::common::url::Url;
@@ -24,13 +24,29 @@ pub(super) const KIND: Kind = Kind {
     parse: PostgresSettings::parse,
 };
 
-const DEFAULT_TABLE: &str = "tagvouch_events";
 /// PostgreSQL cuts a longer name short.
 const MAX_NAME_LEN: usize = 63;
 
-const COLUMNS: &str = "id uuid, time timestamptz, reader text, antenna integer, \
-    rssi_dbm double precision, epc text, uri text, label text, scheme text, verdict text, \
-    reason text, tid text";
+/// The table for one kind of event, whose JSON fields are its columns.
+struct Shape {
+    default_name: &'static str,
+    columns: &'static str,
+    index: &'static str,
+}
+
+const VERDICTS: Shape = Shape {
+    default_name: "tagvouch_events",
+    columns: "id uuid, time timestamptz, reader text, antenna integer, rssi_dbm double precision, \
+        epc text, uri text, label text, scheme text, verdict text, reason text, tid text",
+    index: "epc, time",
+};
+
+const PASSES: Shape = Shape {
+    default_name: "tagvouch_passes",
+    columns: "id uuid, time timestamptz, portal text, began timestamptz, result text, reason text, \
+        shipment text, pallet text, listed integer, counts jsonb, epcs jsonb",
+    index: "shipment, time",
+};
 
 /// Tables that release 0.1 made lack this column.
 const SIMULATED: &str = "simulated boolean NOT NULL DEFAULT false";
@@ -57,6 +73,7 @@ struct PostgresSettings {
     server: Server,
     table: Option<String>,
     timeout: Option<Period>,
+    events: Events,
 }
 
 #[derive(Deserialize)]
@@ -77,6 +94,7 @@ struct Table {
     client: Client,
     /// Quoted for SQL.
     name: String,
+    shape: &'static Shape,
     marks_simulated: bool,
 }
 
@@ -87,11 +105,16 @@ impl PostgresSettings {
         server.password_file = password_file;
         server.password_env = password_env;
         server.ca = ca.or(server.ca);
-        Ok(Box::new(Self { server, table, timeout }))
+        Ok(Box::new(Self { server, table, timeout, events: keys.events()? }))
+    }
+
+    fn shape(&self) -> &'static Shape {
+        if self.events == Events::Passes { &PASSES } else { &VERDICTS }
     }
 
     fn quoted_table(&self) -> Result<String, ConfigError> {
-        let names: Vec<_> = self.table.as_deref().unwrap_or(DEFAULT_TABLE).split('.').collect();
+        let names: Vec<_> =
+            self.table.as_deref().unwrap_or(self.shape().default_name).split('.').collect();
         let fits = |name: &&str| (1..=MAX_NAME_LEN).contains(&name.len()) && !name.contains('\0');
         if names.len() > 2 || !names.iter().all(fits) {
             let rule = "is NAME or SCHEMA.NAME, each of 1 to 63 bytes";
@@ -125,7 +148,8 @@ impl Sink for PostgresSink {
     async fn connect(&mut self) -> Result<(), SinkError> {
         let name = self.settings.quoted_table()?;
         let client = self.settings.server.connector()?.connect().await?;
-        let mut table = Table { client, name, marks_simulated: false };
+        let mut table =
+            Table { client, name, shape: self.settings.shape(), marks_simulated: false };
         table.prepare().await.map_err(|error| explain(&error))?;
         // Real events need no new column, and the first simulated one tries again.
         let _ = table.migrate().await;
@@ -141,7 +165,7 @@ impl Sink for PostgresSink {
 
     async fn send(&mut self, batch: &Batch<'_>) -> Result<(), SinkError> {
         let table = self.table.as_mut().ok_or(CLOSED)?;
-        if !table.marks_simulated && batch.events()?.iter().any(|event| event.simulated) {
+        if !table.marks_simulated && batch.envelopes()?.iter().any(|event| event.simulated) {
             table.migrate().await.map_err(|error| explain(&error))?;
             if !table.marks_simulated {
                 return Err(SinkError::refused(format!(
@@ -167,14 +191,14 @@ impl Sink for PostgresSink {
 impl Table {
     /// Asks before it creates, so that a user who may only insert can use a table that is there.
     async fn prepare(&self) -> Result<(), tokio_postgres::Error> {
-        let Self { client, name: table, .. } = self;
+        let Self { client, name: table, shape: Shape { columns, index, .. }, .. } = self;
         client.batch_execute(DURABLE_COMMITS).await?;
         let missing = "SELECT WHERE to_regclass($1) IS NULL";
         if client.query_typed(missing, &[(table, Type::TEXT)]).await?.is_empty() {
             return Ok(());
         }
-        let create = format!("CREATE TABLE {table} ({COLUMNS}, {SIMULATED}, PRIMARY KEY (id))");
-        client.batch_execute(&format!("{create}; CREATE INDEX ON {table} (epc, time)")).await
+        let create = format!("CREATE TABLE {table} ({columns}, {SIMULATED}, PRIMARY KEY (id))");
+        client.batch_execute(&format!("{create}; CREATE INDEX ON {table} ({index})")).await
     }
 
     /// Adds the column `simulated` if it is missing and we may.
@@ -192,12 +216,13 @@ impl Table {
 
     /// `query_typed` reads on to ReadyForQuery, which follows the commit.
     async fn insert(&self, events: &str) -> Result<(), tokio_postgres::Error> {
-        let names = COLUMNS.split(", ").filter_map(|column| column.split(' ').next()).join(", ");
+        let columns = self.shape.columns;
+        let names = columns.split(", ").filter_map(|column| column.split(' ').next()).join(", ");
         let (more_names, more_values) =
             if self.marks_simulated { (", simulated", ", simulated IS TRUE") } else { ("", "") };
         let insert = format!(
             "INSERT INTO {} ({names}{more_names}) SELECT {names}{more_values} \
-             FROM json_to_recordset($1::json) AS event({COLUMNS}, simulated boolean) \
+             FROM json_to_recordset($1::json) AS event({columns}, simulated boolean) \
              ON CONFLICT (id) DO NOTHING",
             self.name
         );

@@ -13,7 +13,7 @@ use tagvouch_text::hex;
 use zeroize::Zeroizing;
 
 use super::common::http::{self, Client, HttpKeys, WebServer};
-use super::common::kind::{Destination, KeyGroup, Kind, Settings, SinkBox};
+use super::common::kind::{Destination, Events, KeyGroup, Kind, Settings, SinkBox};
 use super::common::net::{CLOSED, ServerKeys, read_secret};
 use crate::files::Unflushed;
 use crate::{Batch, ConfigError, Limits, Sink, SinkError, seconds};
@@ -102,13 +102,15 @@ impl Sink for WebhookSink {
         let events = batch.envelopes()?;
         let Some(first) = events.first() else { return Ok(()) };
         // Receivers drop a message whose id they know, so a batch's id depends on all that it holds.
-        let (id, kind, data) = if self.limits().batch > 1 {
+        let kind = if batch.kind == Events::Passes { "pass" } else { "verification" };
+        let (id, suffix, data) = if self.limits().batch > 1 {
             let digest = Sha256::digest(batch.json_lines());
-            (hex::encode(&digest[..16]), "verification.batch", batch.json_array())
+            (hex::encode(&digest[..16]), ".batch", batch.json_array())
         } else {
-            (first.id.into(), "verification", first.json.into())
+            (first.id.into(), "", first.json.into())
         };
-        let body = format!(r#"{{"type":"{kind}","timestamp":"{}","data":{data}}}"#, first.time);
+        let body =
+            format!(r#"{{"type":"{kind}{suffix}","timestamp":"{}","data":{data}}}"#, first.time);
         let now = seconds(SystemTime::now());
         let signatures = self.signers.iter().map(|signer| sign(signer, &id, now, &body));
         let request = Request::post(self.settings.web.uri())

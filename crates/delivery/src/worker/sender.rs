@@ -166,7 +166,8 @@ impl<'a> Sender<'a> {
     }
 
     async fn connect(&self, connection: &mut Connection) {
-        let nothing = Batch { lines: &[], acknowledged: &Mutex::default() };
+        let nothing =
+            Batch { lines: &[], kind: self.worker.config.events, acknowledged: &Mutex::default() };
         while let Err(error) = connection.attempt(&nothing).await {
             self.start_over(connection, error).await;
         }
@@ -225,7 +226,11 @@ impl<'a> Sender<'a> {
     async fn send_batch(&self, connection: &mut Connection, in_flight: &mut InFlight) -> bool {
         let (sent, was_open) = (in_flight.batch.len(), connection.is_open);
         let lines = in_flight.window.lines(&in_flight.batch);
-        let batch = Batch { lines: &lines, acknowledged: &in_flight.acknowledged };
+        let batch = Batch {
+            lines: &lines,
+            kind: self.worker.config.events,
+            acknowledged: &in_flight.acknowledged,
+        };
         let outcome = connection.attempt(&batch).await;
         if outcome.is_ok() {
             batch.acknowledge(0..sent);

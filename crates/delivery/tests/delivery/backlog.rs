@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::time::Duration;
 
 use tagvouch_auth::Verdict;
-use tagvouch_delivery::history::look_up;
 use tagvouch_model::Verification;
 
 use crate::support::*;
@@ -40,7 +39,7 @@ async fn a_dead_sink_holds_only_what_it_is_owed_and_loses_none_of_that() {
         let segments = files(&bench.path("outbox"), ".events");
         let size: u64 = segments.iter().map(|path| fs::metadata(path).unwrap().len()).sum();
         assert!(size < 1_400_000 && segments.len() < 20, "{size} in {segments:?}");
-        let find = |serial| look_up(&bench.path("outbox"), &epc(serial), 9, None).unwrap();
+        let find = |serial| bench.history(serial, 9, None);
         assert_eq!((find(100).events.len(), find(101)), (1, Default::default()));
 
         let delivery = bench.open_with(LEAST, history, &sinks);

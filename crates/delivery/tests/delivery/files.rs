@@ -1,8 +1,6 @@
 use std::fs::{self, File};
 use std::time::{Duration, SystemTime};
 
-use tagvouch_delivery::history;
-
 use crate::support::*;
 
 /// The whole header in release 0.1.
@@ -19,7 +17,7 @@ async fn each_sink_gets_the_verdicts_that_it_asks_for_once_and_in_order() {
     assert_eq!(numbers(&bench.read("all.jsonl")), Vec::from_iter(0..3006));
     let bad = (0..3006).filter(|number| matches!(number % 6, 2 | 4));
     assert_eq!(numbers(&bench.read("new/bad.log")), Vec::from_iter(bad));
-    let found = history::look_up(&bench.path("outbox"), &epc(0), 9, None).unwrap();
+    let found = bench.history(0, 9, None);
     let first = serde_json::from_str(bench.read("all.jsonl").lines().next().unwrap()).unwrap();
     assert_eq!(found.events, [first]);
 }

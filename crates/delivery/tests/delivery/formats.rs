@@ -8,8 +8,6 @@
 
 use std::path::Path;
 
-use tagvouch_delivery::history::look_up;
-
 use crate::support::*;
 
 fn sample(format: u8) -> Bench {
@@ -35,7 +33,7 @@ async fn format_1s_cursor_and_each_verdicts_code_are_understood() {
 #[test]
 fn format_1s_history_is_found_through_its_index() {
     let bench = sample(1);
-    let find = |serial| look_up(&bench.path("outbox"), &epc(serial), 9, None).unwrap();
+    let find = |serial| bench.history(serial, 9, None);
     for serial in 0..12 {
         assert_eq!(numbers_of(&find(serial).events), [serial]);
     }

@@ -1,12 +1,12 @@
 use std::fs;
 use std::time::{Duration, Instant, SystemTime};
 
-use tagvouch_delivery::history::{Found, look_up};
+use tagvouch_delivery::history::Found;
 
 use crate::support::*;
 
 fn find(bench: &Bench, serial: u64, limit: usize, since: Option<SystemTime>) -> Found {
-    look_up(&bench.path("outbox"), &epc(serial), limit, since).unwrap()
+    bench.history(serial, limit, since)
 }
 
 fn ids(found: Found) -> Vec<u64> {

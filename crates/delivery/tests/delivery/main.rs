@@ -9,6 +9,8 @@ mod files;
 mod formats;
 mod history;
 mod outbox;
+mod passes;
+mod queries;
 mod quota;
 mod servers;
 mod space;

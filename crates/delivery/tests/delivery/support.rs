@@ -4,13 +4,14 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::Value;
 use tagvouch_auth::Verdict;
+use tagvouch_delivery::history::{Found, Query, search};
 use tagvouch_delivery::{Delivery, SinkConfig, Status};
 use tagvouch_gen2::Epc;
-use tagvouch_model::Verification;
+use tagvouch_model::{Period, Verification};
 use tempfile::TempDir;
 
 pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
@@ -51,6 +52,12 @@ impl Bench {
     pub(crate) fn broken_sink(&self) -> &'static str {
         std::os::unix::fs::symlink("mounted", self.path("share")).unwrap();
         "share/late.jsonl#name=late"
+    }
+
+    pub(crate) fn history(&self, serial: u64, limit: usize, since: Option<SystemTime>) -> Found {
+        let period = Period { since, until: None };
+        let query = Query { epc: Some(epc(serial)), period, ..Query::default() };
+        search(&self.path("outbox"), &query, limit).unwrap()
     }
 
     pub(crate) fn mend(&self) {

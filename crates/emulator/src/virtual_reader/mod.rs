@@ -102,7 +102,8 @@ impl VirtualReader {
         &self.work_log
     }
 
-    /// The next line of its log: who connected, who left, who was refused, why and with what remedies.
+    /// The next line of its log: who connected, who left, which output changed, and who was
+    /// refused, why and with what remedies.
     pub async fn next_notice(&mut self) -> Option<(String, Vec<Remedy>)> {
         self.notices.recv().await
     }

@@ -91,7 +91,14 @@ impl Server {
     fn handle_progress(&mut self, progress: Progress, buffer: &[u8]) {
         let now = self.started.elapsed();
         match progress {
-            Progress::Read(count) => self.reader.handle_bytes(now, &buffer[..count]),
+            Progress::Read(count) => {
+                let before = Vec::from_iter(self.reader.outputs());
+                self.reader.handle_bytes(now, &buffer[..count]);
+                let levels = (1..).zip(self.reader.outputs().zip(before));
+                for (port, (is_high, _)) in levels.filter(|(_, (now, before))| now != before) {
+                    self.note(format!("output {port} is {}", if is_high { "high" } else { "low" }));
+                }
+            }
             Progress::Drained => self.reader.set_congested(false),
             Progress::Ended(cause) => {
                 self.reader.handle_disconnect(now);

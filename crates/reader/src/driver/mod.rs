@@ -20,7 +20,7 @@ use tagvouch_llrp::report::TagReport;
 use tagvouch_llrp::types::Body;
 use tagvouch_model::Verification;
 use tagvouch_registry::{Error as RegistryError, Registry};
-use tagvouch_verify::{AirLoad, Options, Passes, Stepped, Verifier};
+use tagvouch_verify::{AirLoad, Expected, Options, Proven, Seen, Stepped, Verifier};
 
 use crate::Error;
 use abilities::Abilities;
@@ -65,7 +65,7 @@ pub struct Setup<'a> {
     /// How the reader takes inventory.
     pub radio: &'a Radio,
     /// What it shares with the gateway's other readers.
-    pub passes: Passes,
+    pub proven: Proven,
 }
 
 /// Verifies the tags at one reader, with no socket and under the caller's clock.
@@ -89,7 +89,7 @@ pub struct Driver {
 impl Driver {
     /// Its challenges come from `rng`.
     pub fn new(setup: Setup<'_>, now: Instant, mut rng: StdRng) -> Self {
-        let Setup { name, simulated, registry, options, radio, passes } = setup;
+        let Setup { name, simulated, registry, options, radio, proven } = setup;
         let registry = if simulated { registry.sandbox() } else { registry.clone() };
         let &VerifyOptions { carrier, visit_gap, retries, challenge_lifetime, trace } = options;
         let options = Options {
@@ -98,7 +98,7 @@ impl Driver {
             least_lifetime: challenge_lifetime,
             trace,
             simulated,
-            passes,
+            proven,
         };
         Self {
             patience: Duration::ZERO,
@@ -266,7 +266,22 @@ impl Driver {
         self.verifier.load()
     }
 
-    pub(crate) fn backlog(&self) -> usize {
+    /// Gives these tags the air first.
+    pub fn expect(&mut self, expected: Arc<Expected>) {
+        self.verifier.handle_expected(expected);
+    }
+
+    /// Keeps the reads of enrolled tags, and has one that was away for `gap` prove itself again.
+    pub fn serve_portal(&mut self, gap: Duration) {
+        self.verifier.serve_portal(gap);
+    }
+
+    /// Those reads, since the last call.
+    pub fn take_seen(&mut self) -> Vec<Seen> {
+        self.verifier.take_seen()
+    }
+
+    pub(crate) fn backlog(&self) -> &[Verification] {
         self.verifier.backlog()
     }
 

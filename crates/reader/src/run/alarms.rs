@@ -18,6 +18,8 @@ pub struct Alarm {
 pub(super) struct Alarms {
     alarms: Vec<Alarm>,
     outputs: BTreeMap<u16, Output>,
+    /// The lamp of a portal that is to be lit.
+    pub(super) lit: Option<u16>,
 }
 
 #[derive(Default)]
@@ -31,9 +33,10 @@ struct Output {
 }
 
 impl Alarms {
-    pub(super) fn new(alarms: &[Alarm]) -> Self {
-        let outputs = alarms.iter().map(|alarm| (alarm.port, Output::default())).collect();
-        Self { alarms: alarms.to_vec(), outputs }
+    pub(super) fn new(alarms: &[Alarm], lamps: &[u16]) -> Self {
+        let ports = alarms.iter().map(|alarm| alarm.port).chain(lamps.iter().copied());
+        let outputs = ports.map(|port| (port, Output::default())).collect();
+        Self { alarms: alarms.to_vec(), outputs, lit: None }
     }
 
     /// A new link's outputs are as an earlier one left them, or as a restart did.
@@ -51,13 +54,20 @@ impl Alarms {
     }
 
     /// The next output to change, and its level. One at a time, so that a port which the reader
-    /// lacks does not take the others with it.
+    /// lacks does not take the others with it. All that fall come first, so that a portal never has
+    /// both lamps lit.
     pub(super) fn poll_change(&mut self, now: Instant) -> Option<(u16, bool)> {
-        self.outputs.iter_mut().find_map(|(port, output)| {
-            let owed = output.owed.take().map(|duration| now + duration);
-            output.high_until = owed.max(output.high_until.filter(|until| now < *until));
-            let high = output.high_until.is_some();
-            (output.told.replace(high) != Some(high)).then_some((*port, high))
+        [false, true].into_iter().find_map(|level| {
+            self.outputs.iter_mut().find_map(|(port, output)| {
+                output.high_until = output.high_until.filter(|until| now < *until);
+                let is_raised = output.owed.is_some() || output.high_until.is_some();
+                if level != (is_raised || self.lit == Some(*port)) {
+                    return None;
+                }
+                let owed = output.owed.take().map(|duration| now + duration);
+                output.high_until = owed.max(output.high_until);
+                (output.told.replace(level) != Some(level)).then_some((*port, level))
+            })
         })
     }
 
@@ -84,7 +94,7 @@ mod tests {
 
     fn started() -> (Alarms, Instant) {
         let alarm = Alarm { verdicts: vec![Verdict::Counterfeit], port: 2, duration: 3 * SECOND };
-        let mut alarms = Alarms::new(&[alarm]);
+        let mut alarms = Alarms::new(&[alarm], &[]);
         let now = Instant::now();
         assert_eq!(alarms.poll_change(now), Some((2, false)));
         (alarms, now)
@@ -103,6 +113,18 @@ mod tests {
         assert_eq!(alarms.poll_timeout(), Some(now + 5 * SECOND));
         assert_eq!(alarms.poll_change(now + 5 * SECOND), Some((2, false)));
         assert_eq!(alarms.poll_timeout(), None);
+    }
+
+    #[test]
+    fn one_lamp_goes_out_before_the_other_is_lit() {
+        let (mut alarms, now) = (Alarms::new(&[], &[1, 2]), Instant::now());
+        let mut changes = |lit| {
+            alarms.lit = lit;
+            Vec::from_iter(std::iter::from_fn(|| alarms.poll_change(now)))
+        };
+        assert_eq!(changes(Some(1)), [(2, false), (1, true)]);
+        assert_eq!(changes(Some(2)), [(1, false), (2, true)]);
+        assert_eq!(changes(Some(1)), [(2, false), (1, true)]);
     }
 
     #[test]

@@ -11,10 +11,11 @@ use tagvouch_llrp::report::Report;
 use tagvouch_llrp::types::{AntennaEventType, ReaderEventNotificationData};
 use tagvouch_text::safe::for_terminal;
 use tokio::sync::mpsc::Permit;
+use tokio::sync::watch;
 
 use super::alarms::Alarms;
-use super::{Counters, Event, Notice, Shared, Summary};
-use crate::{AirLoad, Connection, Driver, Error, Reads, Setup};
+use super::{Beside, Counters, Event, Notice, PortalWiring, Shared, Summary};
+use crate::{AirLoad, Connection, Driver, Error, Expected, Reads, Setup};
 
 /// With this much output waiting for the consumer, the link is left unread.
 const BACKLOG_BYTES: usize = 512 << 10;
@@ -28,6 +29,10 @@ pub(super) struct Job {
     pub(super) driver: Option<Box<Driver>>,
     pub(super) summary: Summary,
     pub(super) alarms: Alarms,
+    pub(super) portal: Option<PortalWiring>,
+    /// How many of the verdicts that wait the portal has heard of.
+    observed: usize,
+    expected: Option<watch::Receiver<Arc<Expected>>>,
     counters: Arc<Counters>,
     radio: Radio,
     /// An inventory's reads that are not yet taken, in batches of about [`BACKLOG_BYTES`] at most.
@@ -41,15 +46,23 @@ pub(super) struct Job {
 impl Job {
     pub(super) fn new((reader, simulated): (Arc<str>, bool), shared: &Shared) -> Self {
         let driver = shared.verify.as_ref().map(|(registry, options)| {
-            let (name, radio, passes) =
-                (reader.clone(), &shared.options.radio, shared.passes.clone());
-            let setup = Setup { name, simulated, registry, options, radio, passes };
-            Driver::new(setup, Instant::now(), rand::make_rng())
+            let (name, radio, proven) =
+                (reader.clone(), &shared.options.radio, shared.beside.proven.clone());
+            let setup = Setup { name, simulated, registry, options, radio, proven };
+            let mut driver = Driver::new(setup, Instant::now(), rand::make_rng());
+            shared.beside.portal.iter().for_each(|portal| driver.serve_portal(portal.gap));
+            driver
         });
+        let Beside { mut expected, portal, .. } = shared.beside.clone();
+        expected.iter_mut().for_each(watch::Receiver::mark_changed);
+        let lamps = portal.as_ref().map_or(&[][..], |portal| &portal.lamps);
         Self {
             driver: driver.map(Box::new),
             summary: Summary { reader, ..Summary::default() },
-            alarms: Alarms::new(&shared.options.alarms),
+            alarms: Alarms::new(&shared.options.alarms, lamps),
+            portal,
+            observed: 0,
+            expected,
             counters: shared.counters.clone(),
             radio: shared.options.radio.clone(),
             reads: VecDeque::new(),
@@ -83,8 +96,14 @@ impl Job {
         client: Option<&mut Client>,
     ) -> Result<(), Error> {
         let Some(driver) = &mut self.driver else { return Ok(()) };
+        if let Some(expected) = self.expected.as_mut().map(watch::Receiver::borrow_and_update)
+            && expected.has_changed()
+        {
+            driver.expect(expected.clone());
+        }
         let advanced = driver.advance(now, SystemTime::now(), client);
         let load = driver.load();
+        self.tell_portal();
         self.collect_warnings();
         if std::mem::replace(&mut self.load, load) != load {
             *self.counters.air.lock() = load;
@@ -96,6 +115,29 @@ impl Job {
             self.warn(load.to_string());
         }
         advanced
+    }
+
+    /// Passes on the reads and the verdicts that the portal has not heard of.
+    fn tell_portal(&mut self) {
+        let Some((portal, driver)) = self.portal.as_ref().zip(self.driver.as_mut()) else { return };
+        let (seen, verdicts) = (driver.take_seen(), driver.backlog());
+        let verdicts = &verdicts[std::mem::replace(&mut self.observed, verdicts.len())..];
+        if !seen.is_empty() || !verdicts.is_empty() {
+            portal.observer.handle_tags(&seen, verdicts);
+        }
+    }
+
+    pub(super) fn tell_portal_of_link(&self, is_up: bool) {
+        self.portal.iter().for_each(|portal| portal.observer.handle_link(is_up));
+    }
+
+    fn handle_notification(&mut self, data: &ReaderEventNotificationData) {
+        if let Some((portal, event)) = self.portal.as_ref().zip(data.gpi_event.as_ref())
+            && portal.input == Some(event.gpi_port_number)
+        {
+            portal.observer.handle_input(event.gpi_event);
+        }
+        self.warn(complaint(data));
     }
 
     /// Counts the messages that the connection has dropped since the last call.
@@ -127,7 +169,10 @@ impl Job {
                         .as_mut()
                         .map_or(Ok(()), |it| it.handle_reply(clocks.0, id, reply))?;
                 }
-                client::Event::Notification(data) => self.warn(complaint(&data)),
+                client::Event::Notification(data) => {
+                    self.handle_reports(clocks, std::mem::take(&mut reports))?;
+                    self.handle_notification(&data);
+                }
                 client::Event::Malformed(error) => self.count_malformed(&error),
                 _ => {}
             }
@@ -156,6 +201,7 @@ impl Job {
             });
             handled = driver.handle_tags(now, time, tags);
             self.driver = Some(driver);
+            self.tell_portal();
         } else {
             reports.iter().for_each(|report| self.keep(time, report));
         }
@@ -204,7 +250,7 @@ impl Job {
     }
 
     fn verdicts(&self) -> usize {
-        self.driver.as_deref().map_or(0, Driver::backlog)
+        self.driver.as_deref().map_or(0, |driver| driver.backlog().len())
     }
 
     pub(super) fn deliver(&mut self, permit: Permit<'_, Event>) {
@@ -218,8 +264,10 @@ impl Job {
         if let Some(notice) = self.notices.pop_front() {
             return Some(Event::Notice(reader, notice));
         }
+        self.tell_portal();
         if let Some(driver) = &mut self.driver {
             let batch = driver.take_verdicts();
+            self.observed = 0;
             self.alarms.handle_verdicts(&batch);
             return (!batch.is_empty()).then_some(Event::Verifications(batch));
         }

@@ -2,6 +2,7 @@
 
 mod alarms;
 mod job;
+mod portal;
 mod pump;
 mod setup;
 mod sources;
@@ -19,12 +20,14 @@ use tagvouch_llrp::client::{Capabilities, Radio};
 use tagvouch_llrp::types::Body;
 use tagvouch_model::Verification;
 use tagvouch_registry::Registry;
-use tokio::sync::mpsc;
+use tagvouch_verify::Expected;
+use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::foreign_specs::default_spec_folder;
-use crate::{AirLoad, Error, Passes, Reader, Reads, VerifyOptions};
+use crate::{AirLoad, Error, Proven, Reader, Reads, VerifyOptions};
 pub use alarms::Alarm;
+pub use portal::{Observer, PortalWiring};
 
 /// Batches, so a few are enough to keep producer and consumer both busy.
 const QUEUED_EVENTS: usize = 8;
@@ -77,6 +80,15 @@ pub struct RunOptions {
     pub spec_folder: Option<PathBuf>,
     /// A token that stops the run, as its [`Stopper`] does.
     pub stop: Option<CancellationToken>,
+}
+
+/// What a verification shares with the rest of its gateway.
+#[derive(Debug, Clone, Default)]
+pub struct Beside {
+    pub proven: Proven,
+    /// The tags to serve first.
+    pub expected: Option<watch::Receiver<Arc<Expected>>>,
+    pub portal: Option<PortalWiring>,
 }
 
 #[derive(Debug)]
@@ -190,7 +202,7 @@ impl Stopper {
 struct Shared {
     options: Arc<RunOptions>,
     verify: Option<(Registry, VerifyOptions)>,
-    passes: Passes,
+    beside: Beside,
     events: mpsc::Sender<Event>,
     stop: CancellationToken,
     counters: Arc<Counters>,
@@ -199,26 +211,25 @@ struct Shared {
 impl Run {
     /// Reads tags. Call it within a tokio runtime.
     pub fn inventory(sources: Vec<Source>, options: RunOptions) -> Self {
-        Self::start(sources, options, None, Passes::default())
+        Self::start(sources, options, None, Beside::default())
     }
 
-    /// Verifies tags against `registry`, beside any other runs that have these `passes`. Call it
-    /// within a tokio runtime.
+    /// Verifies tags against `registry`. Call it within a tokio runtime.
     pub fn verify(
         sources: Vec<Source>,
         options: RunOptions,
         registry: Registry,
         verify: VerifyOptions,
-        passes: Passes,
+        beside: Beside,
     ) -> Self {
-        Self::start(sources, options, Some((registry, verify)), passes)
+        Self::start(sources, options, Some((registry, verify)), beside)
     }
 
     fn start(
         sources: Vec<Source>,
         options: RunOptions,
         verify: Option<(Registry, VerifyOptions)>,
-        passes: Passes,
+        beside: Beside,
     ) -> Self {
         let (sender, events) = mpsc::channel(QUEUED_EVENTS);
         let stop = Stopper(options.stop.clone().unwrap_or_default());
@@ -226,7 +237,7 @@ impl Run {
         let shared = Shared {
             options: options.into(),
             verify,
-            passes,
+            beside,
             events: sender,
             stop: stop.0.clone(),
             counters: counters.clone(),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use tagvouch_link::Link;
 use tagvouch_llrp::client;
 use tagvouch_llrp::types::GetReport;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 
 use super::job::Job;
 use super::supervisor::Supervisor;
@@ -34,6 +34,8 @@ impl Supervisor {
         let mut slice_end = self.job.summary.busy + TIME_SLICE;
         self.job.alarms.handle_link();
         self.job.count_dropped(connection);
+        let mut lit = self.job.portal.as_ref().map(|portal| portal.lit.clone());
+        let mut was_deaf = true;
         loop {
             if self.job.summary.busy >= slice_end {
                 slice_end = self.job.summary.busy + TIME_SLICE;
@@ -47,8 +49,12 @@ impl Supervisor {
                 connection.client.send(now, GetReport::default())?;
                 next_poll = report_poll.map(|period| now + period);
             }
+            self.job.alarms.lit = lit.as_mut().and_then(|lit| *lit.borrow_and_update());
             let requests_due = send_requests(&mut self.job, now, connection, &mut awaited)?;
             let deaf = self.job.is_backed_up();
+            if std::mem::replace(&mut was_deaf, deaf) != deaf {
+                self.job.tell_portal_of_link(!deaf);
+            }
             if !deaf {
                 next_ack = now + deaf_period;
             } else if next_ack <= now {
@@ -67,6 +73,7 @@ impl Supervisor {
                     self.next_call = Some(link);
                     return Err(Error::Superseded);
                 }
+                Some(()) = lamp_change(&mut lit) => {}
                 event = connection.next_event(), if !deaf => {
                     handle_burst(&mut self.job, event?, connection, &mut awaited)?;
                 }
@@ -78,6 +85,10 @@ impl Supervisor {
 
 async fn next_call(calls: &mut Option<mpsc::Receiver<Link>>) -> Option<Link> {
     calls.as_mut()?.recv().await
+}
+
+async fn lamp_change(lit: &mut Option<watch::Receiver<Option<u16>>>) -> Option<()> {
+    lit.as_mut()?.changed().await.ok()
 }
 
 /// Sends what the verifier and the alarms have to say, and returns when they may have more.

@@ -6,7 +6,7 @@ use tagvouch_llrp::client::{Capabilities, Event, Radio};
 use tagvouch_llrp::types::*;
 
 use super::job::Job;
-use super::{Notice, RunOptions};
+use super::{Notice, PortalWiring, RunOptions};
 use crate::control::output_levels;
 use crate::{Connection, Error, RO_SPEC_ID};
 
@@ -45,6 +45,9 @@ pub(super) async fn begin(
                 .then(|| format!("the ROSpec waits for input {}", inputs[0])),
         );
     }
+    if let Some(portal) = &job.portal {
+        wire(connection, portal).await?;
+    }
     issue_first_challenge(connection, &reader, job).await?;
 
     let measured = options.radio.measurements && options.script.is_empty();
@@ -68,6 +71,26 @@ pub(super) async fn begin(
     let (link, version) = (connection.link().clone().into(), connection.version());
     job.notify(Notice::Started { link, version, capabilities: reader.into() });
     Ok(specs.iter().any(sits_on_reports).then_some(REPORT_POLL))
+}
+
+/// Puts out a lamp that a lost link left lit, and has the reader tell of the photo eye. A reader
+/// that lacks one of these ports is refused, since its portal could not work.
+async fn wire(connection: &mut Connection, portal: &PortalWiring) -> Result<(), Error> {
+    if !portal.lamps.is_empty() {
+        connection
+            .set_outputs(&Vec::from_iter(portal.lamps.iter().map(|&port| (port, false))))
+            .await?;
+    }
+    let Some(port) = portal.input else { return Ok(()) };
+    connection.enable_inputs(&[port]).await?;
+    let wanted = EventNotificationState::new(NotificationEventType::GPI_EVENT, true);
+    let reader_event_notification_spec = Some(ReaderEventNotificationSpec::new(vec![wanted]));
+    connection
+        .request(SetReaderConfig { reader_event_notification_spec, ..Default::default() })
+        .await?;
+    let level = connection.gpio().await?.inputs.into_iter().find(|input| input.0 == port);
+    level.and_then(|input| input.1).into_iter().for_each(|it| portal.observer.handle_input(it));
+    Ok(())
 }
 
 /// Stops our specs, and leaves the reader's outputs at these levels.

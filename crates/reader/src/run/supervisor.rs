@@ -90,6 +90,7 @@ impl Supervisor {
             Some(Err(error)) => Err(error),
             None => Ok(()),
         };
+        self.job.tell_portal_of_link(false);
         let usable = !outcome.as_ref().is_err_and(Error::ends_link);
         if usable && connection.aside.is_some() {
             let raised = self.job.alarms.raised();

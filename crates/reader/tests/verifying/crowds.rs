@@ -108,9 +108,9 @@ fn a_clone_that_joins_its_original_in_a_crowd_is_caught() {
 
 /// Runs readers side by side for so many seconds, as one gateway's, and gives their verdicts.
 fn together<const N: usize>(rigs: [Rig; N], seconds: u32) -> Vec<Verification> {
-    let (passes, start) = (rigs[0].passes.clone(), rigs[0].start);
+    let (passes, start) = (rigs[0].proven.clone(), rigs[0].start);
     let mut rigs = rigs.map(|mut rig| {
-        rig.passes = passes.clone();
+        rig.proven = passes.clone();
         rig.start = start;
         rig.start()
     });
@@ -260,4 +260,31 @@ fn a_dialogue_that_the_users_session_rules_out_names_the_session() {
     let verdicts = [rig.run(8.0), rig.finish()].concat();
     assert_eq!(verdicts.iter().filter(|one| one.reason.contains("Gen2 session 0")).count(), 20);
     assert!(rig.warnings[0].ends_with("use session 0") && !rig.driver.load().is_overloaded);
+}
+
+#[test]
+fn expected_tags_are_served_before_the_other_enrolled_ones_and_those_are_not_forgotten() {
+    let tags = tag(0x1000, "aes-tam1", "count = 900") + &tag(1, "aes-tam1", "count = 60");
+    let [plain, listed] = [0, 60].map(|count| {
+        let mut rig = Rig::started(&tags);
+        let epc = |serial| format!("3034257BF7194E40{serial:08X}").parse().unwrap();
+        rig.driver.expect(std::sync::Arc::new((1..=count).map(epc).collect()));
+        let (start, all) = (rig.time(), rig.collect(960));
+        assert!(all.len() == 960 && all.iter().all(|one| one.verdict == Verdict::Genuine));
+        all[..60].iter().map(|one| one.time.duration_since(start).unwrap()).max().unwrap()
+    });
+    assert!(2 * listed < plain, "{listed:?} with a list, and {plain:?} without");
+}
+
+#[test]
+fn at_a_portal_a_tag_that_comes_back_within_its_visit_gap_is_challenged_again() {
+    let foreign = "[[tag]]\nepc = '3034F4E4E40AD9C000000001'\ncount = 100\n";
+    let pallet = tag(1, "aes-tam1", "count = 20\narrive = '1s'\ndepart = '3s'\nrepeat = '5s'");
+    for others in ["", foreign] {
+        let mut rig = Rig::started(&format!("{pallet}{others}"));
+        rig.driver.serve_portal(Duration::from_secs(1));
+        let genuine = rig.run(15.0).iter().filter(|one| one.verdict == Verdict::Genuine).count();
+        let arrivals = rig.driver.take_seen().iter().filter(|seen| seen.is_arrival).count();
+        assert_eq!((genuine, arrivals), (60, 60), "{others}");
+    }
 }

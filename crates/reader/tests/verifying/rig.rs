@@ -11,7 +11,7 @@ use tagvouch_llrp::report::Report;
 use tagvouch_llrp::types::*;
 use tagvouch_llrp::{Deframer, Message};
 use tagvouch_model::Verification;
-use tagvouch_reader::{Driver, Error, Passes, RO_SPEC_ID, Setup, VerifyOptions};
+use tagvouch_reader::{Driver, Error, Proven, RO_SPEC_ID, Setup, VerifyOptions};
 use tagvouch_registry::{Existing, NewTag, Registry, SiteKey};
 use tagvouch_sim::{Enrolment, Origin, Output, Scenario};
 
@@ -31,7 +31,7 @@ pub(crate) struct Rig {
     pub(crate) capabilities: Capabilities,
     pub(crate) options: VerifyOptions,
     pub(crate) radio: Radio,
-    pub(crate) passes: Passes,
+    pub(crate) proven: Proven,
     pub(crate) elapsed: Duration,
     /// How long messages take to the reader, and from it.
     pub(crate) delays: [Duration; 2],
@@ -79,7 +79,7 @@ impl Rig {
             client: Client::new(start, options.carrier.highest_version()),
             driver: patient_driver(
                 &registry,
-                (&options, &radio, &Passes::default()),
+                (&options, &radio, &Proven::default()),
                 start,
                 &mut rng,
             ),
@@ -87,7 +87,7 @@ impl Rig {
             capabilities: Capabilities::default(),
             options,
             radio,
-            passes: Passes::default(),
+            proven: Proven::default(),
             elapsed: Duration::ZERO,
             delays: [Duration::ZERO; 2],
             request_time: Duration::ZERO,
@@ -131,7 +131,7 @@ impl Rig {
 
     /// Replaces the driver with one that has no link yet.
     pub(crate) fn restart_gateway(&mut self) {
-        let settings = (&self.options, &self.radio, &self.passes);
+        let settings = (&self.options, &self.radio, &self.proven);
         self.driver =
             patient_driver(&self.registry, settings, self.start + self.elapsed, &mut self.rng);
     }
@@ -278,7 +278,7 @@ pub(crate) fn since_start(verdict: &Verification) -> Duration {
 /// Its worker's steps take none of the simulated time.
 fn patient_driver(
     registry: &Registry,
-    (options, radio, passes): (&VerifyOptions, &Radio, &Passes),
+    (options, radio, proven): (&VerifyOptions, &Radio, &Proven),
     now: Instant,
     rng: &mut StdRng,
 ) -> Driver {
@@ -288,7 +288,7 @@ fn patient_driver(
         registry,
         options,
         radio,
-        passes: passes.clone(),
+        proven: proven.clone(),
     };
     let mut driver = Driver::new(setup, now, StdRng::from_rng(rng));
     driver.patience = Duration::from_secs(60);

@@ -4,10 +4,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use tagvouch_auth::{KeyLedger, KeyPair, KeyStatus, Scheme};
 
 use crate::store::{Access, Transaction};
-use crate::{Error, Registry};
+use crate::{Action, Error, Registry};
 
 /// How long another process's rotation or alarm may go unnoticed.
 const LEDGER_LIFETIME: Duration = Duration::from_millis(500);
@@ -39,7 +40,7 @@ impl Registry {
         scheme: &'static dyn Scheme,
         change: impl FnOnce(&mut KeyLedger) -> Result<T, E>,
     ) -> Result<T, E> {
-        let changed = self.write_ledger(scheme, change);
+        let changed = self.write_ledger(scheme, Some(Action::ChangeKeyPairs), change);
         self.populations.key_pairs.lock().iter_mut().for_each(|in_use| in_use.read = None);
         changed
     }
@@ -89,7 +90,7 @@ impl Registry {
             Ok::<_, Error>((ledger.clone(), warning))
         };
         let (ledger, warning) =
-            match (!unstored.is_empty()).then(|| self.write_ledger(*scheme, count)) {
+            match (!unstored.is_empty()).then(|| self.write_ledger(*scheme, None, count)) {
                 None | Some(Err(Error::Busy(_) | Error::Unavailable(_))) => {
                     count(&mut self.key_ledger(*scheme)?)?
                 }
@@ -113,6 +114,7 @@ impl Registry {
     fn write_ledger<T, E: From<Error>>(
         &self,
         scheme: &'static dyn Scheme,
+        audited_as: Option<Action>,
         change: impl FnOnce(&mut KeyLedger) -> Result<T, E>,
     ) -> Result<T, E> {
         if let Some(sandbox) = &self.sandbox {
@@ -127,6 +129,15 @@ impl Registry {
         let changed = change(&mut ledger)?;
         transaction
             .put_site_state(&name, &self.vault.seal_site_state(&name, &ledger.to_bytes()))?;
+        if let Some(action) = audited_as {
+            let in_use = ledger.entries().filter(|entry| entry.status.is_in_use());
+            let numbers = in_use.map(|entry| entry.number).join(", ");
+            transaction.audit(
+                &self.author,
+                action,
+                &format!("{}: in use are {numbers}", scheme.name()),
+            )?;
+        }
         transaction.commit()?;
         Ok(changed)
     }

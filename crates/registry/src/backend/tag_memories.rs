@@ -37,7 +37,10 @@ impl Registry {
                 writeln!(out, "{epc},{},{:X}", pair.number(), memory.iter().format(" "))
                     .map_err(&failed)
             })?;
-            out.flush().map(|()| count).map_err(&failed)
+            out.flush().map_err(&failed)?;
+            let detail =
+                format!("the memory of {count} {} tags, to {}", scheme.name(), path.display());
+            self.audit_export(&detail).map(|()| count)
         })
     }
 }

@@ -7,10 +7,11 @@ use super::Flaw;
 /// How many bad rows are named.
 const KEPT: usize = 1000;
 
-/// The rows that stopped an enrolment. Displays as a heading and a line for each.
+/// The rows that stopped an import. Displays as a heading and a line for each.
 #[derive(Debug, Clone)]
 pub struct BadRows {
     source: Source,
+    undone: &'static str,
     rows: Vec<BadRow>,
     total: u64,
 }
@@ -34,8 +35,9 @@ pub enum Source {
 }
 
 impl BadRows {
-    pub(super) fn new(source: Source) -> Self {
-        Self { source, rows: Vec::new(), total: 0 }
+    /// `undone` is what they keep from happening, such as "enrolled".
+    pub fn new(source: Source, undone: &'static str) -> Self {
+        Self { source, undone, rows: Vec::new(), total: 0 }
     }
 
     /// The first 1,000 bad rows, in order.
@@ -48,12 +50,19 @@ impl BadRows {
     }
 
     /// Rows arrive in any order, since the merge finds its own by EPC.
-    pub(super) fn push(&mut self, row: u64, flaw: Flaw) {
+    pub fn push(&mut self, row: u64, flaw: Flaw) {
         self.total += 1;
         let place = self.rows.partition_point(|kept| kept.row <= row);
         if place < KEPT {
             self.rows.truncate(KEPT - 1);
             self.rows.insert(place, BadRow { row, flaw });
+        }
+    }
+
+    pub(super) fn source(&self) -> Option<&str> {
+        match &self.source {
+            Source::Caller => None,
+            Source::Text(name) | Source::Sheet(name) => Some(name),
         }
     }
 
@@ -64,7 +73,7 @@ impl BadRows {
 
 impl fmt::Display for BadRows {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "nothing was enrolled, because ")?;
+        write!(f, "nothing was {}, because ", self.undone)?;
         match &self.source {
             Source::Caller => write!(f, "of {}:", counted(self.total, "bad tag"))?,
             Source::Text(name) | Source::Sheet(name) => {

@@ -10,10 +10,11 @@ mod staging;
 
 use tagvouch_auth::Carriers;
 use tagvouch_crypto::Key;
+use tagvouch_gen2::Epc;
 
 use crate::store::Stored;
 use crate::tag_writer::TagWriter;
-use crate::{Error, KeyOrigin, Listed, NewTag, Registry};
+use crate::{Action, Error, KeyOrigin, Listed, NewTag, Registry};
 use checks::{check_holds_derived_key, check_is_portable, check_suits_scheme, checked};
 use staging::{StagedRow, Staging};
 
@@ -81,7 +82,7 @@ pub struct MergeOptions {
 impl<'a> Batch<'a> {
     /// Starts a batch. Nothing is locked or changed until it is finished.
     pub fn new(registry: &'a Registry, source: Source) -> Result<Self, Error> {
-        Ok(Self { registry, staging: Staging::new()?, bad_rows: BadRows::new(source) })
+        Ok(Self { registry, staging: Staging::new()?, bad_rows: BadRows::new(source, "enrolled") })
     }
 
     /// Sets a row's tag aside, or notes its flaw.
@@ -110,8 +111,9 @@ impl<'a> Batch<'a> {
         let Self { registry, staging, mut bad_rows } = self;
         let writes = !options.dry_run && bad_rows.total() == 0;
         let writer = TagWriter::begin(registry, writes)?;
-        let (enrolled, unwritten) = Default::default();
-        let mut merge = Merge { registry, options, writer, writes, unwritten, enrolled };
+        let (enrolled, unwritten, revoked) = Default::default();
+        let mut merge =
+            Merge { registry, options, writer, writes, unwritten, enrolled, revoked, last: None };
         let (mut first_of_epc, mut done) = (None, 0);
         staging.in_epc_order(|page| {
             let current = merge.writer.get_all(page.iter().map(|new| &new.stored.tag.epc))?;
@@ -134,12 +136,18 @@ impl<'a> Batch<'a> {
                 done += 1;
                 progress(done);
             }
+            merge.writer.audit(
+                Action::Revoke,
+                merge.revoked.iter().map(Some),
+                bad_rows.source(),
+            )?;
+            merge.revoked.clear();
             merge.writer.put_all(std::mem::take(&mut merge.unwritten))
         })?;
         if bad_rows.total() > 0 {
             return Err(Error::BadRows(bad_rows));
         }
-        merge.commit()
+        merge.commit(bad_rows.source())
     }
 }
 
@@ -150,6 +158,10 @@ struct Merge<'a> {
     writes: bool,
     unwritten: Vec<Stored>,
     enrolled: Enrolled,
+    /// The unwritten tags that were active, and that the source revokes.
+    revoked: Vec<Epc>,
+    /// The last tag that was added or replaced.
+    last: Option<Epc>,
 }
 
 /// A tag as it is enrolled now.
@@ -212,6 +224,9 @@ impl Merge<'_> {
                 self.writer.transaction.delete_state(&tag.epc);
             }
             current.iter().for_each(|current| self.writer.transaction.uncount(&current.tag));
+            let is_withdrawn = tag.revoked && current.is_some_and(|old| !old.tag.revoked);
+            self.revoked.extend(is_withdrawn.then_some(tag.epc));
+            self.last = Some(tag.epc);
             self.unwritten.push(Stored { tag, sealed_key });
         }
         Ok(())
@@ -248,14 +263,20 @@ impl Merge<'_> {
         Ok(())
     }
 
-    fn commit(mut self) -> Result<Enrolled, Error> {
+    fn commit(mut self, source: Option<&str>) -> Result<Enrolled, Error> {
         if self.enrolled.left_revoked > 0 {
             self.enrolled.notes.push(format!(
                 "left {} revoked; enrolling never makes a tag active again",
                 tagvouch_text::counted(self.enrolled.left_revoked, "tag")
             ));
         }
-        if self.writes {
+        let Enrolled { added, replaced, .. } = self.enrolled;
+        if self.writes && added + replaced > 0 {
+            // One entry for all, since a line for each of a million tags would bury the others.
+            let from = source.map(|name| format!(", from {name}")).unwrap_or_default();
+            let detail = format!("{added} added, {replaced} replaced{from}");
+            let only = self.last.as_ref().filter(|_| added + replaced == 1);
+            self.writer.audit(Action::Enroll, [only], Some(&detail))?;
             self.writer.commit()?;
         }
         Ok(self.enrolled)

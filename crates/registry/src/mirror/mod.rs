@@ -110,7 +110,14 @@ impl Registry {
         let follower = thread::Builder::new().name("registry".into()).spawn(|| follow(followed));
         follower.map_err(|cause| store.unusable(cause))?;
         let populations = mirror.populations.clone();
-        let real = Self { store, vault, populations, mirror: Some(mirror), sandbox: None };
+        let real = Self {
+            store,
+            vault,
+            populations,
+            mirror: Some(mirror),
+            sandbox: None,
+            author: self.author.clone(),
+        };
         Ok(match &self.sandbox {
             Some(sandbox) => real.under(sandbox.clone()),
             None => real,

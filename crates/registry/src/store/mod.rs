@@ -5,12 +5,14 @@
 //! under a lock that lasts until the commit, so whoever has seen a number has seen all before it.
 
 mod connection;
+mod copy;
 mod postgres;
 pub(crate) mod sql;
 pub(crate) mod sqlite;
 mod states;
 mod tags;
 mod transaction;
+mod upgrade;
 
 use std::path::Path;
 use std::time::Duration;
@@ -27,7 +29,7 @@ use sql::{Fault, Value};
 pub(crate) use tags::{Changes, Stored};
 pub(crate) use transaction::Transaction;
 
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 
 /// How many rows are read or written at once.
 pub(crate) const PAGE: usize = 1024;
@@ -43,6 +45,8 @@ pub(crate) struct Store {
     connector: Option<Connector>,
     /// Names the master key. Copies of a registry have its ID, and no other registry has.
     id: i64,
+    /// Its format. Only a backup stays at an earlier one.
+    version: u32,
     /// Whether it is a file that is thrown away unless all goes well, and so needs no journal.
     is_draft: bool,
     /// Connections that are kept with their prepared statements.
@@ -114,6 +118,7 @@ impl Store {
                 Connection::Sqlite(sqlite) => sqlite.create()?,
                 Connection::Postgres(postgres) => postgres.create()?,
             }
+            connection.add_version_2()?;
             let header = [self.id.into(), secrets.into(), Value::Text(moved_to)];
             connection.execute("INSERT INTO registry VALUES (?1, ?2, 0, ?3)", &header)?;
             connection.execute("INSERT INTO commits VALUES (0, ?1)", &[self.id.into()])?;
@@ -124,8 +129,17 @@ impl Store {
         Ok(self)
     }
 
-    /// Opens a registry of this release's format, even one that has moved.
+    /// Opens a registry, even one that has moved, and brings it to this release's format.
     pub(crate) fn open(location: &Location) -> Result<Self, Error> {
+        let mut store = Self::open_unchanged(location)?;
+        if store.version < FORMAT_VERSION {
+            store.upgrade()?;
+        }
+        Ok(store)
+    }
+
+    /// For a store that is only copied from, such as a backup on a read-only disk.
+    pub(crate) fn open_unchanged(location: &Location) -> Result<Self, Error> {
         if let Location::File(path) = location {
             let unopened = Error::io("open the registry", path);
             if fs::metadata(path).map_err(&unopened)?.is_dir() {
@@ -134,13 +148,8 @@ impl Store {
         }
         let mut store = Self::at(location, 0)?;
         let connection = store.connect(Access::LookUp).map_err(|fault| store.failed(fault))?;
-        let version = match &connection {
-            Connection::Sqlite(sqlite) => sqlite.format_version(),
-            // With the schema named, a lack of rights is not taken for a lack of tables.
-            Connection::Postgres(_) => connection.value("TABLE tagvouch_registry.format", &[]),
-        };
-        match u32::try_from(version.map_err(|fault| store.failed(fault))?) {
-            Ok(FORMAT_VERSION) => {}
+        match u32::try_from(connection.format_version().map_err(|fault| store.failed(fault))?) {
+            Ok(version @ 1..=FORMAT_VERSION) => store.version = version,
             Ok(found) if found > FORMAT_VERSION => {
                 let place = store.place();
                 return Err(Error::NewerFormat { place, found, supported: FORMAT_VERSION });
@@ -161,7 +170,7 @@ impl Store {
             Location::Postgres(server) => (location.clone(), Some(server.connector()?)),
         };
         let (idle, outage) = Default::default();
-        Ok(Self { location, connector, id, is_draft: false, idle, outage })
+        Ok(Self { location, connector, id, version: FORMAT_VERSION, is_draft: false, idle, outage })
     }
 
     /// The same store, with connections and outages of its own.

@@ -17,8 +17,8 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{Client, Statement};
 
+use super::Access;
 use super::sql::{Fault, Row, Value, Visit};
-use super::{Access, FORMAT_VERSION};
 
 /// Every query has an index that suits it, which the planner would pass over while its statistics
 /// lag behind an import. A commit must be on disk before a tag is told of it.
@@ -74,10 +74,10 @@ impl Connection {
         connection.batch(SESSION).map(|()| connection)
     }
 
-    /// Makes the tables, and leaves the transaction open.
+    /// Makes the tables of format 1, and leaves the transaction open.
     pub(super) fn create(&self) -> Result<(), Fault> {
         let schema = include_str!("postgres.sql");
-        self.batch(&format!("BEGIN; {schema} INSERT INTO format VALUES ({FORMAT_VERSION})"))
+        self.batch(&format!("BEGIN; {schema} INSERT INTO format VALUES (1)"))
     }
 
     /// A reader gets a snapshot. A writer first locks a row that all its kind must lock, and then

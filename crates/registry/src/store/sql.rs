@@ -1,6 +1,9 @@
 //! What goes into a statement and comes out of it, on either database.
 
+use std::time::SystemTime;
+
 use rusqlite::types::FromSql;
+use tagvouch_gen2::Epc;
 use tokio_postgres::types::FromSqlOwned;
 
 /// A parameter. Even a null has a type, which PostgreSQL needs.
@@ -13,6 +16,12 @@ pub(crate) enum Value<'a> {
     Text(Option<&'a str>),
     #[from(&'a [u8])]
     Bytes(Option<&'a [u8]>),
+}
+
+impl From<SystemTime> for Value<'_> {
+    fn from(time: SystemTime) -> Self {
+        Self::Int(tagvouch_model::micros(time).try_into().unwrap_or(i64::MAX))
+    }
 }
 
 pub(crate) enum Row<'a> {
@@ -46,6 +55,14 @@ impl<'a> Row<'a> {
             Self::Sqlite(row) => row.get_ref(column)?.as_blob().map_err(Fault::other),
             Self::Postgres(row) => Ok(row.try_get(column)?),
         }
+    }
+
+    pub(crate) fn epc(&self, column: usize) -> Result<Epc, Fault> {
+        Epc::new(self.bytes(column)?).map_err(Fault::other)
+    }
+
+    pub(crate) fn time(&self, column: usize) -> Result<SystemTime, Fault> {
+        Ok(tagvouch_model::from_micros(self.get::<i64>(column)?.try_into().map_err(Fault::other)?))
     }
 
     pub(crate) fn text(&self, column: usize) -> Result<Option<&'a str>, Fault> {

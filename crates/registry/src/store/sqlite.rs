@@ -5,8 +5,8 @@ use std::path::Path;
 use rusqlite::types::ValueRef;
 use rusqlite::{ErrorCode, OpenFlags, params_from_iter};
 
+use super::Access;
 use super::sql::{Fault, Row, Value, Visit};
-use super::{Access, FORMAT_VERSION};
 
 /// "TVRG", in the header of every registry file.
 const APPLICATION_ID: u32 = 0x5456_5247;
@@ -32,11 +32,10 @@ impl Connection {
         Ok(Self(connection))
     }
 
-    /// Makes the tables, and leaves the transaction open.
+    /// Makes the tables of format 1, and leaves the transaction open.
     pub(super) fn create(&self) -> Result<(), Fault> {
         Ok(self.0.execute_batch(&format!(
-            "PRAGMA page_size = {PAGE_SIZE}; BEGIN; PRAGMA application_id = {APPLICATION_ID};
-             PRAGMA user_version = {FORMAT_VERSION}; {}",
+            "PRAGMA page_size = {PAGE_SIZE}; BEGIN; PRAGMA application_id = {APPLICATION_ID}; {}",
             include_str!("sqlite.sql")
         ))?)
     }
@@ -48,6 +47,10 @@ impl Connection {
         } else {
             Err(Fault::NotARegistry)
         }
+    }
+
+    pub(super) fn batch(&self, sql: &str) -> Result<(), Fault> {
+        Ok(self.0.execute_batch(sql)?)
     }
 
     /// Runs a pragma whose failure loses nothing.

@@ -66,8 +66,7 @@ impl Transaction<'_> {
             let rows: Vec<_> = (batch.iter())
                 .map(|(change, epc, state)| [Value::Int(*change), epc[..].into(), state[..].into()])
                 .collect();
-            let sql = "INSERT INTO states VALUES {}";
-            self.run(|connection| connection.for_rows(sql, &rows, &mut |_| Ok(())))
+            self.execute_for("INSERT INTO states VALUES {}", &rows)
         })?;
         source.site_states_after(0)?.iter().try_for_each(|(change, name, state)| {
             let values = [Value::Int(*change), name[..].into(), state[..].into()];
@@ -97,8 +96,7 @@ impl Transaction<'_> {
         for epcs in self.dropped_states.chunks(PAGE) {
             self.lock_states()?;
             let rows: Vec<_> = epcs.iter().map(|epc| [epc.as_bytes().into()]).collect();
-            let sql = "DELETE FROM states WHERE epc IN ({})";
-            self.run(|connection| connection.for_rows(sql, &rows, &mut |_| Ok(())))?;
+            self.execute_for("DELETE FROM states WHERE epc IN ({})", &rows)?;
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ const MANY_CHANGES: u64 = 10_000;
 
 /// One snapshot of the store. Dropping it undoes what was not committed.
 pub(crate) struct Transaction<'a> {
-    store: &'a Store,
+    pub(super) store: &'a Store,
     pub(crate) access: Access,
     begun: OnceCell<(Connection, Header)>,
     /// How many tags have been written.
@@ -146,11 +146,29 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    pub(super) fn execute(&self, sql: &str, values: &[Value]) -> Result<(), Error> {
+    pub(crate) fn execute(&self, sql: &str, values: &[Value]) -> Result<(), Error> {
         self.run(|connection| connection.execute(sql, values))
     }
 
-    pub(super) fn run<T>(
+    /// Runs a statement for many rows of values, which take the place of `{}`.
+    pub(crate) fn execute_for<const WIDTH: usize>(
+        &self,
+        sql: &str,
+        rows: &[[Value; WIDTH]],
+    ) -> Result<(), Error> {
+        self.run(|connection| connection.for_rows(sql, rows, &mut |_| Ok(())))
+    }
+
+    pub(crate) fn query<T>(
+        &self,
+        sql: &str,
+        values: &[Value],
+        read: impl Fn(Row) -> Result<T, Fault>,
+    ) -> Result<Vec<T>, Error> {
+        self.run(|connection| connection.all(sql, values, read))
+    }
+
+    pub(crate) fn run<T>(
         &self,
         work: impl FnOnce(&Connection) -> Result<T, Fault>,
     ) -> Result<T, Error> {

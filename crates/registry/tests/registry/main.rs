@@ -4,6 +4,7 @@ mod file;
 mod gateways;
 mod keys;
 mod postgres;
+mod records;
 mod sandbox;
 mod states;
 mod store;

@@ -6,6 +6,8 @@
 mod gateways;
 #[path = "keys.rs"]
 mod keys;
+#[path = "records.rs"]
+mod records;
 #[path = "sandbox.rs"]
 mod sandbox;
 #[path = "states.rs"]
@@ -51,8 +53,8 @@ fn a_database_that_is_not_this_registry_is_named() {
     site.sql("CREATE ROLE stranger");
     let error = Registry::open(server(&stranger), &site.key).unwrap_err();
     assert!(error.to_string().contains("permission denied"), "{error}");
-    site.sql("UPDATE format SET version = 2");
-    assert!(matches!(site.reopen(), Err(Error::NewerFormat { found: 2, supported: 1, .. })));
+    site.sql("UPDATE format SET version = 3");
+    assert!(matches!(site.reopen(), Err(Error::NewerFormat { found: 3, supported: 2, .. })));
 }
 
 #[test]

@@ -186,6 +186,9 @@ pub(crate) fn assert_format_1(location: Location, folder: TempDir) {
     let mirror = site.registry.mirrored().unwrap();
     assert_eq!(mirror.revoke(&[epc(A)]).unwrap(), 1);
     assert!(mirror.get(&epc(A)).unwrap().unwrap().revoked);
+    // It has been given the tables of format 2, and opens again.
+    mirror.add_token("wall", tagvouch_registry::Role::Viewer).unwrap();
+    assert_eq!(site.reopen().unwrap().tokens().unwrap().len(), 1);
 }
 
 #[track_caller]

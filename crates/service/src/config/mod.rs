@@ -1,6 +1,7 @@
 //! What a service runs: one TOML file, read and checked whole.
 
 mod fault;
+mod portal;
 mod reader;
 mod values;
 
@@ -13,6 +14,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use tagvouch_auth::Verdict;
 use tagvouch_delivery::{HistoryConfig, OutboxConfig, SinkConfig};
+use tagvouch_gateway::dock::PortalConfig;
 use tagvouch_gateway::{Alarm, ReaderOptions, ReaderSpec, Simulator, virtual_scenario};
 use tagvouch_text::safe::for_terminal;
 use tagvouch_text::secret;
@@ -20,6 +22,7 @@ use toml::Spanned;
 
 use crate::Error;
 use fault::Fault;
+use portal::PortalTable;
 use reader::Table;
 pub(crate) use reader::{Direction, ReaderConfig};
 use values::{Parsed, Period};
@@ -31,6 +34,7 @@ const READER_LIMIT: usize = 4096;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Config {
     pub(crate) readers: Vec<ReaderConfig>,
+    pub(crate) portals: Vec<PortalConfig>,
     pub(crate) sinks: Vec<SinkConfig>,
     pub(crate) outbox: OutboxConfig,
     pub(crate) history: HistoryConfig,
@@ -83,6 +87,8 @@ struct File {
     defaults: Option<Table>,
     #[serde(default)]
     reader: Vec<Table>,
+    #[serde(default)]
+    portal: Vec<Spanned<PortalTable>>,
     #[serde(default)]
     sink: Vec<Spanned<SinkConfig>>,
     #[serde(default)]
@@ -139,6 +145,13 @@ impl Config {
         Self { readers, is_configured: false, ..Self::settings(&File::default()) }
     }
 
+    /// Adds a portal, of readers that it has.
+    #[must_use]
+    pub fn with_portal(mut self, portal: PortalConfig) -> Self {
+        self.portals.push(portal);
+        self
+    }
+
     pub fn console(&self) -> Option<&ConsoleConfig> {
         self.console.as_ref()
     }
@@ -153,6 +166,7 @@ impl Config {
         let listen = |table: &Monitoring| table.listen.unwrap_or(([127, 0, 0, 1], 9420).into());
         Self {
             readers: Vec::new(),
+            portals: Vec::new(),
             sinks: Vec::new(),
             outbox: file.outbox.clone(),
             history: file.history.clone(),
@@ -187,6 +201,10 @@ impl Config {
         }
         config.add_readers(file.defaults, &file.reader, folder, simulator)?;
         file.rule.iter().try_for_each(|rule| config.add_rule(rule))?;
+        for table in &file.portal {
+            let portal = table.get_ref().read(&config.readers, &config.portals);
+            config.portals.push(portal.map_err(|problem| Fault::at(table, problem))?);
+        }
         config.add_sinks(&file.sink, folder)?;
         Ok(config)
     }

@@ -70,10 +70,7 @@ impl ReaderConfig {
         simulator: &dyn Simulator,
     ) -> Result<Self, Fault> {
         let (name, direction) = identity(table, folder, simulator)?;
-        if name.trim().is_empty() || name.len() > NAME_LIMIT || name.contains(char::is_control) {
-            let problem = format!("a name has 1 to {NAME_LIMIT} bytes, and no control characters");
-            return Err(Fault::at(table, problem));
-        }
+        check_name(&name).map_err(|problem| Fault::at(table, problem))?;
         let is_secure = direction.address().is_some_and(Address::is_secure);
         let has_cert = table.get_ref().contains_key("cert");
         let is_inherited = |option: &ReaderOption| match option.group {
@@ -125,6 +122,13 @@ impl ReaderConfig {
             _ => None,
         }
     }
+}
+
+pub(super) fn check_name(name: &str) -> Result<(), String> {
+    if name.trim().is_empty() || name.len() > NAME_LIMIT || name.contains(char::is_control) {
+        return Err(format!("a name has 1 to {NAME_LIMIT} bytes, and no control characters"));
+    }
+    Ok(())
 }
 
 fn identity(

@@ -114,3 +114,32 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_portal_that_could_not_work_is_refused() {
+    let start = "[[reader]]\nname = 'a'\naddress = 'llrp://a'\n[[rule]]\ngpo = 3\n[[portal]]\nname = 'door'\n";
+    let portal = load(format!("{start}readers = ['a']\neye = '2=low'\ngreen = 1"))
+        .unwrap()
+        .portals
+        .remove(0);
+    assert_eq!(
+        (portal.eye.map(|eye| (eye.port, eye.high)), portal.gap.as_millis()),
+        (Some((2, false)), 100)
+    );
+    for (rest, expected) in [
+        ("readers = []", "line 6: a portal has 1 to 32 readers"),
+        ("readers = ['b']", "no reader called \"b\""),
+        ("readers = ['a']\nwired_to = 'b'", "wired_to must name"),
+        ("readers = ['a']\neye = 0", "eye: write a port from 1"),
+        ("readers = ['a']\ngreen = 1\nred = 1", "two outputs"),
+        ("readers = ['a']\ngreen = 3", "a [[rule]] raises output 3"),
+        ("readers = ['a']\ngap = 0", "gap must be"),
+        (
+            "readers = ['a']\n[[portal]]\nname = 'b'\nreaders = ['a']",
+            "line 9: the reader \"a\" is named twice",
+        ),
+    ] {
+        let message = load(format!("{start}{rest}")).unwrap_err();
+        assert!(message.contains(expected), "{message}");
+    }
+}

@@ -61,6 +61,11 @@ impl Collector for Scrape {
             })
         });
         out.family(Counter, "verdicts", "Verdicts given.", verdicts)?;
+        let passes = shared.tallies.passes.lock().clone();
+        let passes = passes.iter().map(|((portal, result), count)| {
+            (vec![("portal", portal.as_str()), ("result", *result)], *count as f64)
+        });
+        out.family(Counter, "passes", "Passes through a portal.", passes)?;
         out.each(OF_READERS, &readers, |reader| ("reader", &reader.name))?;
         out.each(OF_SINKS, &delivery.sinks, |sink| ("sink", &sink.name))?;
         let whole = of_the_whole(shared, &delivery);
@@ -72,7 +77,7 @@ impl Collector for Scrape {
 
 #[rustfmt::skip]
 fn of_the_whole(shared: &Shared, outbox: &Status) -> Vec<(MetricType, &'static str, &'static str, Option<f64>)> {
-    let Tallies { refused_callers, reloads, failed_reloads } = &shared.tallies;
+    let Tallies { refused_callers, reloads, failed_reloads, .. } = &shared.tallies;
     let health = shared.registry.health();
     let (health, count) = (health.as_ref(), |count: u64| Some(count as f64));
     vec![

@@ -101,6 +101,10 @@ impl Config {
         self.state_value = self.state_value.wrapping_add(1);
     }
 
+    pub(super) fn outputs(&self) -> impl Iterator<Item = bool> {
+        self.ports.iter().map(|port| port.output_high)
+    }
+
     fn port(&mut self, number: u16, place: Place) -> Result<&mut Port, Refusal> {
         let port = self.ports.get_mut(usize::from(number).wrapping_sub(1));
         port.ok_or_else(|| Refusal::field(place, format_args!("the ports are 1 to {PORTS}")))

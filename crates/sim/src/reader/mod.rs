@@ -191,6 +191,11 @@ impl Reader {
         self.radio.field.withdraw(epc);
     }
 
+    /// Whether each output is high, from the first.
+    pub fn outputs(&self) -> impl Iterator<Item = bool> {
+        self.config.outputs()
+    }
+
     /// What the tags on simulated processors do.
     pub fn work_log(&self) -> WorkLog {
         self.radio.field.log.clone()

@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tagvouch_registry::{Column, Flaw};
+use tagvouch_registry::{BadRows, Column, Flaw};
 use tagvouch_text::encoding::Encoding;
 use tagvouch_text::safe;
 
@@ -16,6 +16,9 @@ pub enum ImportError {
     Read(PathBuf, io::Error),
     #[error("cannot import {}: {}", safe::path(.0), safe::for_terminal(&.1.to_string()))]
     File(PathBuf, FileError),
+    /// Some rows of a shipping notice are bad.
+    #[error("{0}")]
+    BadItems(BadRows),
     /// Some rows are bad, or the registry failed.
     #[error(transparent)]
     Registry(#[from] tagvouch_registry::Error),
@@ -63,8 +66,11 @@ pub enum FileError {
     #[error("in {0} {1}, {2}")]
     Header(&'static str, u64, String),
     /// Only the first of the merged cells, which end in this row, holds the value that all show.
-    #[error("column {} has cells merged down to row {}; unmerge them and fill in each row", .0.name(), .1)]
-    Merged(Column, u64),
+    #[error("column {0} has cells merged down to row {1}; unmerge them and fill in each row")]
+    Merged(&'static str, u64),
+    /// A shipping notice is wrong in the way and at the place that the text gives.
+    #[error("{0}")]
+    BadNotice(String),
 }
 
 /// Why a row gives no tag: the cause in a [`Flaw::Unreadable`].

@@ -17,6 +17,10 @@ pub(super) struct Header {
     named: Vec<usize>,
     pub(super) width: Option<usize>,
     pub(super) ignored: Vec<String>,
+    /// Only a shipping notice has these two.
+    pub(super) pallet: Option<usize>,
+    pub(super) shipment: Option<usize>,
+    is_of_notice: bool,
 }
 
 impl Header {
@@ -38,11 +42,7 @@ impl Header {
                 continue;
             };
             if let Some(first) = header.places[column as usize].replace(cell.column) {
-                let [first, second] = [first, cell.column].map(column_letters);
-                let name = column.name();
-                return ambiguous(format!(
-                    "columns {first} and {second} are both `{name}`; remove one"
-                ));
+                return ambiguous(twice(first, cell.column, column.name()));
             }
         }
         for cell in unknown.into_iter().filter(|cell| squeezed(cell.text) != DERIVED_COLUMN) {
@@ -56,6 +56,35 @@ impl Header {
                 ));
             }
             header.ignored.push(shown);
+        }
+        Ok(header)
+    }
+
+    /// Of an enrolment file's columns a shipping notice has only `epc` and `label`. Its `carrier`
+    /// or `status` means something else.
+    pub(super) fn read_notice(row: &Row, unit: &'static str) -> Result<Self, FileError> {
+        let mut header = Self { width: row.width, is_of_notice: true, ..Self::default() };
+        for cell in row.cells() {
+            header.named.push(cell.column);
+            let name = squeezed(cell.text);
+            let stem =
+                ["id", "no", "nr", "number", "name"].iter().find_map(|it| name.strip_suffix(it));
+            let (meant, place) = match (column_named(cell.text), stem.unwrap_or(&name)) {
+                (Some(column @ (Column::Epc | Column::Label)), _) => {
+                    (column.name(), &mut header.places[column as usize])
+                }
+                (_, "pallet" | "palette" | "palet") => ("pallet", &mut header.pallet),
+                (_, "shipment") => ("shipment", &mut header.shipment),
+                _ => {
+                    header
+                        .ignored
+                        .push(values::quoted(cell.text).unwrap_or(column_letters(cell.column)));
+                    continue;
+                }
+            };
+            if let Some(first) = place.replace(cell.column) {
+                return Err(FileError::Header(unit, row.number, twice(first, cell.column, meant)));
+            }
         }
         Ok(header)
     }
@@ -75,9 +104,26 @@ impl Header {
     /// Whether the row is this header again, as in files that were joined.
     pub(super) fn is_repeated_by(&self, row: &Row) -> bool {
         let epc = self.place(Column::Epc).and_then(|place| row.cell(place));
+        let read = if self.is_of_notice { Self::read_notice } else { Self::read };
         epc.is_some_and(|cell| names_epc(cell.text))
-            && Self::read(row, "").is_ok_and(|again| again.places == self.places)
+            && read(row, "").is_ok_and(|again| again.layout() == self.layout())
     }
+
+    fn layout(&self) -> impl PartialEq + use<> {
+        (self.places, self.pallet, self.shipment)
+    }
+
+    /// The name and the place of each column that is read.
+    pub(super) fn used(&self) -> impl Iterator<Item = (&'static str, usize)> {
+        let own = Column::iter().map(|column| (column.name(), self.place(column)));
+        let all = own.chain([("pallet", self.pallet), ("shipment", self.shipment)]);
+        all.filter_map(|(name, place)| Some((name, place?)))
+    }
+}
+
+fn twice(first: usize, second: usize, name: &str) -> String {
+    let [first, second] = [first, second].map(column_letters);
+    format!("columns {first} and {second} are both `{name}`; remove one")
 }
 
 pub(super) fn names_epc(text: &str) -> bool {

@@ -1,10 +1,12 @@
-//! Enrolment files as people save them.
+//! Enrolment files and shipping notices, as people save them.
 //!
 //! [`text`] and [`sheet`] turn a file into rows, [`table`] finds the header and the rows of tags
 //! among them, and [`values`] reads their cells.
 
+mod epcis;
 mod error;
 mod header;
+mod list;
 mod misplaced;
 mod row;
 mod sheet;
@@ -30,6 +32,7 @@ use text::TextRows;
 use xlsx::{Seekable, Workbook};
 
 pub use error::{FileError, ImportError, RowError};
+pub use list::{MAX_LIST_BYTES, ShippingList};
 
 /// The most tags in one file.
 const MAX_ROWS: u64 = 10_000_000;
@@ -56,6 +59,26 @@ pub struct ImportOptions {
     pub encoding: Encoding,
     /// Check and count, but change nothing.
     pub dry_run: bool,
+    /// Number a text file's rows as a spreadsheet shows them, and not by their lines.
+    pub counts_rows: bool,
+}
+
+impl ImportOptions {
+    /// Refuses a file whose first bytes show a format that does not suit.
+    fn check_format(&self, start: &[u8]) -> Result<(), FileError> {
+        if start.starts_with(OLE_MAGIC) {
+            return Err(FileError::OtherFormat("an old .xls file or has a password"));
+        }
+        if self.sheet.is_some() && !start.starts_with(ZIP_MAGIC) {
+            return Err(FileError::NoSheets);
+        }
+        Ok(())
+    }
+
+    fn text_source(&self, path: &Path) -> Source {
+        let name = path.display().to_string();
+        if self.counts_rows { Source::Sheet(name) } else { Source::Text(name) }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -133,28 +156,27 @@ impl<'a> Import<'a> {
         if start.starts_with(ZIP_MAGIC) {
             return self.workbook(&mut BufReader::new(file), size);
         }
-        let source = Source::Text(self.path.display().to_string());
-        let encoding = self.options.encoding;
+        let source = self.options.text_source(self.path);
         let after_start = io::SeekFrom::Start(start.len() as u64);
         if size > 2 * MAX_ROWS {
             // Counting is many times quicker than enrolling, so too long a file is refused first.
             if text::count_line_ends(start.chain(&mut file)).map_err(&unreadable)? >= MAX_ROWS {
                 file.seek(after_start).map_err(&unreadable)?;
                 let mut rows =
-                    TextRows::new(&start, &mut file, None, encoding).map_err(&refused)?;
-                Table::new(&mut rows, &source).and_then(Table::skip_all).map_err(&refused)?;
+                    TextRows::new(&start, &mut file, None, self.options).map_err(&refused)?;
+                Table::of_tags(&mut rows, &source).and_then(Table::skip_all).map_err(&refused)?;
             }
             file.seek(after_start).map_err(&unreadable)?;
         }
-        let mut rows = TextRows::new(&start, file, Some(size), encoding).map_err(refused)?;
+        let mut rows = TextRows::new(&start, file, Some(size), self.options).map_err(refused)?;
         self.rows(&mut rows, source, Vec::new())
     }
 
     fn pipe(&mut self, mut pipe: impl Read) -> Result<Staged<'a>, ImportError> {
         let (mut bytes, refused) = (self.read_start(&mut pipe)?, refused(self.path));
         if !bytes.starts_with(ZIP_MAGIC) {
-            let source = Source::Text(self.path.display().to_string());
-            let rows = TextRows::new(&bytes, pipe, None, self.options.encoding);
+            let source = self.options.text_source(self.path);
+            let rows = TextRows::new(&bytes, pipe, None, self.options);
             return self.rows(&mut rows.map_err(refused)?, source, Vec::new());
         }
         pipe.take(MAX_PIPED_WORKBOOK).read_to_end(&mut bytes).map_err(unreadable(self.path))?;
@@ -169,14 +191,7 @@ impl<'a> Import<'a> {
     fn read_start(&self, file: impl Read) -> Result<Zeroizing<Vec<u8>>, ImportError> {
         let mut start = Zeroizing::new(Vec::new());
         file.take(512).read_to_end(&mut start).map_err(unreadable(self.path))?;
-        let problem = if start.starts_with(OLE_MAGIC) {
-            FileError::OtherFormat("an old .xls file or has a password")
-        } else if self.options.sheet.is_some() && !start.starts_with(ZIP_MAGIC) {
-            FileError::NoSheets
-        } else {
-            return Ok(start);
-        };
-        Err(refused(self.path)(problem))
+        self.options.check_format(&start).map(|()| start).map_err(refused(self.path))
     }
 
     fn workbook(&mut self, file: &mut dyn Seekable, size: u64) -> Result<Staged<'a>, ImportError> {
@@ -195,7 +210,7 @@ impl<'a> Import<'a> {
     ) -> Result<Staged<'a>, ImportError> {
         let refused = refused(self.path);
         self.report(0, 0);
-        let mut table = Table::new(reader, &source).map_err(&refused)?;
+        let mut table = Table::of_tags(reader, &source).map_err(&refused)?;
         let mut batch = Batch::new(self.registry, source)?;
         let site_name = key_origin::site_name(self.registry);
         let (mut row, mut rows) = (Row::default(), 0);

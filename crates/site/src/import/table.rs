@@ -15,7 +15,7 @@ pub(super) const HEAD_ROWS: usize = 100;
 pub(super) struct Table<'a> {
     reader: &'a mut dyn Rows,
     ahead: VecDeque<Row>,
-    header: Header,
+    pub(super) header: Header,
     /// The header's row, or 0 for a bare list.
     header_row: u64,
     unit: &'static str,
@@ -78,13 +78,21 @@ impl Start {
 }
 
 impl<'a> Table<'a> {
-    pub(super) fn new(reader: &'a mut dyn Rows, source: &Source) -> Result<Self, FileError> {
+    pub(super) fn of_tags(reader: &'a mut dyn Rows, source: &Source) -> Result<Self, FileError> {
+        Self::new(reader, source, Header::read)
+    }
+
+    pub(super) fn new(
+        reader: &'a mut dyn Rows,
+        source: &Source,
+        read_header: fn(&Row, &'static str) -> Result<Header, FileError>,
+    ) -> Result<Self, FileError> {
         let (start, mut rows) = Start::find(reader)?;
         let unit = source.unit();
         let (header, header_row) = match start {
             Some(Start::Header(index) | Start::HeaderOnly(index)) => {
                 let row = rows.remove(index);
-                (Header::read(&row, unit)?, row.number)
+                (read_header(&row, unit)?, row.number)
             }
             Some(Start::List(column)) => (Header::implied(column), 0),
             None if rows.is_empty() => return Err(FileError::Empty),
@@ -129,6 +137,14 @@ impl<'a> Table<'a> {
     }
 
     pub(super) fn tag(&mut self, row: &Row, site_name: &str) -> Result<(NewTag, KeyOrigin), Flaw> {
+        let tag = self.values(row)?;
+        misplaced::check(row, &self.header, tag.scheme)?;
+        let key_origin = self.header.place(Column::KeyOrigin).and_then(|place| row.cell(place));
+        Ok((tag, values::key_origin(key_origin, site_name)?))
+    }
+
+    /// What the row has in the header's columns.
+    pub(super) fn values(&mut self, row: &Row) -> Result<NewTag, Flaw> {
         let whole_row = |cause| Err(RowError::Misplaced(cause).at(None));
         if row.number < self.header_row {
             let Self { unit, header_row, .. } = self;
@@ -142,15 +158,13 @@ impl<'a> Table<'a> {
             self.left_out.unnamed_columns.insert(cell.column);
         }
         let cell_in = |column| row.cell(self.header.place(column)?);
-        let tag = values::tag(cell_in).map_err(|flaw| {
+        values::tag(cell_in).map_err(|flaw| {
             if self.header_row > 0 || self.tags > 1 || row.cells().any(values::could_be_epc) {
                 return flaw;
             }
             RowError::Malformed(format!("{flaw}; if this is a heading, make it `epc`"))
                 .at(flaw.column())
-        })?;
-        misplaced::check(row, &self.header, tag.scheme)?;
-        Ok((tag, values::key_origin(cell_in(Column::KeyOrigin), site_name)?))
+        })
     }
 
     pub(super) fn fraction_read(&self) -> f64 {
@@ -166,10 +180,7 @@ impl<'a> Table<'a> {
         for block in
             self.reader.merged().iter().filter(|block| block.last_row > self.header_row + 1)
         {
-            let within = |column: &Column| {
-                self.header.place(*column).is_some_and(|place| block.columns.contains(&place))
-            };
-            if let Some(column) = Column::iter().find(within) {
+            if let Some((column, _)) = self.header.used().find(|it| block.columns.contains(&it.1)) {
                 return Err(FileError::Merged(column, block.last_row));
             }
         }

@@ -15,7 +15,7 @@ use zeroize::Zeroizing;
 use super::header::names_epc;
 use super::row::{Kind, MAX_ROW_LEN, Row, Rows};
 use super::table::HEAD_ROWS;
-use super::{FileError, MAX_ROWS, values};
+use super::{FileError, ImportOptions, MAX_ROWS, values};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 
@@ -28,6 +28,8 @@ pub(super) struct TextRows<'a> {
     ahead: VecDeque<(u64, Zeroizing<String>)>,
     line: Zeroizing<String>,
     splitter: Splitter,
+    /// If rows are numbered as in a spreadsheet, how many have been read.
+    rows_read: Option<u64>,
     size: Option<u64>,
     bytes_read: Rc<std::cell::Cell<u64>>,
 }
@@ -38,17 +40,18 @@ impl<'a> TextRows<'a> {
         start: &'a [u8],
         rest: impl Read + 'a,
         size: Option<u64>,
-        encoding: Encoding,
+        options: &ImportOptions,
     ) -> Result<Self, FileError> {
         let bytes_read = Rc::default();
         let counted = Counted { inner: start.chain(rest), count: Rc::clone(&bytes_read) };
-        let encoding = encoding.unless_marked(start);
+        let encoding = options.encoding.unless_marked(start);
         let reader = BufReader::with_capacity(MAX_ROW_LEN, encoding.to_utf8(counted));
         let bytes = Zeroizing::default();
         let lines = Lines { reader, encoding, bytes, number: 0, after_return: false };
         let (ahead, line) = Default::default();
         let splitter = Splitter::new(None);
-        let mut rows = Self { lines, ahead, line, splitter, size, bytes_read };
+        let rows_read = options.counts_rows.then_some(0);
+        let mut rows = Self { lines, ahead, line, splitter, rows_read, size, bytes_read };
         rows.splitter = Splitter::new(rows.find_delimiter()?);
         Ok(rows)
     }
@@ -85,7 +88,8 @@ impl<'a> TextRows<'a> {
 impl Rows for TextRows<'_> {
     fn next(&mut self, row: &mut Row) -> Result<bool, FileError> {
         while let Some(number) = self.next_line()? {
-            row.start(number);
+            self.rows_read = self.rows_read.map(|count| count + 1);
+            row.start(self.rows_read.unwrap_or(number));
             let mut is_complete = self.splitter.split(&self.line, row);
             if !is_complete && self.line.trim_start().starts_with('#') {
                 // A quote in a comment opens nothing.

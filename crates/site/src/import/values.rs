@@ -129,7 +129,7 @@ fn with_zeros_hint(cause: String, cell: Cell) -> RowError {
 }
 
 /// For text that is not hex: `3.03E+23`, `3,03E23`, `3E+23`, `3030.0` or `303,000,000`.
-fn is_written_as_number(text: &str) -> bool {
+pub(super) fn is_written_as_number(text: &str) -> bool {
     let (mantissa, exponent) = text.split_once(['E', 'e']).unwrap_or((text, "0"));
     let exponent = exponent.strip_prefix(['+', '-']).unwrap_or(exponent);
     let all_digits =
@@ -165,7 +165,7 @@ fn is_revoked(cell: Cell) -> Result<bool, RowError> {
 
 /// A label may really start with an apostrophe, so one is dropped only before a formula or where
 /// the row's EPC has one too.
-fn label(cell: Cell, all_marked: bool) -> Result<String, RowError> {
+pub(super) fn label(cell: Cell, all_marked: bool) -> Result<String, RowError> {
     match cell.kind {
         Kind::NoValue => Err(RowError::NoValue),
         Kind::FormattedNumber => Err(RowError::FormattedNumber),

@@ -1,6 +1,7 @@
 //! Enrolment files and the CA, through the public API.
 
 mod authority;
+mod notices;
 mod text;
 mod xlsx;
 

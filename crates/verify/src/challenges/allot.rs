@@ -38,6 +38,8 @@ pub(super) struct Allotment {
 pub(super) struct Allotter {
     /// `None` until the registry's are known.
     pub(super) ranges: Option<Vec<Range>>,
+    /// Where the expected tags lie, if there are any.
+    pub(super) expected: Vec<Range>,
     /// Whether the last plan had a tag to leave out or to put into a group.
     pub(super) is_field_busy: bool,
     /// Where among the settled tags the rechecks begin, how many there are, and in which round.
@@ -64,6 +66,8 @@ enum Role {
     /// It has just had its verdict, so an order costs nothing until the reader comes round again.
     JustSettled,
     Resting,
+    /// It is urgent, but waits for the expected tags.
+    Deferred,
     Bystander,
 }
 
@@ -119,7 +123,7 @@ impl Allotter {
         let is_missing = |tag: &Tag<'_>| !field.is_surely_here(tag.visit);
         wanted.sort_by_key(|tag| {
             let last_seen = (tag.role == Role::Urgent).then_some(tag.visit.last_seen);
-            (tag.role, is_missing(tag), last_seen)
+            (tag.role, is_missing(tag), !tag.visit.is_expected, last_seen)
         });
         let most = if is_air_spare { most.min(orders.len() + MOST_RECHECK_ORDERS) } else { most };
         for order in kept.iter().filter(|order| !order.is_standby) {
@@ -166,7 +170,8 @@ impl Allotter {
             return Vec::new();
         }
         let counts = ((most / 2).min(MOST_STANDBY_ORDERS), most.min(MOST_STANDBY_ORDERS));
-        let ranges = self.ranges.as_deref().unwrap_or(&[Range::ANY]);
+        let enrolled = self.ranges.as_deref().unwrap_or(&[Range::ANY]);
+        let ranges = if field.are_expected_waiting { &self.expected } else { enrolled };
         let mut avoided = Vec::from_iter(avoided(tags, plan));
         let (mut prefixes, _) = clear_ranges(ranges, &avoided, counts);
         if !routes.limits.rereads {
@@ -202,6 +207,8 @@ fn survey<'a>(now: Instant, field: &'a Field, routes: &Routes, room: Room<'_>) -
     for (epc, visit) in &field.visits {
         let role = if is_bystander(visit) || visit.by_dialogue && room.in_dialogue.contains(epc) {
             Role::Bystander
+        } else if visit.is_urgent() && field.is_deferred(visit) {
+            Role::Deferred
         } else if visit.is_urgent() {
             Role::Urgent
         } else if visit.twin_checks > 0 {

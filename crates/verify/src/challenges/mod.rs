@@ -97,6 +97,11 @@ impl Challenges {
         self.plan_again();
     }
 
+    pub(crate) fn handle_expected(&mut self, ranges: Vec<Range>) {
+        self.allotter.expected = ranges;
+        self.plan_again();
+    }
+
     pub(crate) fn plan_again(&mut self) {
         self.is_pressing = true;
     }

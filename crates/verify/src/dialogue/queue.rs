@@ -131,7 +131,9 @@ impl Queue {
             };
             let mut ready = queue.iter().filter(in_focus).filter_map(|epc| {
                 let visit = field.visits.get(epc).filter(|visit| visit.needs_dialogue())?;
-                let is_free = self.tags.get(epc)?.is_free(now) && field.may_be_here(visit, now);
+                let is_free = self.tags.get(epc)?.is_free(now)
+                    && field.may_be_here(visit, now)
+                    && !field.is_deferred(visit);
                 is_free.then_some((!field.is_surely_here(visit), visit.last_seen, *epc))
             });
             // The tag that was read longest ago is the likeliest to come next, unless it has left.
@@ -170,7 +172,8 @@ impl Queue {
         count: usize,
     ) -> impl Iterator<Item = &'a Epc> {
         let has_claim = move |epc: &&Epc| {
-            let visit = field.visits.get(*epc).filter(|visit| visit.needs_dialogue());
+            let visit =
+                field.visits.get(*epc).filter(|it| it.needs_dialogue() && !field.is_deferred(it));
             visit.is_some_and(|it| field.is_surely_here(it) && it.has_tries_left(&field.patience))
         };
         self.urgent.iter().flat_map(move |queue| queue.iter().filter(has_claim).take(count))

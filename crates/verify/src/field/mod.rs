@@ -29,6 +29,8 @@ const KEPT_AFTER_END: Duration = Duration::from_secs(2);
 const MOST_GAPS: u32 = 12;
 /// A tag that was read this recently is planned for, whatever the rounds say.
 const RECENT: Duration = Duration::from_secs(2);
+/// After an expected tag, the rest of its pallet is waited for this long.
+const EXPECT_MORE: Duration = Duration::from_millis(500);
 /// The shortest time between two looks at the whole field, and what each visit adds to it.
 const SHORTEST_SURVEY_GAP: Duration = Duration::from_millis(20);
 const SURVEY_GAP_PER_VISIT: Duration = Duration::from_micros(5);
@@ -43,6 +45,12 @@ pub(crate) struct Field {
     /// Dense: at a million visits it takes far less memory than a plain hash map, and growing it
     /// moves only an index while answers wait.
     pub(crate) visits: IndexMap<Epc, Visit, RandomState>,
+    /// At a portal, a shorter gap for enrolled tags that have their verdicts.
+    pub(crate) return_gap: Option<Duration>,
+    /// Whether expected tags were arriving, or here with tries left, at the last review.
+    pub(crate) are_expected_waiting: bool,
+    pub(crate) last_expected_arrival: Option<Instant>,
+    next_review: Instant,
     rush: Rush,
     gap: Duration,
     /// No visit was last seen before this, as of the last sweep.
@@ -58,6 +66,10 @@ impl Field {
             urgent: IndexMap::default(),
             aliases: HashMap::default(),
             visits: IndexMap::default(),
+            return_gap: None,
+            are_expected_waiting: false,
+            last_expected_arrival: None,
+            next_review: now,
             rush: Rush::default(),
             gap,
             oldest: None,
@@ -80,7 +92,7 @@ impl Field {
         let entry = self.visits.entry(sighting.epc);
         let at = entry.index();
         let visit = entry.or_insert_with(|| Visit::new(now, self.rounds.mark()));
-        if has_ended(visit, now, self.gap, &self.rounds) {
+        if has_ended(visit, now, gap_for(visit, self.gap, self.return_gap), &self.rounds) {
             let mut earlier = visit.renew(now);
             earlier.close(&self.patience).for_each(|owed| settle(&earlier, owed));
         }
@@ -108,7 +120,7 @@ impl Field {
         let mark = self.rounds.mark();
         let visit = self.visits.entry(epc).or_insert_with(|| Visit::new(now, mark));
         if visit.reads == 0 {
-            if has_ended(visit, now, self.gap, &self.rounds) {
+            if has_ended(visit, now, gap_for(visit, self.gap, self.return_gap), &self.rounds) {
                 visit.renew(now);
             }
             visit.last_seen = now;
@@ -136,6 +148,31 @@ impl Field {
     pub(crate) fn urgent_tags(&self, now: Instant) -> impl Iterator<Item = (&Epc, &Visit)> {
         let visits = self.urgent.keys().filter_map(|epc| self.visits.get_key_value(epc));
         visits.filter(move |(_, visit)| visit.is_urgent() && self.may_be_here(visit, now))
+    }
+
+    /// Looks for expected tags that need the air, and returns whether the answer has changed. No
+    /// tag is made to wait by a reader that would not read it again.
+    pub(crate) fn review_expected(&mut self, now: Instant, rereads: bool) -> bool {
+        if now < self.next_review {
+            return false;
+        }
+        self.next_review = now + self.survey_gap();
+        let has_claim = |visit: &Visit| {
+            visit.is_expected && self.is_surely_here(visit) && visit.has_tries_left(&self.patience)
+        };
+        let are_arriving = self.last_expected_arrival.is_some_and(|last| now - last < EXPECT_MORE);
+        let are_waiting =
+            rereads && (are_arriving || self.urgent_tags(now).any(|(_, visit)| has_claim(visit)));
+        std::mem::replace(&mut self.are_expected_waiting, are_waiting) != are_waiting
+    }
+
+    /// Whether the tag must wait for the expected ones. A wrong answer is still confirmed at once,
+    /// and a private tag may be one of them.
+    pub(crate) fn is_deferred(&self, visit: &Visit) -> bool {
+        self.are_expected_waiting
+            && !visit.is_expected
+            && !visit.is_suspected()
+            && visit.standing != Standing::Private
     }
 
     /// How long a rush of new tags had lasted, if they have gone before the reader was through them.
@@ -202,6 +239,12 @@ impl Field {
             visit.close(&self.patience).for_each(|owed| settle(epc, &visit, owed));
         }
     }
+}
+
+#[inline]
+fn gap_for(visit: &Visit, gap: Duration, return_gap: Option<Duration>) -> Duration {
+    let is_ours = matches!(visit.standing, Standing::Enrolled | Standing::Revoked);
+    return_gap.filter(|_| is_ours && !visit.is_urgent()).map_or(gap, |short| short.min(gap))
 }
 
 /// A tag that waits for its turn in a long round has not left.

@@ -34,6 +34,8 @@ pub(crate) struct Visit {
     pub(crate) last_seen: Instant,
     pub(super) mark: Mark,
     pub(crate) standing: Standing,
+    /// Whether a shipment lists it.
+    pub(crate) is_expected: bool,
     /// What it needs of a shared order.
     pub(crate) plan: Plan,
     /// Whether it needs a dialogue besides.
@@ -128,6 +130,7 @@ impl Visit {
             last_seen: now,
             mark,
             standing: Standing::Enrolled,
+            is_expected: false,
             plan: Plan::default(),
             by_dialogue: false,
             reads: 0,
@@ -208,7 +211,12 @@ impl Visit {
     /// Whether it comes before the tags that are only asked again.
     #[inline]
     pub(crate) fn is_urgent(&self) -> bool {
-        self.is_undecided() || self.suspicion().is_some()
+        self.is_undecided() || self.is_suspected()
+    }
+
+    #[inline]
+    pub(crate) fn is_suspected(&self) -> bool {
+        self.suspicion().is_some()
     }
 
     /// Whether what it urgently needs is a dialogue, and not a shared order.

@@ -6,7 +6,7 @@ use tagvouch_auth::cards::is_card;
 use tagvouch_gen2::Epc;
 use tagvouch_model::{REVOKED, Record, Sighting, Verdict, Verification};
 
-use super::Verifier;
+use super::{Seen, Verifier};
 use crate::Results;
 use crate::dialogue::Ended;
 use crate::field::{Access, Attempt, Decision, Standing};
@@ -64,11 +64,18 @@ impl Verifier {
         let at = self.enter(now, sighting, results, record.as_ref());
         if self.field.aliases.contains_key(&epc) {
             self.follow_alias(now, at, record.take());
+            if let Some((seen, &epc)) = self.seen.as_mut().zip(self.field.aliases.get(&epc)) {
+                seen.push(Seen { epc, is_arrival: false, is_suspected: false });
+            }
         }
         let (standing, route) = self.classify(&epc, record.as_ref());
         let enrolled_tid = record.as_ref().and_then(|it| it.tid.as_deref()).unwrap_or_default();
         let visit = &mut self.field.visits[at];
         visit.set_standing(standing);
+        visit.is_expected = self.expected.contains(&epc);
+        if visit.is_expected && visit.reads == 1 {
+            self.field.last_expected_arrival = Some(now);
+        }
         visit.by_dialogue = matches!(route, Route::Dialogue(_));
         visit.plan = match &record {
             Some(record) if !record.revoked => {
@@ -106,6 +113,12 @@ impl Verifier {
                 self.events.trace_shared(&mut event);
             }
             if is_held { visit.hold(event) } else { self.events.give(now, event) }
+        }
+        if let Some(seen) = &mut self.seen
+            && (visit.is_expected || matches!(standing, Standing::Enrolled | Standing::Revoked))
+        {
+            let (is_arrival, is_suspected) = (visit.reads == 1, visit.is_suspected());
+            seen.push(Seen { epc, is_arrival, is_suspected });
         }
         if visit.is_urgent() {
             if !self.routes.limits.rereads {
@@ -286,6 +299,8 @@ impl Verifier {
             if !identity.give(verdict) {
                 return;
             }
+            let arrival = Seen { epc, is_arrival: true, is_suspected: false };
+            self.seen.iter_mut().for_each(|seen| seen.push(arrival));
         }
         self.events.give(now, event);
     }

@@ -21,7 +21,7 @@ use crate::load::LoadMeter;
 use crate::pattern::cover::Range;
 use crate::routes::{Route, Routes};
 use crate::wish::Wishes;
-use crate::{AirLoad, Limits, OrderId, Passes, Step, Stepped, Wish};
+use crate::{AirLoad, Expected, Limits, OrderId, Proven, Step, Stepped, Wish};
 use findings::{LEFT, LookUp, RUN_ENDED};
 
 /// How often finished visits are looked for.
@@ -42,7 +42,18 @@ pub struct Options {
     pub trace: bool,
     pub simulated: bool,
     /// What it shares with the gateway's other readers.
-    pub passes: Passes,
+    pub proven: Proven,
+}
+
+/// A read of a tag that is enrolled or expected, for a portal.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Seen {
+    /// For a private tag, the enrolled one.
+    pub epc: Epc,
+    /// Whether it begins a visit, in which the tag gets a verdict anew.
+    pub is_arrival: bool,
+    /// Whether a wrong answer of its is still to be confirmed or dropped.
+    pub is_suspected: bool,
 }
 
 /// Verifies the tags at one reader. Visits outlive a lost link; orders do not.
@@ -66,6 +77,9 @@ pub struct Verifier {
     events: Events,
     warnings: Vec<String>,
     has_warned_of_delay: bool,
+    expected: Arc<Expected>,
+    /// Kept only at a portal.
+    seen: Option<Vec<Seen>>,
 }
 
 impl Verifier {
@@ -87,6 +101,8 @@ impl Verifier {
             look_ups: VecDeque::new(),
             warnings: Vec::new(),
             has_warned_of_delay: false,
+            expected: Arc::default(),
+            seen: None,
         }
     }
 
@@ -135,6 +151,25 @@ impl Verifier {
     /// verified, a round later.
     pub fn handle_ranges(&mut self, ranges: &[[Epc; 2]]) {
         self.challenges.handle_ranges(Range::all(ranges));
+    }
+
+    /// These tags get the air first. The others wait while any of them still has tries.
+    pub fn handle_expected(&mut self, expected: Arc<Expected>) {
+        self.challenges.handle_expected(Range::all(&expected.ranges));
+        self.field.are_expected_waiting = false;
+        self.expected = expected;
+    }
+
+    /// Keeps what is [`Seen`]. A tag that comes back after `gap` must prove itself again, so that
+    /// no pass rests on an earlier one's answers.
+    pub fn serve_portal(&mut self, gap: Duration) {
+        self.field.return_gap = Some(gap);
+        self.seen = Some(Vec::new());
+    }
+
+    /// The reads since the last call, at a portal.
+    pub fn take_seen(&mut self) -> Vec<Seen> {
+        self.seen.as_mut().map(std::mem::take).unwrap_or_default()
     }
 
     /// The reader has begun to carry out an order.
@@ -206,9 +241,9 @@ impl Verifier {
         self.dialogues.steps.pop_front()
     }
 
-    /// How many verdicts wait to be taken.
-    pub fn backlog(&self) -> usize {
-        self.events.ready.len()
+    /// The verdicts that wait to be taken.
+    pub fn backlog(&self) -> &[Verification] {
+        &self.events.ready
     }
 
     /// The verdicts since the last call.
@@ -242,6 +277,9 @@ impl Verifier {
     fn schedule(&mut self, now: Instant) {
         let Self { field, routes, challenges, dialogues, focus, wishes, .. } = self;
         let limits = routes.limits;
+        if !self.expected.ranges.is_empty() && field.review_expected(now, limits.rereads) {
+            challenges.plan_again();
+        }
         if focus.is_due(now, field) {
             let needs = Needs {
                 standby: &|| challenges.standby().collect(),

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
-use tagvouch_link::{Revocations, Role, TlsSettings};
+use tagvouch_link::{CertificateInfo, Revocations, Role, TlsSettings};
+use tagvouch_registry::{Action, AuditTrail};
 use tagvouch_site::{Authority, AuthorityError};
 
-use crate::args::SiteArg;
+use crate::args::{ReasonArg, SiteArg};
 
 /// What every subcommand is given.
 pub(super) struct Context<'a> {
@@ -22,6 +23,26 @@ impl Context<'_> {
 
     pub(super) fn authority(&self) -> anyhow::Result<Authority> {
         Ok(Authority::open(&self.folder()?)?)
+    }
+
+    /// Makes a change to the CA, and enters the certificates that it gives in the audit trail. A
+    /// CA that is not the site's has no trail.
+    pub(super) fn audited<T>(
+        &self,
+        (action, reason): (Action, &ReasonArg),
+        change: impl FnOnce() -> Result<T, AuthorityError>,
+        certificates: fn(&T) -> Vec<&CertificateInfo>,
+    ) -> anyhow::Result<T> {
+        let (author, folder) = (reason.author()?, self.folder()?.canonicalize().ok());
+        let site =
+            self.site.open().ok().filter(|it| it.certificates().canonicalize().ok() == folder);
+        let Some(site) = site else { return Ok(change()?) };
+        AuditTrail::open(site.registry_location())?.record(&author, action, || {
+            let changed = change()?;
+            let detail = |it: &CertificateInfo| format!("{}, serial {}", it.name, it.serial);
+            let details = certificates(&changed).into_iter().map(detail).collect();
+            anyhow::Ok((changed, details))
+        })
     }
 
     /// What the CA has revoked, as the site's ends see it, and any warning about its list.

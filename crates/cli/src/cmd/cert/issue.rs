@@ -3,10 +3,12 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use tagvouch_link::{CertificateInfo, KeyType, Role};
+use tagvouch_registry::Action;
 use tagvouch_site::{Request, SigningRequest};
 
 use super::context::{Context, file_for, refuse_existing};
 use super::pkcs12::Protection;
+use crate::args::ReasonArg;
 use crate::terminal::{ask, note, warn};
 
 const ISSUE_HELP: &str = "\
@@ -32,6 +34,8 @@ pub(super) struct Issue {
     key_type: KeyType,
     #[command(flatten)]
     validity: Validity,
+    #[command(flatten)]
+    reason: ReasonArg,
     /// The folder for its files [default: the CA's]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -71,7 +75,9 @@ impl Issue {
         let password = password.transpose()?;
         make_folder(&folder)?;
 
-        let issued = authority.issue(&request)?;
+        let issue = || authority.issue(&request);
+        let issued =
+            context.audited((Action::CertIssue, &self.reason), issue, |it| vec![it.info()])?;
         if replaces { issued.replace(&cert, &key) } else { issued.save(&cert, &key) }?;
         let (ca, mut files) = (authority.ca_path(), vec![&*cert, &*key]);
         if let Some(password) = password {
@@ -105,6 +111,8 @@ pub(super) struct Sign {
     host: Vec<String>,
     #[command(flatten)]
     validity: Validity,
+    #[command(flatten)]
+    reason: ReasonArg,
     /// The certificate's file [default: NAME.pem in the CA's folder]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -135,7 +143,9 @@ impl Sign {
         request.hosts.extend(self.host);
         request.validity = self.validity.duration();
         file.parent().map_or(Ok(()), make_folder)?;
-        let issued = authority.sign(&csr, &request)?;
+        let sign = || authority.sign(&csr, &request);
+        let issued =
+            context.audited((Action::CertIssue, &self.reason), sign, |it| vec![it.info()])?;
         issued.save_certificate(&file)?;
         warn_if_hostless(issued.info());
         context.print_certificate(issued.info(), &[&file])

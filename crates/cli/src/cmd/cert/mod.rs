@@ -8,10 +8,12 @@ mod trust;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::Context as _;
 use tagvouch_link::KeyType;
-use tagvouch_site::Authority;
+use tagvouch_registry::Action;
+use tagvouch_site::{Authority, Record};
 
-use crate::args::SiteArg;
+use crate::args::{ReasonArg, SiteArg};
 use crate::terminal::{confirm, counted, note, warn};
 use context::Context;
 use issue::Validity;
@@ -47,6 +49,8 @@ enum Command {
         certificates: Vec<String>,
         #[command(flatten)]
         validity: Validity,
+        #[command(flatten)]
+        reason: ReasonArg,
     },
     /// Withdraw certificates, and close the links that rest on them
     #[command(after_help = "Example:\n  tagvouch cert revoke dock-1")]
@@ -57,6 +61,8 @@ enum Command {
         /// Do not ask for confirmation
         #[arg(long, short)]
         yes: bool,
+        #[command(flatten)]
+        reason: ReasonArg,
     },
     Trust(trust::Trust),
     Forget(trust::Forget),
@@ -80,18 +86,20 @@ impl Args {
             Command::Export(args) => args.run(&context),
             Command::Show(args) => args.run(&context).await,
             Command::List(args) => return args.run(&context),
-            Command::Renew { certificates, validity } => {
+            Command::Renew { certificates, validity, reason } => {
                 let authority = context.authority()?;
                 certificates.iter().try_for_each(|name| {
                     let file = context.find(name)?;
-                    let renewed = authority.renew(&file, Some(validity.duration()))?;
+                    let renew = || authority.renew(&file, Some(validity.duration()));
+                    let renewed = context
+                        .audited((Action::CertRenew, &reason), renew, |it| vec![it.info()])?;
                     context.print_certificate(renewed.info(), &[&file])
                 })
             }
-            Command::Revoke { certificate, yes } => {
+            Command::Revoke { certificate, yes, reason } => {
                 let authority = context.authority()?;
                 confirm(&format!("revoke {certificate:?}"), yes)?;
-                let revoked = authority.revoke(&certificate)?;
+                let revoked = revoke(&context, &authority, &certificate, &reason)?;
                 // The site then knows of them, whatever becomes of the list.
                 context.revocations()?.1.into_iter().for_each(warn);
                 context.print_records(&revoked)?;
@@ -111,4 +119,22 @@ impl Args {
         };
         done.map(|()| ExitCode::SUCCESS)
     }
+}
+
+/// A stolen key cannot wait for the registry, so it is revoked even if the trail is out of reach.
+fn revoke(
+    context: &Context,
+    authority: &Authority,
+    certificate: &str,
+    reason: &ReasonArg,
+) -> anyhow::Result<Vec<Record>> {
+    reason.author()?;
+    let revoked = authority.revoke(certificate)?;
+    let action = (Action::CertRevoke, reason);
+    let audited = context.audited(
+        action,
+        || Ok(revoked),
+        |all| all.iter().map(|it| &it.certificate).collect(),
+    );
+    audited.context("it is revoked, but the audit trail lacks that")
 }

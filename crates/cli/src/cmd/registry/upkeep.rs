@@ -9,6 +9,7 @@ use tagvouch_site::{Site, SiteError};
 use zeroize::Zeroizing;
 
 use crate::BadUsage;
+use crate::args::ReasonArg;
 use crate::progress::during;
 use crate::secret;
 use crate::terminal::{confirm, counted, note, out, warn};
@@ -33,6 +34,8 @@ pub(super) enum Command {
         /// Undo later revocations, counters and key changes too
         #[arg(long)]
         exact: bool,
+        #[command(flatten)]
+        reason: ReasonArg,
         /// Do not ask before replacing the registry
         #[arg(long, short)]
         yes: bool,
@@ -53,7 +56,7 @@ pub(super) enum Command {
     },
     /// Replace the site key with a new one; no tag's key changes
     #[command(after_help = "Example:\n  tagvouch registry rotate-key")]
-    RotateKey,
+    RotateKey(ReasonArg),
     /// Put the site key behind a passphrase, or change or remove that
     #[command(
         after_help = "Examples:\n  tagvouch registry passphrase\n  tagvouch registry passphrase --remove"
@@ -91,10 +94,11 @@ impl Command {
                 let (tags, file) = (counted(tags, "tag"), file.display());
                 out!("Backed up {tags} to {file}. Restoring it needs the present site key.")?;
             }
-            Self::Restore { file, key, exact, yes } => {
+            Self::Restore { file, key, exact, reason, yes } => {
                 secret::check_file("--key", key.as_deref())?;
                 let mut options = RestoreOptions::default();
                 options.exact = exact;
+                options.author = reason.author()?;
                 if let Some(key) = key {
                     options.backup_key = Some(site.key_file_at(&key)?.load()?);
                 }
@@ -104,8 +108,9 @@ impl Command {
                 let to = server.locate(Some(&to))?.expect("a place was named");
                 migrate(&mut site, &to, yes)?;
             }
-            Self::RotateKey => {
-                let kept = site.key_file()?.rotate(site.registry_location())?;
+            Self::RotateKey(reason) => {
+                let kept =
+                    site.key_file()?.by(reason.author()?).rotate(site.registry_location())?;
                 out!(
                     "Rotated the site key. Back up the new one, and copy it to any other gateways."
                 )?;

@@ -1,6 +1,7 @@
 mod details;
-mod outcomes;
+mod shipment;
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -8,18 +9,20 @@ use std::process::ExitCode;
 use tagvouch_cost::{Pricer, Profile};
 use tagvouch_emulator::VirtualReader;
 use tagvouch_gateway::{Builder, Event, ReaderSpec};
-use tagvouch_model::Lines;
+use tagvouch_gen2::Epc;
+use tagvouch_model::{Findings, Lines, Report, Verdict};
 use tagvouch_text::safe::for_terminal;
 
 use crate::args::{AllFlags, RunArgs, SiteArg};
 use crate::running::{View, follow};
 use crate::terminal::{Tally, clock, note, verdict_line};
 use details::Details;
-use outcomes::Outcomes;
+use shipment::ShipmentArgs;
 
 const AFTER_HELP: &str = "\
 Examples:
   tagvouch verify virtual: --duration 3s
+  tagvouch verify llrps://192.0.2.10 --expect asn.csv --report asn.json --strict
   tagvouch verify virtual:schemes --carrier mailbox --trace --duration 5s
   tagvouch verify virtual: --sink events.csv --sink mqtts://broker.example.com/tags
   tagvouch verify dock-1=llrps://192.0.2.10 dock-2=llrps://192.0.2.11 --power 27 --json";
@@ -40,18 +43,25 @@ pub(crate) struct Args {
     /// Also deliver the verdicts here, as `serve` does; repeat it for more
     #[arg(long, value_name = "URL")]
     sink: Vec<String>,
-    /// Exit with status 3 if any tag's outcome was not genuine, or no tag was read
+    /// Exit with status 3 if any tag's outcome was not genuine, or no tag was read; with --expect,
+    /// unless the shipment passed
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
     run: RunArgs,
+    #[command(flatten)]
+    shipment: ShipmentArgs,
     #[command(flatten)]
     options: AllFlags,
 }
 
 impl Args {
     pub(crate) async fn run(self, site: &SiteArg) -> anyhow::Result<ExitCode> {
-        let builder = self.run.builder().options(*self.options.0).site(site.open()?);
+        let site = site.open()?;
+        let items = self.shipment.load(&site)?;
+        let listed = items.as_ref().map(|items| HashSet::from_iter(items.iter().map(|it| it.epc)));
+        let builder = self.run.builder().options(*self.options.0).site(site);
+        let builder = builder.expect(listed.iter().flatten().copied());
         let builder = self.sink.iter().map(String::as_str).fold(builder, Builder::sink);
         let pricer = self.cost.then(|| Profile::load(&self.profile)).transpose()?.map(Pricer::new);
         let mut gateway = builder.trace(self.trace || self.cost).verify().await?;
@@ -60,24 +70,45 @@ impl Args {
             lines: self.run.lines(),
             name_width: names.iter().map(|it| for_terminal(it).chars().count()).max().unwrap_or(0),
             tally: Tally::default(),
-            outcomes: self.strict.then(Outcomes::default),
+            findings: (self.strict || items.is_some()).then(Findings::default),
+            listed,
+            is_simulated: false,
             details: Details::new(self.trace, pricer, VirtualReader::work_logs(&gateway)),
         };
         let followed = follow(&mut gateway, &mut verdicts).await;
-        let failed_strict = verdicts.outcomes.is_some_and(|outcomes| !outcomes.are_all_genuine());
+        let findings = verdicts.findings.unwrap_or_default();
+        let has_passed = if let Some(items) = items {
+            // A run that broke off may have missed a clone or an extra tag.
+            let fault = followed.as_ref().err().filter(|it| !is_undelivered(it));
+            let fault = fault.map(|error| format!("the run failed: {error}"));
+            let report =
+                Report { simulated: verdicts.is_simulated, fault, ..Report::new(items, findings) };
+            self.shipment.publish(&report)?;
+            report.passed()
+        } else {
+            // A dead antenna must not pass for a field of genuine tags, so it takes at least one.
+            !findings.is_empty() && findings.values().all(|it| it.verdict == Verdict::Genuine)
+        };
+        let failed_strict = self.strict && !has_passed;
         match followed {
             // A script that cuts our output short must still learn of what was found.
             Err(error) if failed_strict && crate::is_closed_pipe(&error) => {
                 return Ok(crate::DID_NOT_PASS.into());
             }
-            followed => followed.map(|()| note(&verdicts.tally))?,
+            followed => followed?,
         }
-        if failed_strict {
-            note("did not pass: --strict needs at least one tag, and each to be genuine");
-            return Ok(crate::DID_NOT_PASS.into());
+        if verdicts.listed.is_none() {
+            note(&verdicts.tally);
+            if failed_strict {
+                note("did not pass: --strict needs at least one tag, and each to be genuine");
+            }
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(if failed_strict { crate::DID_NOT_PASS.into() } else { ExitCode::SUCCESS })
     }
+}
+
+fn is_undelivered(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(tagvouch_gateway::Error::Undelivered(_)))
 }
 
 struct Verdicts {
@@ -85,15 +116,28 @@ struct Verdicts {
     /// Of the longest reader's name, so that the verdicts line up.
     name_width: usize,
     tally: Tally,
-    /// Kept only for `--strict`, since it grows with every tag.
-    outcomes: Option<Outcomes>,
+    /// Kept only for `--strict` and `--expect`, since it grows with every tag.
+    findings: Option<Findings>,
+    listed: Option<HashSet<Epc>>,
+    is_simulated: bool,
     details: Details,
 }
 
 impl View for Verdicts {
     fn count(&mut self, event: &Event) {
-        if let (Some(outcomes), Event::Verifications(batch)) = (&mut self.outcomes, event) {
-            batch.iter().for_each(|one| outcomes.add(one));
+        let (Some(findings), Event::Verifications(batch)) = (&mut self.findings, event) else {
+            return;
+        };
+        for one in batch {
+            let epc = one.tag.epc();
+            if self
+                .listed
+                .as_ref()
+                .is_none_or(|all| all.contains(epc) || one.concerns_every_shipment())
+            {
+                findings.add(*epc, one.into());
+                self.is_simulated |= one.simulated;
+            }
         }
     }
 

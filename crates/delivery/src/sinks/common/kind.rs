@@ -23,7 +23,7 @@ pub(crate) struct Kind {
     pub(crate) schemes: &'static [&'static str],
     /// Its URL, as an error suggests it.
     pub(crate) form: &'static str,
-    /// The keys that it takes, beside `url`, `name` and `verdicts`.
+    /// The keys that it takes, beside `url`, `name`, `verdicts` and `events`.
     pub(crate) keys: &'static [KeyGroup],
     pub(crate) parse: fn(&Url<'_>, &Keys) -> Parsed,
 }
@@ -90,6 +90,16 @@ impl Keys {
     pub(crate) fn get<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
         Ok(self.0.clone().try_into()?)
     }
+
+    pub(crate) fn events(&self) -> Result<Events, ConfigError> {
+        Ok(self
+            .0
+            .get("events")
+            .cloned()
+            .map(toml::Value::try_into)
+            .transpose()?
+            .unwrap_or_default())
+    }
 }
 
 /// The keys that are the fields of one struct. Each field must be optional.
@@ -105,6 +115,15 @@ impl KeyGroup {
             check: |keys| keys.get::<T>().map(drop),
         }
     }
+}
+
+/// What a sink is sent. One kind only, since a table or a topic has one shape.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Events {
+    #[default]
+    Verdicts,
+    Passes,
 }
 
 #[derive(Clone, Copy, PartialEq)]

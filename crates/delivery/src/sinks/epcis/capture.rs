@@ -132,12 +132,12 @@ impl Sink for CaptureSink {
 impl CaptureSink {
     /// A 202 says only that the document arrived. Its job says whether the events were stored.
     async fn post(&mut self, batch: &Batch<'_>) -> Result<(), SinkError> {
-        let (uri, events) = (self.settings.web.uri(), batch.events()?);
+        let (uri, events) = (self.settings.web.uri(), batch.envelopes()?);
         let request = Request::post(&uri)
             .header(CONTENT_TYPE, "application/ld+json")
             .header(VERSION.0, VERSION.1)
             .header("GS1-Capture-Error-Behaviour", "rollback");
-        let document = Format::new(&self.settings.document)?.document(&events);
+        let document = Format::new(&self.settings.document)?.document(batch)?;
         let response = self.client.as_ref().ok_or(CLOSED)?.send(request, document).await?;
         let location = response.headers().get(LOCATION).and_then(|location| location.to_str().ok());
         if let Some(location) = location.filter(|_| response.status() == StatusCode::ACCEPTED) {

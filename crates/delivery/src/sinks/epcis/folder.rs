@@ -69,9 +69,9 @@ impl Sink for Folder {
 
     /// A document appears whole, under its first event's id, which sorts by time.
     async fn send(&mut self, batch: &Batch<'_>) -> Result<(), SinkError> {
-        let events = batch.events()?;
+        let events = batch.envelopes()?;
         let Some(first) = events.first() else { return Ok(()) };
-        let document = Format::new(&self.document)?.document(&events);
+        let document = Format::new(&self.document)?.document(batch)?;
         let path = self.path.join(format!("{}.jsonld", first.id));
         let partial = self.path.join(format!(".{}.partial", first.id));
         let write = || {

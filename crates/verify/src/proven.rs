@@ -1,4 +1,4 @@
-//! The tags that have just passed at any of a gateway's readers.
+//! The tags that have just proved themselves at any of a gateway's readers.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
@@ -9,14 +9,14 @@ use foldhash::quality::RandomState;
 use parking_lot::Mutex;
 use tagvouch_gen2::Epc;
 
-/// A pass is remembered for at least this long, unless so many others follow it.
+/// A proof is remembered for at least this long, unless so many others follow it.
 const GENERATION: Duration = Duration::from_secs(60);
 const GENERATION_LIMIT: usize = 28_000;
 
 /// Lets readers that watch the same place share the work. A tag that leaves one of them before it
 /// has had its tries is not `inconclusive` there if another has just verified it. Clones share it.
 #[derive(Debug, Clone, Default)]
-pub struct Passes {
+pub struct Proven {
     hasher: RandomState,
     generations: Arc<Mutex<Generations>>,
 }
@@ -32,7 +32,7 @@ struct Generations {
 #[derive(Debug, Default)]
 struct Generation {
     indexed: HashMap<u64, Instant>,
-    /// Passes are many and questions are rare, so only a question pays for the index.
+    /// Proofs are many and questions are rare, so only a question pays for the index.
     unindexed: Vec<(u64, Instant)>,
 }
 
@@ -47,7 +47,7 @@ impl Generation {
     }
 }
 
-impl Passes {
+impl Proven {
     pub(crate) fn add<'a>(
         &self,
         epcs: impl Iterator<Item = &'a Epc>,

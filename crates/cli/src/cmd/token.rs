@@ -1,0 +1,84 @@
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use serde_json::json;
+use strum::VariantNames;
+use tagvouch_model::format_time;
+use tagvouch_registry::{Role, Token};
+use tagvouch_text::safe::for_terminal;
+
+use crate::args::{ReasonArg, SiteArg};
+use crate::terminal::{json_line, note, out, seconds, table};
+
+/// Look after the named tokens that open the console
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  tagvouch token add dock-wall --role viewer\n  tagvouch token revoke dock-wall"
+)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Make a token and print it, this once
+    #[command(after_help = "Example:\n  tagvouch token add night-shift --role operator")]
+    Add {
+        /// Whose it is; the audit trail uses this name
+        name: String,
+        /// A viewer changes nothing and opens no card; an operator does all that the console offers
+        #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(Role::VARIANTS).try_map(|it| it.parse::<Role>().or(Err("it is no role"))))]
+        role: Role,
+        #[command(flatten)]
+        reason: ReasonArg,
+    },
+    /// List the tokens that are in force, never with their secrets
+    #[command(after_help = "Example:\n  tagvouch token list --json")]
+    List {
+        /// Print one JSON object a line
+        #[arg(long)]
+        json: bool,
+    },
+    /// Withdraw a token, and end its streams
+    #[command(
+        after_help = "Example:\n  tagvouch token revoke dock-wall --reason 'display replaced'"
+    )]
+    Revoke {
+        /// The token's name
+        name: String,
+        #[command(flatten)]
+        reason: ReasonArg,
+    },
+}
+
+impl Args {
+    pub(crate) fn run(self, site: &SiteArg) -> anyhow::Result<()> {
+        let registry = site.registry()?;
+        match self.command {
+            Command::Add { name, role, reason } => {
+                out!("{}", *registry.by(reason.author()?).add_token(&name, role)?)?;
+                note("Only its hash is stored, so it cannot be shown again.");
+            }
+            Command::List { json } => list(&registry.tokens()?, json)?,
+            Command::Revoke { name, reason } => {
+                registry.by(reason.author()?).revoke_token(&name)?;
+                out!("Revoked the token {}.", for_terminal(&name))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn list(tokens: &[Token], json: bool) -> std::io::Result<()> {
+    if json {
+        let object = |it: &Token| json!({"name": it.name, "role": it.role.to_string(), "added": format_time(it.added)});
+        return tokens.iter().try_for_each(|token| out!("{}", json_line(&object(token))));
+    }
+    if tokens.is_empty() {
+        note("there is no named token; `tagvouch token add` makes one");
+        return Ok(());
+    }
+    let row = |it: &Token| [for_terminal(&it.name).into(), it.role.to_string(), seconds(it.added)];
+    let rows =
+        [["Name", "Role", "Added"].map(String::from)].into_iter().chain(tokens.iter().map(row));
+    table(&Vec::from_iter(rows)).iter().try_for_each(|line| out!("{line}"))
+}
