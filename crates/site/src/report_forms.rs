@@ -17,6 +17,7 @@ const STYLE: &str = "\
     td { overflow-wrap: anywhere } td:first-child, code { white-space: nowrap }\
     tr { break-inside: avoid } h2 { break-after: avoid }\
     #result { border: 3px solid; font-size: 16pt; font-weight: bold; padding: .5em }\
+    @media screen and (max-width: 40em) { table { display: block; overflow-x: auto } td { min-width: 3em } }\
     .passed { color: #0a6b2d } .failed { color: #b3140f }";
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize)]

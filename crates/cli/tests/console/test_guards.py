@@ -19,12 +19,13 @@ def test_every_route_needs_the_token(home):
                 response = console.request(method.upper(), path, headers={"Authorization": None})
                 assert (response.status, response.headers["WWW-Authenticate"]) == (401, "Bearer")
         token = console.token
+    # A new console, since the routes have used up what an address may ask without a token.
+    with home.console(ON_ITS_OWN) as console:
+        assert console.token == token
         for wrong in [f"Bearer {token[:-1]}", f"Bearer {token}0", f"Basic {token}", "Bearer "]:
             assert console.request("GET", STATUS, headers={"Authorization": wrong}).status == 401
         for path in ["//api/v1/status", "/%61pi/v1/status", "/../site/site.key", "/console.token"]:
             assert console.request("GET", path, headers={"Authorization": None}).status == 404
-    with home.console(ON_ITS_OWN) as console:
-        assert console.token == token
 
 
 def test_hosts_origins_and_headers(home):

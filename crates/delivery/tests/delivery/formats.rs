@@ -30,14 +30,15 @@ async fn format_1s_cursor_and_each_verdicts_code_are_understood() {
     }
 }
 
-#[test]
-fn format_1s_history_is_found_through_its_index() {
+#[tokio::test]
+async fn format_1s_history_is_found_and_indexed_anew() {
     let bench = sample(1);
     let find = |serial| bench.history(serial, 9, None);
     for serial in 0..12 {
         assert_eq!(numbers_of(&find(serial).events), [serial]);
     }
-    // Were the index not understood, the segment would be read and this would show.
+    bench.deliver(&["out.jsonl#name=sample"], &[]).await;
+    // Without an index the segment would be read, and this would show.
     flip(&files(&bench.path("outbox"), ".events")[0], 100);
     assert!(find(12).damaged.is_empty());
 }

@@ -92,6 +92,6 @@ fn files_that_are_not_this_registry_are_named() {
     site.sql("UPDATE tags SET scheme = 'future'");
     let error = site.registry.get(&epc(A)).unwrap_err().to_string();
     assert!(error.ends_with("unknown scheme \"future\"; upgrade tagvouch"), "{error}");
-    site.sql("PRAGMA user_version = 2");
-    assert!(matches!(site.reopen(), Err(Error::NewerFormat { found: 2, supported: 1, .. })));
+    site.sql("PRAGMA user_version = 3");
+    assert!(matches!(site.reopen(), Err(Error::NewerFormat { found: 3, supported: 2, .. })));
 }

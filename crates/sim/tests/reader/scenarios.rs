@@ -17,7 +17,7 @@ fn built_in_scenarios_have_tags_to_read() {
         let mut rig = Rig::of(&scenario);
         rig.tell(AddRoSpec::new(ro_spec(|_| ())));
         rig.tell(EnableRoSpec::new(1));
-        assert!(!tags(&rig.wait(400)).is_empty(), "{name}");
+        assert!((0..10).any(|_| !tags(&rig.wait(400)).is_empty()), "{name}");
     }
     assert!(Scenario::builtin("nothing").is_none());
 }

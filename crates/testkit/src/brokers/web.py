@@ -74,7 +74,7 @@ class Handler(BaseHTTPRequestHandler):
         except WebhookVerificationError:
             return self.answer(401, "")
         events = message["data"] if message["type"] == "verification.batch" else [message["data"]]
-        if any(event["label"] == "refuse" for event in events):
+        if any(event.get("label") == "refuse" for event in events):
             return self.answer(422, "not that one")
         keep("hook", [event | {"webhook-id": self.headers["webhook-id"]} for event in events])
         if self.path == "/endless":
