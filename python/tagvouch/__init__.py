@@ -19,6 +19,7 @@ from ._errors import (
     TagNotFoundError,
 )
 from ._events import Verification, Visit
+from ._line import Encoded, Identified
 from ._native import TagRead
 from ._options import LinkOptions, RadioOptions, RunOptions
 from ._reader import Gpio, Reader, ReaderInfo, connect
@@ -33,10 +34,12 @@ __version__: str = _native.VERSION
 __all__ = [
     "Card",
     "CardError",
+    "Encoded",
     "Enrolled",
     "EnrolledTag",
     "Error",
     "Gpio",
+    "Identified",
     "InputError",
     "LinkOptions",
     "NewTag",

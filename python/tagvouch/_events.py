@@ -30,11 +30,15 @@ class Verification:
     """Whether a `virtual:` reader or card stood in for a real one."""
     cost: Cost | None = None
     """With `cost_profile`, what the run cost, if that profile can price it."""
+    afi: int | None = None
+    """The application family, if the tag marks its EPC as an ISO identifier."""
+    two_places: dict[str, str] | None = None
+    """On that alarm: `place`, `other_place`, `other_reader` and `other_time`."""
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `tagvouch verify --json` prints."""
         fields = asdict(self) | {"time": _text(self.time), "verdict": self.verdict.value}
-        for optional in ("tid", "cost"):
+        for optional in ("tid", "cost", "afi", "two_places"):
             if fields[optional] is None:
                 del fields[optional]
         if not self.simulated:
@@ -57,10 +61,15 @@ class Visit:
     count: int
     """How often it has been read in this visit."""
     first_seen: datetime
+    afi: int | None = None
+    """The application family, if the tag marks its EPC as an ISO identifier."""
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `tagvouch inventory --events --json` prints."""
-        return asdict(self) | {"time": _text(self.time), "first_seen": _text(self.first_seen)}
+        fields = asdict(self) | {"time": _text(self.time), "first_seen": _text(self.first_seen)}
+        if self.afi is None:
+            del fields["afi"]
+        return fields
 
 
 def to_verification(parts: tuple[dict[str, Any], dict[str, Any] | None]) -> Verification:

@@ -2,15 +2,16 @@
 
 import json
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self, Unpack
 
 from . import _native
 from ._lifetime import close_when_dropped
+from ._line import Encoded, Identified, run_line
 from ._options import Hex, LinkOptions, RadioOptions, Time, as_hex, need_confirmation
 from ._site import Site
-from ._tag import Tag
+from ._tag import ProvisionedScheme, Tag
 from .llrp import Message, _as_text
 
 
@@ -78,9 +79,61 @@ class Reader:
         """
         is_provisioned = isinstance(password, Site)
         if isinstance(password, Site):
-            password, _ = _native.Tag.site_passwords(password._native, as_hex(epc))
+            password, _ = _native.Tag.site_passwords(password._native, as_hex(epc), "")
         own = {"tid": tid if tid is None else as_hex(tid), "password": password, "timeout": timeout}
         return Tag(self, _native.Tag(self._native, as_hex(epc), {**radio, **own}), is_provisioned)
+
+    def identify(self, *, duration: Time = 2, **radio: Unpack[RadioOptions]) -> list[Identified]:
+        """Names each tag's chip, and the schemes that it supports through this reader."""
+        return [Identified(**tag) for tag in self._native.identify({**radio, "duration": duration})]
+
+    def encode(
+        self,
+        site: Site,
+        *,
+        gtin: str,
+        prefix_length: int,
+        scheme: ProvisionedScheme,
+        count: int,
+        filter: int = 1,
+        first_serial: int = 1,
+        blank: str | Iterable[str] = (),
+        label: str | None = None,
+        lock: bool = True,
+        permanent: bool = False,
+        plain_keys: bool = False,
+        confirm: bool = False,
+        pass_gpo: int | None = None,
+        reject_gpo: int | None = None,
+        pulse: Time = 0.05,
+        timeout: Time = 0.25,
+        wait: Time = 30,
+        **radio: Unpack[RadioOptions],
+    ) -> Generator[Encoded, None, None]:
+        """Does what `tagvouch tag encode` does, until `count` tags are done.
+
+        The line stands still between the tags that it yields, so take each one promptly.
+        """
+        options = {
+            "gtin": gtin,
+            "prefix_length": prefix_length,
+            "scheme": scheme,
+            "filter": filter,
+            "first_serial": first_serial,
+            "blank": blank,
+            "label": label,
+            "lock": lock,
+            "permanent": permanent,
+            "plain_keys": plain_keys,
+            "confirm": confirm,
+            "pass_gpo": pass_gpo,
+            "reject_gpo": reject_gpo,
+            "pulse": pulse,
+            "timeout": timeout,
+            "wait": wait,
+        }
+        line = _native.Line(self._native, site._native, {**radio, **options})
+        return run_line(self, line, count)
 
     def info(self) -> ReaderInfo:
         """Asks the reader about itself, and changes nothing."""

@@ -3,7 +3,7 @@
 import logging
 import os
 import pathlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any, Literal, Self
@@ -80,17 +80,26 @@ class Site:
         sheet: str | None = None,
         dry_run: bool = False,
         encoding: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        scheme: str | None = None,
     ) -> Enrolled:
         """Enrols all of these tags or, if any is bad, none.
 
         `tags` is a CSV, TSV or xlsx file, `virtual:[SCENARIO]`, or the tags themselves. Without
         `replace`, a tag that is enrolled already with other values is bad. `encoding` is the WHATWG
         label of a text file that has no byte-order mark and is not UTF-8, such as `windows-1252`.
+        `columns` gives the file's own headings, as in `{"epc": "Tag ID"}`, and `scheme` that of
+        rows which name none.
         """
+        headings = [f"{column}={heading}" for column, heading in (columns or {}).items()]
+        of_files = {"sheet": sheet, "encoding": encoding, "scheme": scheme}
         if isinstance(tags, str | os.PathLike):
-            counts = self._native.enroll_file(tags, replace, sheet, encoding or "utf-8", dry_run)
-        elif sheet is not None or dry_run or encoding is not None:
-            raise InputError("dry_run, sheet and encoding: they are for files only")
+            options = {"replace": replace, "dry_run": dry_run, "columns": headings}
+            counts = self._native.enroll_file(tags, {**of_files, **options})
+        elif dry_run or headings or any(value is not None for value in of_files.values()):
+            raise InputError(
+                "dry_run, columns, scheme, sheet and encoding: they are for files only"
+            )
         else:
             counts = self._native.enroll_rows(map(_row, tags), replace)
         added, replaced, unchanged, notes = counts

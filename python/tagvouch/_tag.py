@@ -10,6 +10,7 @@ from ._site import Site
 
 Bank: TypeAlias = Literal["reserved", "epc", "tid", "user"]
 Field: TypeAlias = Literal["kill-password", "access-password", "epc", "tid", "user"]
+ProvisionedScheme: TypeAlias = Literal["aes-tam1", "tid-mac", "tid"]
 
 
 class Tag:
@@ -68,7 +69,7 @@ class Tag:
         """Silences it for ever, with its kill password or the site that provisioned it."""
         need_confirmation(f"kill the tag {self.epc}", confirm)
         if isinstance(password, Site):
-            _, password = _native.Tag.site_passwords(password._native, self.epc)
+            _, password = _native.Tag.site_passwords(password._native, self.epc, self.tid)
         self._native.kill(password)
 
     def provision(
@@ -81,15 +82,25 @@ class Tag:
         permanent: bool = False,
         replace: bool = False,
         confirm: bool = False,
+        scheme: ProvisionedScheme = "tid-mac",
+        plain_keys: bool = False,
     ) -> None:
-        """Writes an ordinary tag's EPC and TID MAC, locks it, and enrols it.
+        """Writes its EPC and its MAC or key, verifies it, locks it, and enrols it.
 
-        With `replace` it takes the place of another chip that is enrolled under that EPC.
+        With `replace` it takes the place of another chip that is enrolled under that EPC. An AES
+        key cannot be changed again, so it needs `confirm`, and TLS unless `plain_keys`.
         """
-        if permanent:
-            need_confirmation(f"lock the EPC and user memory of {self.epc} for ever", confirm)
-        wanted = {"epc": epc if epc is None else as_hex(epc), "label": label, "replace": replace}
-        self._native.provision(site._native, {**wanted, "lock": lock, "permanent": permanent})
+        options = {
+            "epc": epc if epc is None else as_hex(epc),
+            "label": label,
+            "lock": lock,
+            "permanent": permanent,
+            "replace": replace,
+            "confirm": confirm,
+            "scheme": scheme,
+            "plain_keys": plain_keys,
+        }
+        self._native.provision(site._native, options)
         self._is_provisioned = True
 
     def __repr__(self) -> str:

@@ -136,3 +136,22 @@ def test_a_lost_or_closed_connection_is_an_error(reader, virtual_reader):
     reader.close()
     with pytest.raises(tagvouch.ReaderError, match="the connection is closed"):
         reader.info()
+
+
+BLANK = {"reader": {"personality": "fx"}, "tag": [{"chip": "ucode-dna", "cut_after": 15}]}
+
+
+@pytest.mark.virtual_reader(BLANK)
+def test_a_blank_that_leaves_for_a_moment_is_encoded(virtual_reader, tagvouch_site):
+    job = {"gtin": "80614141123458", "prefix_length": 7, "scheme": "aes-tam1", "count": 1}
+    with tagvouch.connect(virtual_reader.address) as reader:
+        with pytest.raises(tagvouch.InputError, match="confirm=True"):
+            reader.encode(tagvouch_site, **job)
+        [done] = reader.encode(tagvouch_site, **job, confirm=True)
+        [chip] = reader.identify(duration=1)
+        with pytest.raises(tagvouch.TagNotFoundError):
+            list(reader.encode(tagvouch_site, **job, confirm=True, wait=0.5))
+    assert (done.result, done.epc) == ("done", "3034257BF7194E4000000001")
+    assert (chip.epc, chip.tid, chip.chip) == (done.epc, done.tid, "ucode-dna")
+    assert chip.schemes == ["aes-tam1", "tid-mac", "tid"]
+    assert next(tagvouch.verify(virtual_reader.address, site=tagvouch_site)).verdict == "genuine"

@@ -48,7 +48,7 @@ pub use population::{Member, Population};
 pub use rig::{Rig, run};
 pub use scheme::{Check, Evidence, Identity, Scheme};
 pub use schemes::generic::{MOST_WORDS, PRIMITIVES, generic};
-pub use schemes::{default_scheme, scheme, scheme_hint, schemes};
+pub use schemes::{AES_TAM1, TID, TID_MAC, default_scheme, scheme, scheme_hint, schemes};
 pub use session::{Context, Outcome, Progress, Reply, Request, Session};
 pub use tag::{Chip, Refusal, Tag, TagHalf};
 pub use trace::{BackendWork, CoreWork, Exchange, Primitive, TagWork, Trace};

@@ -106,7 +106,8 @@ impl Rig {
     /// Runs the scheme from start to end.
     pub fn run(&mut self) -> Result<(Outcome, Trace), EngineError> {
         if let Evidence::Stored { words, tid_words } = self.scheme.evidence() {
-            return Ok(self.read(vec![tid_words.into(), words.into()]));
+            let reads = [tid_words, words].into_iter().filter(|&words| words > 0);
+            return Ok(self.read(reads.map(usize::from).collect()));
         }
         let mut work = Vec::new();
         let mut progress = self.begin();

@@ -96,7 +96,7 @@ impl Command {
             Self::Demo(args) => args.run().await,
             Self::Console(args) => args.run(site).await,
             Self::Init(args) => args.run(site),
-            Self::Enroll(args) => args.run(site),
+            Self::Enroll(args) => args.run(site).await,
             Self::Registry(args) => args.run(site),
             Self::Serve(args) => args.run(site).await,
             Self::Shipment(args) => return args.run(site),

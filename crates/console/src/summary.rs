@@ -147,7 +147,7 @@ impl Summariser {
     }
 
     fn rank_alarms(&mut self) {
-        let gravity = |it: &&Verification| (it.simulated, it.verdict != Verdict::Counterfeit);
+        let gravity = |it: &&Verification| (it.simulated, it.verdict);
         let gravest = self.alarms.values().filter_map(|all| all.iter().min_by_key(gravity));
         let shown = gravest
             .k_smallest_by_key(MOST_SHOWN_ALARMS, |it| (it.simulated, Reverse(it.time), it.id));

@@ -1,4 +1,5 @@
-// Counterfeit and revoked tags that nobody has acknowledged. The server keeps them, for every screen.
+// Counterfeit and revoked tags, and tags in two places, that nobody has acknowledged. The server keeps
+// them, for every screen.
 
 import { change } from "./api.js";
 import { attempt, badge, byId, confirmed, el, fill, icon, say, setText, simulatedMark, typed } from "./dom.js";
@@ -47,7 +48,7 @@ function drawHero({ count, newest, tags: [alarm] }, isKnown) {
   const headline = el(
     "button",
     { className: "headline", title: "Show its history", onclick: () => showHistory(epc) },
-    el("strong", {}, verdict),
+    el("strong", {}, alarm.two_places ? "Two places" : verdict),
     el("bdi", {}, label ?? epc),
   );
   const when = el("p", {}, simulated && simulatedMark(), `Alarm · ${moment(time)} · ${reader}`);
@@ -65,7 +66,7 @@ function drawHero({ count, newest, tags: [alarm] }, isKnown) {
  * @param {string | null} newest
  */
 function entry(alarm, newest) {
-  const { verdict, label, epc, time, reader, simulated } = alarm;
+  const { verdict, label, epc, time, reader, simulated, two_places: places } = alarm;
   return el(
     "li",
     { className: "toolbar small" },
@@ -74,6 +75,7 @@ function entry(alarm, newest) {
       {},
       el("p", { className: "toolbar" }, badge(verdict), simulated && simulatedMark(), el("bdi", {}, label)),
       historyLink(epc),
+      places && el("p", {}, "Two places: ", el("bdi", {}, places.place), " and ", el("bdi", {}, places.other_place)),
       el("p", { className: "hint" }, `${moment(time)} · ${reader}`),
     ),
     acknowledgement(alarm, newest),

@@ -29,9 +29,13 @@ let isSteppingBack = false;
 
 // The dialog has an entry of its own in the browser's history, so that Back closes it.
 addEventListener("popstate", () => {
+  if (!isSteppingBack && !dialog.open) return;
   if (isSteppingBack && dialog.open) history.pushState("tag", "");
   else dialog.close();
   isSteppingBack = false;
+  // The browser is about to go to the page's fragment, which takes the focus away.
+  const focused = document.activeElement;
+  if (focused instanceof HTMLElement) setTimeout(() => focused.focus({ preventScroll: true }));
 });
 
 /** @param {string} epc */

@@ -10,6 +10,7 @@ export interface Verification {
   label: string | null;
   verdict: string;
   reason: string;
+  two_places?: { place: string; other_place: string; other_reader: string; other_time: string };
   simulated?: true;
   cost?: Cost;
   cost_of?: "run" | "scheme";

@@ -19,9 +19,13 @@ pub fn enrol_from(
         Some(_)
             if options.dry_run
                 || options.sheet.is_some()
+                || options.scheme.is_some()
+                || !options.headings.is_empty()
                 || options.encoding != Default::default() =>
         {
-            Err(Error::NotATable("a dry run, a sheet and an encoding are for files only".into()))
+            let problem =
+                "a dry run, a scheme, columns, a sheet and an encoding are for files only";
+            Err(Error::NotATable(problem.into()))
         }
         Some(name) => Ok(enrol(&load_scenario(name)?, registry, options.existing)?),
         None if file::extension(source) == "toml" => Err(Error::NotATable(format!(

@@ -6,7 +6,9 @@ use tagvouch_delivery::{Delivery, Sink, SinkConfig};
 use tagvouch_gen2::Epc;
 use tagvouch_link::{Address, Role};
 use tagvouch_llrp::Message;
-use tagvouch_llrp::types::Body;
+use tagvouch_llrp::types::{
+    AccessSpec, AccessSpecState, AddAccessSpec, AddRoSpec, Body, RoSpec, RoSpecState,
+};
 use tagvouch_reader::{Alarm, Beside, Expected, Presence, Run, RunOptions, Source};
 use tagvouch_registry::Registry;
 use tagvouch_site::Site;
@@ -227,7 +229,7 @@ impl Builder {
             self.wait.or(self.duration).unwrap_or(running.patience).min(duration::LIMIT);
         running.alarms = self.alarms.clone();
         if let Some(messages) = &self.script {
-            running.script = messages.iter().map(|message| message.body.clone()).collect();
+            running.script = messages.iter().flat_map(|message| requests(&message.body)).collect();
             if !running.script.iter().any(|body| matches!(body, Body::AddRoSpec(_))) {
                 return Err(Error::NoRoSpec);
             }
@@ -262,6 +264,24 @@ impl Builder {
             sources.push(Source::Listen(listener));
         }
         Ok(sources)
+    }
+}
+
+/// The message itself or, for specs that were saved from a reader, the requests that add them.
+fn requests(message: &Body) -> Vec<Body> {
+    match message.clone() {
+        Body::GetRoSpecsResponse(saved) => Vec::from_iter(saved.ro_spec.into_iter().map(|spec| {
+            AddRoSpec::new(RoSpec { current_state: RoSpecState::DISABLED, ..spec }).into()
+        })),
+        Body::GetAccessSpecsResponse(saved) => {
+            let disabled = |spec| AccessSpec { current_state: AccessSpecState::DISABLED, ..spec };
+            saved
+                .access_spec
+                .into_iter()
+                .map(|it| AddAccessSpec::new(disabled(it)).into())
+                .collect()
+        }
+        other => vec![other],
     }
 }
 

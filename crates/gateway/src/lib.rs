@@ -27,6 +27,7 @@ pub mod dock;
 mod error;
 mod options;
 pub mod outboxes;
+pub mod places;
 mod reader_spec;
 mod sinks;
 mod stream;
@@ -37,10 +38,10 @@ pub use options::{Group, Kind, OPTIONS, OptionError, Problem, ReaderOption, Read
 pub use reader_spec::{Opened, ReaderSpec, Simulation, Simulator, Starting, virtual_scenario};
 pub use stream::{Event, Gateway};
 pub use tagvouch_delivery::{Batch, Limits, Sink, SinkError};
-pub use tagvouch_model::{TagId, Uuid, Verdict, Verification};
+pub use tagvouch_model::{TagId, TwoPlaces, Uuid, Verdict, Verification};
 pub use tagvouch_reader::{
-    AirLoad, Alarm, Beside, Carrier, Change, Counters, Notice, PortLevel, Present, Proven, Reader,
-    ReaderInfo, Reads, Source, Stopper, Summary, TagRead,
+    AirLoad, Alarm, Beside, Carrier, Change, Counters, Notice, PlaceWiring, PortLevel, Present,
+    Proven, Reader, ReaderInfo, Reads, Source, Stopper, Summary, TagRead,
 };
 pub use tagvouch_site::Site;
 

@@ -1,6 +1,7 @@
-//! EPC Gen2 air frames, tag memory, link timing and GS1 identifiers.
+//! EPC Gen2 air frames, tag memory, link timing, GS1 identifiers and the table of chips.
 
 pub mod air;
+pub mod chips;
 mod epc;
 mod failure;
 pub mod gs1;

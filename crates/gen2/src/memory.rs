@@ -45,10 +45,18 @@ pub struct Pc(pub u16);
 impl Pc {
     /// The UMI bit: the tag has user memory.
     pub const USER_MEMORY: u16 = 0x0400;
+    /// The toggle bit: the low byte is an AFI.
+    pub const ISO: u16 = 0x0100;
 
     /// The length of the EPC in words.
     pub fn epc_words(self) -> usize {
         usize::from(self.0 >> 11)
+    }
+
+    /// The application family of an ISO identifier. `None` means that the EPC is GS1's, if anybody's.
+    #[inline]
+    pub fn afi(self) -> Option<u8> {
+        (self.0 & Self::ISO != 0).then_some(self.0 as u8)
     }
 
     /// This word with the length of `epc`, and its other bits as they are.
@@ -122,6 +130,9 @@ pub struct LockPayload {
 }
 
 impl LockPayload {
+    /// Locks all five fields for ever.
+    pub const EVERYTHING: Self = Self { mask: 0x3FF, action: 0x3FF };
+
     /// Also puts `field` in `state`.
     pub fn with(self, field: LockField, state: LockState) -> Self {
         let pair = 0b11 << field.shift();

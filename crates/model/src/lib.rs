@@ -25,4 +25,4 @@ pub use tag_id::TagId;
 pub use tagvouch_auth::Verdict;
 pub use time::{format_time, from_micros, micros};
 pub use uuid::Uuid;
-pub use verification::{REVOKED, Verification, event_id};
+pub use verification::{REVOKED, TwoPlaces, Verification, event_id};

@@ -26,14 +26,28 @@ pub trait Fields {
         }
     }
 
-    /// The fields that every kind of event has.
+    /// A rare field that CSV has no column for.
     #[inline(always)]
-    fn sighting(&mut self, reader: &str, antenna: Option<u16>, rssi_dbm: Option<f64>, epc: &[u8]) {
+    fn if_any_in_json(&mut self, name: &'static str, value: Option<Value<'_>>) {
+        self.if_any(name, value);
+    }
+
+    /// The fields that every kind of event has. An ISO identifier, which has an `afi`, has no URI.
+    #[inline(always)]
+    fn sighting(
+        &mut self,
+        reader: &str,
+        antenna: Option<u16>,
+        rssi_dbm: Option<f64>,
+        epc: &[u8],
+        afi: Option<u8>,
+    ) {
         self.always("reader", Some(Value::Text(reader)));
         self.always("antenna", antenna.map(Value::from));
         self.always("rssi_dbm", rssi_dbm.map(Value::Measure));
         self.always("epc", Some(Value::Hex(epc)));
-        self.always("uri", Some(Value::UriOf(epc)));
+        self.always("uri", afi.is_none().then_some(Value::UriOf(epc)));
+        self.if_any_in_json("afi", afi.map(u16::from).map(Value::from));
     }
 }
 
@@ -51,6 +65,7 @@ pub enum Value<'a> {
     Measure(f64),
     /// Microseconds since 1970.
     Time(u64),
+    Nested(&'a serde_json::Value),
 }
 
 impl From<SystemTime> for Value<'_> {
@@ -77,6 +92,7 @@ impl Serialize for Value<'_> {
             Self::True => true.serialize(out),
             Self::Measure(measure) => measure.serialize(out),
             Self::Time(micros) => time::format_micros(micros).serialize(out),
+            Self::Nested(value) => value.serialize(out),
         }
     }
 }

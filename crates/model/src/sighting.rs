@@ -7,6 +7,10 @@ use tagvouch_gen2::Epc;
 pub struct Sighting {
     /// The EPC that the tag showed.
     pub epc: Epc,
+    /// The application family, if its PC word marks an ISO identifier.
+    pub afi: Option<u8>,
+    /// The first 96 bits of its TID, if they came with the EPC.
+    pub fast_id: Option<[u8; 12]>,
     /// The antenna that saw it.
     pub antenna: Option<u16>,
     /// Its signal strength.

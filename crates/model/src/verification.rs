@@ -39,6 +39,9 @@ pub struct Verification {
     /// The name that the tag showed, or the enrolled one of a private tag that has been found.
     #[serde(rename = "epc", deserialize_with = "tag")]
     pub tag: TagId,
+    /// The application family, if the tag marks its EPC as an ISO identifier and not as GS1's.
+    #[serde(default)]
+    pub afi: Option<u8>,
     /// The TID that it showed, if that was read.
     #[serde(default, deserialize_with = "tid")]
     pub tid: Option<Vec<u8>>,
@@ -52,6 +55,9 @@ pub struct Verification {
     pub verdict: Verdict,
     /// Why, in an operator's words. The wording may change; act on the verdict.
     pub reason: Cow<'static, str>,
+    /// Set on the alarm that one identity was seen in two places.
+    #[serde(default)]
+    pub two_places: Option<Box<TwoPlaces>>,
     /// Whether a `virtual:` reader or card stood in for a real one.
     #[serde(default)]
     pub simulated: bool,
@@ -59,6 +65,17 @@ pub struct Verification {
     /// work is that of the scheme's own tag half, and has no cycles.
     #[serde(skip)]
     pub trace: Option<Box<Trace>>,
+}
+
+/// Two sightings of one identity, too close in time for the way between them.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TwoPlaces {
+    /// Where the event's own reader is.
+    pub place: Arc<str>,
+    pub other_place: Arc<str>,
+    pub other_reader: Arc<str>,
+    #[serde(with = "crate::time")]
+    pub other_time: SystemTime,
 }
 
 impl Verification {
@@ -77,11 +94,13 @@ impl Verification {
             antenna: None,
             rssi_dbm: None,
             tag,
+            afi: None,
             tid: None,
             label: None,
             scheme: None,
             verdict,
             reason: reason.into(),
+            two_places: None,
             simulated: false,
             trace: None,
         }
@@ -93,12 +112,22 @@ impl Row for Verification {
         use Value::{Hex, Text, True};
         fields.always("id", Some(Text(self.id.hyphenated().encode_lower(&mut [0; 36]))));
         fields.always("time", Some(self.time.into()));
-        fields.sighting(&self.reader, self.antenna, self.rssi_dbm, self.tag.epc().as_bytes());
+        fields.sighting(
+            &self.reader,
+            self.antenna,
+            self.rssi_dbm,
+            self.tag.epc().as_bytes(),
+            self.afi,
+        );
         fields.always("label", self.label.as_deref().map(Text));
         fields.always("scheme", self.scheme.map(|scheme| Text(scheme.name())));
         fields.always("verdict", Some(Text(self.verdict.name())));
         fields.always("reason", Some(Text(&self.reason)));
         fields.if_any("tid", self.tid.as_deref().map(Hex));
+        if let Some(two_places) = &self.two_places {
+            fields
+                .if_any_in_json("two_places", Some(Value::Nested(&serde_json::json!(two_places))));
+        }
         fields.if_any("simulated", self.simulated.then_some(True));
     }
 }

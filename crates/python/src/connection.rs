@@ -11,6 +11,7 @@ use tagvouch_emulator::Emulator;
 use tagvouch_gateway::{Opened, ReaderSpec, Simulation};
 use tagvouch_link::Role;
 use tagvouch_llrp::{Message, Version, text};
+use tagvouch_reader::tag::Scan;
 use tagvouch_reader::{Connection as Link, Gpio};
 use tagvouch_text::hex;
 use tokio::runtime::Handle;
@@ -85,6 +86,17 @@ impl Connection {
             }))
         })?;
         Ok(pythonize(py, &fields)?)
+    }
+
+    fn identify<'py>(&self, options: &Bound<'py, PyDict>) -> Result<Object<'py>> {
+        let (py, options) = (options.py(), Options::new(options)?);
+        let duration = options.duration("duration")?.unwrap_or_default();
+        let radio = options.reader(&[tagvouch_gateway::Group::Radio])?.radio();
+        options.finish()?;
+        let tags = self.access(py, async move |link| {
+            Ok(Scan::run(link, &radio, duration, |_| {}).await?.identify(link).await?)
+        })?;
+        Ok(pythonize(py, &tags)?)
     }
 
     fn gpio(&self, py: Python<'_>) -> Result<Levels> {

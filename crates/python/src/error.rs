@@ -116,6 +116,15 @@ impl From<TagError> for Error {
                 return Self(class::TagNotFoundError::new_err(error.to_string()));
             }
             TagError::Ambiguous(_) => "; choose one with tid=",
+            TagError::NoBlank(_) => {
+                return Self(class::TagNotFoundError::new_err(error.to_string()));
+            }
+            TagError::Refused(Refusal::PlainLink) => {
+                "; on a network that you trust, pass plain_keys=True"
+            }
+            TagError::Refused(Refusal::NoAuthenticate(_)) => {
+                ", or connect with llrp_version=\"2.0\""
+            }
             TagError::Refused(Refusal::WritesEpc) => "; use set_epc",
             TagError::Refused(Refusal::Enrolled(_)) => "; replace=True takes its place",
             _ => "",

@@ -9,6 +9,7 @@ mod codecs;
 mod connection;
 mod cost;
 mod error;
+mod line;
 mod link;
 mod options;
 mod runtime;
@@ -43,6 +44,7 @@ mod _native {
         codecs::{epc_decode, epc_encode, llrp_decode, llrp_encode, llrp_to_xml},
         connection::Connection,
         cost::{cost_compare, cost_estimate},
+        line::Line,
         main,
         site::Site,
         stream::Stream,

@@ -70,20 +70,19 @@ impl Site {
         self.0.folder().into()
     }
 
-    fn enroll_file(
-        &self,
-        py: Python<'_>,
-        path: PathBuf,
-        replace: bool,
-        sheet: Option<String>,
-        encoding: &str,
-        dry_run: bool,
-    ) -> Result<Counts> {
+    fn enroll_file(&self, path: PathBuf, arguments: &Bound<'_, PyDict>) -> Result<Counts> {
+        let (py, given) = (arguments.py(), Options::new(arguments)?);
         let mut options = ImportOptions::default();
-        options.existing = existing(replace);
-        options.sheet = sheet;
-        options.dry_run = dry_run;
-        options.encoding = parse("encoding", encoding)?;
+        options.existing = existing(given.flag("replace")?);
+        options.sheet = given.get("sheet")?;
+        options.dry_run = given.flag("dry_run")?;
+        options.encoding = given.parsed("encoding")?.unwrap_or_default();
+        options.headings = given.many_parsed("columns")?;
+        let scheme = |name: String| {
+            tagvouch_auth::scheme(&name)
+                .ok_or_else(|| invalid("scheme", tagvouch_auth::scheme_hint(&name)))
+        };
+        options.scheme = given.get("scheme")?.map(scheme).transpose()?;
         self.with_registry(py, move |registry, interrupt| {
             Ok(enrol_from(&path, registry, &options, &mut |_| {
                 if interrupt.is_cancelled() {

@@ -9,7 +9,7 @@ use tagvouch_reader::tag::{self, Detached, Provisioning, Selection};
 use tagvouch_text::hex;
 
 use crate::connection::Connection;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::options::{Options, invalid, parse, require};
 use crate::runtime::{self, lock};
 use crate::site::Site;
@@ -38,12 +38,13 @@ impl Tag {
         Ok(Self { connection, state: Arc::new(Mutex::new(found)) })
     }
 
-    /// The access and kill passwords that a site gives the tag with this EPC.
+    /// The access and kill passwords that a site gives the tag with this EPC and TID.
     #[staticmethod]
-    fn site_passwords(site: &Bound<'_, Site>, epc: &str) -> Result<(u32, u32)> {
+    fn site_passwords(site: &Bound<'_, Site>, epc: &str, tid: &str) -> Result<(u32, u32)> {
+        let tid = hex::decode(tid).map_err(|error| invalid("tid", error))?;
         let (py, site, epc) = (site.py(), site.get().0.clone(), parse("epc", epc)?);
         runtime::run(py, async move |_| {
-            let passwords = site.registry()?.derived_passwords(&epc);
+            let passwords = site.registry()?.derived_passwords(&epc).on_chip(&tid);
             Ok((passwords.access, passwords.kill))
         })
     }
@@ -103,12 +104,8 @@ impl Tag {
 
     fn provision(&self, site: &Site, options: &Bound<'_, PyDict>) -> Result<()> {
         let (py, options) = (options.py(), Options::new(options)?);
-        let (site, mut wanted) = (site.0.clone(), Provisioning::default());
+        let (site, mut wanted) = (site.0.clone(), provisioning(&options)?);
         wanted.epc = options.parsed("epc")?;
-        wanted.label = options.get("label")?;
-        let (locked, permanent) = (options.flag("lock")?, options.flag("permanent")?);
-        require(locked || !permanent, "permanent", "it needs lock=True")?;
-        wanted.lock = locked.then_some(LockState::new(true, permanent));
         wanted.replace = options.flag("replace")?;
         self.perform(py, async move |tag| {
             Ok(tag.provision(&site.registry()?, &wanted).await.map(drop)?)
@@ -134,4 +131,24 @@ impl Tag {
 
 fn place(options: &Options<'_>) -> Result<(Bank, u16)> {
     Ok((options.parsed("bank")?.unwrap_or(Bank::User), options.get("start")?.unwrap_or(0)))
+}
+
+/// The options that one tag and a line have in common. What cannot be undone needs `confirm`.
+pub(crate) fn provisioning(options: &Options<'_>) -> Result<Provisioning> {
+    let mut wanted = Provisioning::default();
+    let name: String = options.get("scheme")?.unwrap_or_default();
+    let scheme = tagvouch_auth::scheme(&name).filter(|it| Provisioning::SCHEMES.contains(it));
+    wanted.scheme = scheme.ok_or_else(|| invalid("scheme", "choose aes-tam1, tid-mac or tid"))?;
+    wanted.label = options.get("label")?;
+    let (locked, permanent) = (options.flag("lock")?, options.flag("permanent")?);
+    require(locked || !permanent, "permanent", "it needs lock=True")?;
+    wanted.lock = locked.then_some(LockState::new(true, permanent));
+    wanted.plain_keys = options.flag("plain_keys")?;
+    let is_confirmed = options.flag("confirm")?;
+    match wanted.irreversible_act().filter(|_| !is_confirmed) {
+        Some(act) => Err(Error::input(format!(
+            "this would {act} of a tag, which cannot be undone; add confirm=True to go ahead"
+        ))),
+        None => Ok(wanted),
+    }
 }

@@ -26,6 +26,9 @@ pub(crate) struct TagRead {
     #[pyo3(get)]
     time: SystemTime,
     reader: Arc<str>,
+    /// The application family, if the tag marks its EPC as an ISO identifier.
+    #[pyo3(get)]
+    afi: Option<u8>,
     /// The antenna, from 1.
     #[pyo3(get)]
     antenna: Option<u16>,
@@ -58,6 +61,7 @@ impl TagRead {
             let since_1970 = read.time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
             Self {
                 epc: SmallVec::from_slice(read.epc),
+                afi: read.measured.afi,
                 time: at_micros(since_1970.as_micros() as u64),
                 reader: reader.clone(),
                 antenna: read.measured.antenna,
@@ -83,7 +87,7 @@ impl TagRead {
     #[new]
     #[pyo3(signature = (
         epc, time, reader, antenna=None, rssi_dbm=None, channel=None, count=None, reader_time=None,
-        tid=None, phase_deg=None, doppler_hz=None
+        tid=None, phase_deg=None, doppler_hz=None, afi=None
     ))]
     #[expect(clippy::too_many_arguments, reason = "Python names them")]
     fn new(
@@ -98,12 +102,14 @@ impl TagRead {
         tid: Option<&str>,
         phase_deg: Option<f64>,
         doppler_hz: Option<f64>,
+        afi: Option<u8>,
     ) -> Result<Self> {
         let bytes = |name, text| hex::decode(text).map_err(|e| invalid(name, e));
         Ok(Self {
             epc: bytes("epc", epc)?.into(),
             time,
             reader: reader.into(),
+            afi,
             antenna,
             rssi_dbm,
             channel,
@@ -124,7 +130,7 @@ impl TagRead {
     /// Its GS1 URI, if it has one.
     #[getter]
     fn uri(&self) -> Option<String> {
-        gs1::uri(&Epc::new(&self.epc).ok()?)
+        gs1::uri(&Epc::new(&self.epc).ok().filter(|_| self.afi.is_none())?)
     }
 
     /// The reader's name.
@@ -152,7 +158,7 @@ impl TagRead {
         }
         always!(time: format_time(self.time), reader: self.reader(), antenna: self.antenna);
         always!(rssi_dbm: self.rssi_dbm, epc: self.epc(), uri: self.uri());
-        if_any!(channel: self.channel, count: self.count);
+        if_any!(afi: self.afi, channel: self.channel, count: self.count);
         if_any!(reader_time: self.reader_time.map(format_time), tid: self.tid());
         if_any!(phase_deg: self.phase_deg, doppler_hz: self.doppler_hz);
         Ok(fields)
@@ -161,8 +167,21 @@ impl TagRead {
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let Self { time, antenna, rssi_dbm, channel, count, reader_time, .. } = *self;
         let (epc, reader, tid) = (self.epc(), self.reader(), self.tid());
-        let (phase, doppler) = (self.phase_deg, self.doppler_hz);
-        (epc, time, reader, antenna, rssi_dbm, channel, count, reader_time, tid, phase, doppler)
+        let Self { phase_deg: phase, doppler_hz: doppler, afi, .. } = *self;
+        (
+            epc,
+            time,
+            reader,
+            antenna,
+            rssi_dbm,
+            channel,
+            count,
+            reader_time,
+            tid,
+            phase,
+            doppler,
+            afi,
+        )
             .into_pyobject(py)
     }
 

@@ -37,6 +37,8 @@ pub struct Connection {
     /// While the reader is cleared for a job: the requests that put those specs back.
     pub(crate) aside: Option<Vec<Body>>,
     pub(crate) warnings: Vec<String>,
+    /// The AccessSpecID of the latest job on a tag.
+    pub(crate) last_spec_id: Option<u32>,
 }
 
 impl Connection {
@@ -61,6 +63,7 @@ impl Connection {
             spec_file,
             aside: None,
             warnings: Vec::new(),
+            last_spec_id: None,
         }
     }
 

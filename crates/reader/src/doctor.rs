@@ -20,6 +20,9 @@ const CLOCK_TOLERANCE: Duration = Duration::from_secs(300);
 /// What a reader's clock shows soon after starting, if nothing has set it: a date before 2005.
 const UNSET_CLOCK: Duration = Duration::from_secs(35 * 365 * 86_400);
 
+const SWITCHED_OFF: &str = "LLRP may be switched off: an Impinj R700 has none while its REST interface \
+    is selected, nor a Zebra while IoT Connector is connected. Change that in the reader's web pages";
+
 /// The outcome of one check.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -82,7 +85,9 @@ async fn explain(reader: &Reader, error: &Error) -> String {
     }
     match error {
         Error::NoPlainGreeting => {
-            "the port is open, but speaks neither LLRP nor a TLS that we offer".into()
+            format!(
+                "the port is open, but speaks neither LLRP nor a TLS that we offer. {SWITCHED_OFF}"
+            )
         }
         Error::Protocol(ClientError::Busy) => {
             format!(
@@ -91,9 +96,10 @@ async fn explain(reader: &Reader, error: &Error) -> String {
         }
         Error::Link(link) if link.kind() == LinkErrorKind::ConnectionRefused => {
             format!(
-                "{error}. Readers listen on 5084 (llrp://) or 5085 (llrps://), and not at all while set to dial out"
+                "{error}. Readers listen on 5084 (llrp://) or 5085 (llrps://), and not at all while set to dial out. {SWITCHED_OFF}"
             )
         }
+        Error::Protocol(ClientError::Closed) => format!("{error}. {SWITCHED_OFF}"),
         _ => error.to_string(),
     }
 }

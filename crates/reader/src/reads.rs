@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use tagvouch_gen2::Pc;
 use tagvouch_llrp::report::TagReport;
 use tagvouch_model::row::{Fields, Row, Value};
 
@@ -39,6 +40,8 @@ pub struct TagRead<'a> {
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Measured {
+    /// The application family, if the tag marks its EPC as an ISO identifier and not as GS1's.
+    pub afi: Option<u8>,
     /// The antenna, from 1.
     pub antenna: Option<u16>,
     /// The signal strength, as finely as the reader gave it.
@@ -70,6 +73,7 @@ impl Reads {
     pub(crate) fn push(&mut self, time: SystemTime, tag: &TagReport<'_>) {
         let extensions = tag.measurements();
         let measured = Measured {
+            afi: tag.pc.map(Pc).and_then(Pc::afi),
             antenna: tag.antenna,
             rssi_dbm: extensions.rssi_dbm.or(tag.rssi_dbm.map(f64::from)),
             channel: tag.channel,
@@ -124,7 +128,7 @@ impl Row for TagRead<'_> {
     fn fields(&self, fields: &mut impl Fields) {
         let measured = self.measured;
         fields.always("time", Some(self.time.into()));
-        fields.sighting(self.reader, measured.antenna, measured.rssi_dbm, self.epc);
+        fields.sighting(self.reader, measured.antenna, measured.rssi_dbm, self.epc, measured.afi);
         fields.if_any("channel", measured.channel.map(Value::from));
         fields.if_any("count", measured.count.map(Value::from));
         fields.if_any("reader_time", measured.reader_time.map(Value::Time));
@@ -132,9 +136,4 @@ impl Row for TagRead<'_> {
         fields.if_any("phase_deg", measured.phase_deg.map(Value::Measure));
         fields.if_any("doppler_hz", measured.doppler_hz.map(Value::Measure));
     }
-}
-
-#[inline]
-pub(crate) fn rssi_dbm(tag: &TagReport<'_>) -> Option<f64> {
-    tag.measurements().rssi_dbm.or(tag.rssi_dbm.map(f64::from))
 }

@@ -12,6 +12,8 @@ use crate::BadRows;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    #[error("the GTIN {0} has no serial left that fits SGTIN-96")]
+    NoSerialLeft(String),
     #[error("cannot {action} {}: {cause}", safe::path(path))]
     Io {
         /// What was tried, such as "read".

@@ -1,6 +1,7 @@
 use tagvouch_auth::{Carriers, Scheme};
 use tagvouch_crypto::Key;
 use tagvouch_gen2::Epc;
+use tagvouch_gen2::chips::PasswordLayout;
 use tagvouch_model::{Kind, Record};
 
 /// An enrolled tag, without its key.
@@ -62,4 +63,16 @@ impl Listed {
 pub struct Passwords {
     pub kill: u32,
     pub access: u32,
+}
+
+impl Passwords {
+    /// What the chip with this TID holds of them: 0 for one that it is not given.
+    pub fn on_chip(self, tid: &[u8]) -> Self {
+        match PasswordLayout::of(tid) {
+            PasswordLayout::Separate => self,
+            PasswordLayout::Shared => Self { kill: self.access, ..self },
+            // Nothing could hide a kill password there, so anybody could kill the tag with it.
+            PasswordLayout::KillOnly | PasswordLayout::None => Self { kill: 0, access: 0 },
+        }
+    }
 }

@@ -169,6 +169,7 @@ fn copy_all(source: &Transaction, copy: &mut Transaction) -> Result<u64, Error> 
     outcome.and_then(|()| copy.put_all(&page))?;
     copy.copy_states(source)?;
     copy.merge_audit(source)?;
+    copy.merge_serials(source)?;
     source.count()
 }
 

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use tagvouch_delivery::Delivery;
 use tagvouch_gateway::dock::{Portal, PortalStatus, Shipments};
+use tagvouch_gateway::places::Places;
 use tagvouch_gateway::{Proven, Simulation, Verification};
 use tagvouch_link::Monitor;
 use tagvouch_registry::Registry;
@@ -37,6 +38,7 @@ pub(crate) struct Shared {
     pub(crate) tallies: Tallies,
     pub(crate) proven: Proven,
     pub(crate) shipments: Arc<Shipments>,
+    pub(crate) places: Arc<Places>,
     /// In the order of their first readers.
     pub(crate) portals: Mutex<Vec<Arc<Portal>>>,
     /// Has listened since the start, for a console that would otherwise miss the first verdicts.
@@ -53,6 +55,8 @@ pub(crate) struct Tallies {
     pub(crate) failed_reloads: Counter,
     /// By portal and result.
     pub(crate) passes: Mutex<BTreeMap<(String, &'static str), u64>>,
+    /// By the place of the alarm, and the other one.
+    pub(crate) two_places: Mutex<BTreeMap<[String; 2], u64>>,
 }
 
 impl Shared {
@@ -66,6 +70,7 @@ impl Shared {
         let (watchers, first) = broadcast::channel(WATCHED_BATCHES);
         Self {
             site,
+            places: Places::new(registry.clone()),
             registry,
             delivery: delivery.into(),
             is_watched,

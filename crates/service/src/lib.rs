@@ -16,6 +16,7 @@ mod handle;
 mod inbound;
 mod log_limit;
 mod monitoring;
+mod places;
 mod reader;
 mod service;
 mod status;

@@ -6,13 +6,14 @@ use std::time::{Duration, Instant};
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use parking_lot::Mutex;
 use tagvouch_gateway::dock::Portal;
+use tagvouch_gateway::places::Post;
 use tagvouch_gateway::{
-    Beside, Builder, Counters, Event, Gateway, Member, Notice, Reader, Simulation, Source,
-    Verification,
+    Beside, Builder, Counters, Event, Gateway, Member, Notice, PlaceWiring, Reader, Simulation,
+    Source, Verdict, Verification,
 };
 use tagvouch_link::Link;
 use tagvouch_registry::Registry;
-use tokio::sync::mpsc;
+use tokio::sync::{broadcast, mpsc};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tracing::{error, info, warn};
@@ -24,6 +25,7 @@ use crate::log_limit::LogLimit;
 
 /// The rest after a run has ended by itself, which only a bug makes it do.
 const RESTART_PAUSE: Duration = Duration::from_secs(1);
+const QUEUED_PULSES: usize = 64;
 
 /// A configured reader, as its task and its watchers share it.
 pub(crate) struct ManagedReader {
@@ -32,6 +34,9 @@ pub(crate) struct ManagedReader {
     /// What its tags are verified against: a sandbox, if it is simulated.
     pub(crate) registry: Registry,
     pub(crate) portal: Option<Arc<Portal>>,
+    /// `None` if it has no place.
+    post: Option<Arc<Post>>,
+    pulses: broadcast::Sender<(u16, Duration)>,
     /// `None` if it dials in.
     dialled: Option<Reader>,
     live: Mutex<Live>,
@@ -48,13 +53,26 @@ impl ManagedReader {
         config: ReaderConfig,
         dialled: Option<Reader>,
         simulation: Option<Arc<dyn Simulation>>,
-        registry: &Registry,
+        shared: &Shared,
         portal: Option<Arc<Portal>>,
     ) -> Self {
+        let Shared { registry, places, .. } = shared;
+        let post = |place| places.post(place, config.name.clone(), simulation.is_some());
+        let post = config.place.clone().map(post);
+        let pulses = broadcast::Sender::new(QUEUED_PULSES);
         let registry = if simulation.is_some() { registry.sandbox() } else { registry.clone() };
         let live =
             Live { status: ReaderStatus::new(&config), counters: Arc::default(), calls: None };
-        Self { config, simulation, registry, portal, dialled, live: live.into() }
+        Self { config, simulation, registry, portal, post, pulses, dialled, live: live.into() }
+    }
+
+    /// It has seen a tag that is elsewhere too.
+    pub(crate) fn handle_two_places(&self) {
+        *self.live.lock().status.verdicts.entry(Verdict::Inconclusive).or_default() += 1;
+        for &pulse in &self.config.two_places_pulses {
+            // It fails only while the reader's link is down.
+            let _ = self.pulses.send(pulse);
+        }
     }
 
     pub(crate) fn status(&self) -> ReaderStatus {
@@ -79,6 +97,10 @@ impl ManagedReader {
             proven: shared.proven.clone(),
             expected: Some(shared.shipments.expected()),
             portal: self.portal.as_ref().and_then(|portal| portal.wiring(&name)),
+            place: self
+                .post
+                .clone()
+                .map(|post| PlaceWiring { witness: post, pulses: self.pulses.clone() }),
         };
         let source = self.dialled.clone().map(Source::Dial).unwrap_or_else(|| {
             let (sender, calls) = mpsc::channel(1);
@@ -162,6 +184,7 @@ impl ReaderTask {
             let verdicts = &mut self.reader.live.lock().status.verdicts;
             batch.iter().for_each(|one| *verdicts.entry(one.verdict).or_default() += 1);
         }
+        self.reader.post.iter().for_each(|post| post.handle_verdicts(&batch));
         // Where there are portals, an item counts only if it goes through one.
         if self.shared.portals.lock().is_empty() {
             self.shared.shipments.handle_verdicts(&batch);

@@ -19,7 +19,7 @@ use crate::dock::{self, RunningPortal};
 use crate::handle::Shared;
 use crate::inbound::InboundPort;
 use crate::reader::{ManagedReader, ReaderTask};
-use crate::{Config, Error, Handle, events_log, monitoring};
+use crate::{Config, Error, Handle, events_log, monitoring, places};
 
 /// A site's readers, verifying into its outbox. Dropping it stops them without draining.
 pub struct Service {
@@ -70,6 +70,9 @@ impl Service {
         let mut background = JoinSet::new();
         background.spawn(events_log::watch(shared.clone()));
         background.spawn(dock::keep_in_step(shipments));
+        background.spawn(places::keep_in_step(shared.clone()));
+        background.spawn(places::keep_announcing(shared.clone()));
+        shared.places.set_travels(config.travels.clone());
         let mut service = Self {
             shared,
             config: config.clone(),
@@ -134,6 +137,10 @@ impl Service {
         if let Err(error) = dock::sync(&self.shared.shipments).await {
             error!("the shipments may lack the last findings: {error}");
         }
+        if let Err(error) = places::sync(&self.shared).await {
+            error!("other gateways may lack the last sightings: {error}");
+        }
+        places::announce(&self.shared).await;
         let status = self.shared.delivery.drain(self.config.drain).await;
         events_log::sum_up(&status);
         status
@@ -152,6 +159,7 @@ impl Service {
         if changed.is_err() {
             return self.set_ports(&self.config.clone()).await.and(changed);
         }
+        self.shared.places.set_travels(config.travels.clone());
         let (kept, stopped, started) = self.set_readers(managed).await;
         let Config { monitoring, console, registry_max_age, .. } = self.config.clone();
         let in_force = Config { monitoring, console, registry_max_age, ..config.clone() };
@@ -165,7 +173,8 @@ impl Service {
 
     /// Each configured reader: the running one, if its settings and its portal are unchanged.
     async fn prepare(&self, config: &Config) -> Result<Vec<Arc<ManagedReader>>, Error> {
-        let Shared { site, registry, .. } = &*self.shared;
+        let shared = &*self.shared;
+        let Shared { site, registry, .. } = shared;
         let (mut managed, mut dialers) = (Vec::new(), Dialers::default());
         let portals = Vec::from_iter(config.portals.iter().map(|portal| {
             let mut running = self.portals.iter().map(|running| &running.portal);
@@ -187,14 +196,14 @@ impl Service {
             let dialer = dialers.get(site, reader)?;
             managed.push(Arc::new(match &reader.direction {
                 Direction::Inbound { .. } => {
-                    ManagedReader::new(reader.clone(), None, None, registry, portal)
+                    ManagedReader::new(reader.clone(), None, None, shared, portal)
                 }
                 Direction::Outbound(spec) => {
                     let opened = spec.open(&dialer, Some(self.simulator), Some(registry)).await;
                     let Opened { reader: mut dialled, simulation } =
                         opened.map_err(Error::of_reader(&reader.name))?;
                     dialled.name = reader.name.clone();
-                    ManagedReader::new(reader.clone(), Some(dialled), simulation, registry, portal)
+                    ManagedReader::new(reader.clone(), Some(dialled), simulation, shared, portal)
                 }
             }));
         }

@@ -59,11 +59,13 @@ impl Events {
             antenna: visit.antenna,
             rssi_dbm: visit.rssi.map(|rssi| f64::from(rssi) / 100.0),
             tag: epc.into(),
+            afi: visit.afi,
             tid: tid.map(Vec::from),
             scheme: record.as_ref().map(|record| record.scheme),
             label: record.and_then(|record| record.label),
             verdict,
             reason,
+            two_places: None,
             simulated: self.is_simulated,
             trace: self.models.is_some().then(|| bare_trace(visit, verdict, tid)),
         }

@@ -4,15 +4,16 @@ use std::borrow::Cow;
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use tagvouch_auth::{Check, Evidence, Identity};
+use tagvouch_auth::{Carriers, Check, Evidence, Identity};
 use tagvouch_gen2::Failure;
+use tagvouch_gen2::chips::ChipModel;
 use tagvouch_model::{Record, Verdict};
 use tagvouch_text::hex;
 
-use crate::Results;
 use crate::challenges::Challenge;
 use crate::plan::{Part, Plan};
 use crate::routes::Route;
+use crate::{Limits, Results};
 
 pub(crate) struct Judgement<'a> {
     pub(crate) finding: Finding,
@@ -38,8 +39,13 @@ pub(crate) enum Problem {
     NotRun,
     Refused,
     NotReadAgain,
-    Late { link_delay: Duration, lifetime: Duration },
+    Late {
+        link_delay: Duration,
+        lifetime: Duration,
+    },
     Failed(Part, Failure),
+    /// The chip has no cipher for the challenge, or too little user memory.
+    Lacks(Part, &'static ChipModel),
     Unusable(&'static str),
 }
 
@@ -60,12 +66,14 @@ pub(crate) fn judge<'a>(
     (record, route, needs): (&Record, Route, Plan),
     (challenge, results): (&Challenge, &Results<'a>),
     link_delay: Duration,
+    limits: Limits,
 ) -> Judgement<'a> {
     let answers = Answers::of(results, challenge.plan);
     let enrolled = record.tid.as_deref().unwrap_or_default();
     let tid = answers.tid.and_then(|tid| tid.get(..2 * usize::from(needs.tid_words)));
     let answer = match record.scheme.evidence() {
         _ if route != Route::Shared => tid,
+        Evidence::Stored { words: 0, .. } => tid,
         Evidence::Stored { words, .. } => {
             answers.user.and_then(|user| user.get(..2 * usize::from(words)))
         }
@@ -79,9 +87,9 @@ pub(crate) fn judge<'a>(
             needs_own_plan = true;
             Finding::NotAsked
         }
-        (None, Some((part, failure))) => Finding::NoAnswer(Problem::Failed(part, failure)),
+        (None, Some((part, failure))) => Finding::NoAnswer(Problem::of(part, failure, answers.tid)),
         (None, None) => Finding::NoAnswer(Problem::NotRun),
-        _ if route == Route::Unreachable => cannot_challenge(),
+        _ if route == Route::Unreachable => cannot_challenge(Some(record), limits),
         _ if route != Route::Shared => Finding::NotAsked,
         _ if needs.challenge.is_some() && now > challenge.issued + challenge.lifetime => {
             Finding::NoAnswer(Problem::Late { link_delay, lifetime: challenge.lifetime })
@@ -89,6 +97,14 @@ pub(crate) fn judge<'a>(
         (Some(answer), _) => check(record, tid, &challenge.message, answer).under_key_of(record),
     });
     Judgement { finding, tid: answers.tid, needs_own_plan }
+}
+
+/// Judges a `tid` tag by the TID that came with its EPC, unless its enrolled one is longer.
+pub(crate) fn judge_fast_id<'a>(record: &Record, shown: &'a [u8; 12]) -> Option<Judgement<'a>> {
+    let enrolled = record.tid.as_deref().filter(|enrolled| enrolled.len() <= shown.len())?;
+    let finding =
+        compare_tid(shown, enrolled).unwrap_or_else(|| check(record, Some(shown), &[], &[]));
+    Some(Judgement { finding, tid: Some(shown), needs_own_plan: false })
 }
 
 /// What the scheme makes of an answer.
@@ -121,8 +137,19 @@ pub(crate) fn is_pass(verdict: Verdict) -> bool {
     matches!(verdict, Verdict::Genuine | Verdict::Identified)
 }
 
-pub(crate) fn cannot_challenge() -> Finding {
-    Finding::Verdict(Verdict::Inconclusive, "this reader cannot send it a challenge".into())
+pub(crate) fn cannot_challenge(record: Option<&Record>, limits: Limits) -> Finding {
+    let reason = match record.map(|record| record.carriers) {
+        Some(Carriers::Authenticate) if !limits.authenticate => {
+            "this reader cannot send it a challenge: use one with Gen2v2's Authenticate, such as a \
+             Zebra FX, or enrol the tag for the scheme tid, which any reader can check"
+        }
+        _ if !limits.hold_dialogues() => {
+            "this reader cannot send it a challenge: use one that holds three AccessSpecs of three \
+             operations each"
+        }
+        _ => "this reader cannot send it a challenge by the chosen carrier: use the carrier auto",
+    };
+    Finding::Verdict(Verdict::Inconclusive, reason.into())
 }
 
 impl<'a> Answers<'a> {
@@ -165,6 +192,16 @@ impl Finding {
 }
 
 impl Problem {
+    /// Blames the chip, if its TID shows that it could never have done this part.
+    fn of(part: Part, failure: Failure, tid: Option<&[u8]>) -> Self {
+        let lacking = tid.and_then(ChipModel::of).filter(|model| match part {
+            Part::Tid => false,
+            Part::User => model.user_bits < 64,
+            Part::Challenge => model.cipher.is_none(),
+        });
+        lacking.map_or(Self::Failed(part, failure), |model| Self::Lacks(part, model))
+    }
+
     /// Whether the air lost an answer, as it may any tag's.
     pub(crate) fn is_loss(self) -> bool {
         matches!(self, Self::Failed(..))
@@ -175,7 +212,9 @@ impl Problem {
         match self {
             Self::NotRun | Self::Refused | Self::NotReadAgain => "it could not be challenged",
             Self::Late { .. } => "it could not be challenged in time",
-            Self::Failed(..) | Self::Unusable(_) => "readable but never authenticates",
+            Self::Failed(..) | Self::Lacks(..) | Self::Unusable(_) => {
+                "readable but never authenticates"
+            }
         }
     }
 
@@ -201,8 +240,30 @@ impl fmt::Display for Problem {
             ),
             Self::Late { .. } => f.write_str("its answer came after the challenge had expired"),
             Self::Failed(Part::Tid, failure) => write!(f, "reading the TID, {failure}"),
+            Self::Failed(Part::User, failure @ (Failure::Tag | Failure::Overrun)) => {
+                write!(f, "reading user memory, {failure}; a chip without any needs the scheme tid")
+            }
             Self::Failed(Part::User, failure) => write!(f, "reading user memory, {failure}"),
-            Self::Failed(Part::Challenge, failure) => write!(f, "at the challenge, {failure}"),
+            Self::Failed(Part::Challenge, failure) => {
+                let failure = match failure {
+                    Failure::Code(code) => {
+                        format!("the tag gave no answer (the reader's code {code})")
+                    }
+                    known => known.to_string(),
+                };
+                write!(
+                    f,
+                    "at the challenge, {failure}; move it closer or load its key, or if its chip \
+                     has no cipher, enrol it for the scheme tid"
+                )
+            }
+            Self::Lacks(part, ChipModel { title, .. }) => {
+                let what = if *part == Part::User { "room for a MAC" } else { "cipher" };
+                write!(
+                    f,
+                    "its chip, {title}, has no {what}; if it is yours, enrol it for the scheme tid"
+                )
+            }
             Self::Unusable(reason) => f.write_str(reason),
         }
     }

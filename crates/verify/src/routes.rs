@@ -1,6 +1,6 @@
 //! How each kind of tag is reached through one reader.
 
-use tagvouch_auth::{Carriers, Evidence, Scheme, Via, private_prefix};
+use tagvouch_auth::{Carriers, Evidence, Scheme, TID, Via, private_prefix};
 use tagvouch_gen2::Epc;
 use tagvouch_model::Kind;
 
@@ -35,6 +35,7 @@ impl Routes {
     pub(crate) fn new(limits: Limits, kinds: &[Kind]) -> Self {
         let mut routes = Self { limits, ..Self::default() };
         let plans = kinds.iter().filter_map(|kind| match routes.of(kind.scheme, kind.carriers) {
+            _ if routes.relies_on_fast_id(kind.scheme) => None,
             Route::Dialogue(_) => None,
             route => Some(Plan::for_tag(kind.scheme, kind.tid_len, route == Route::Shared)),
         });
@@ -58,6 +59,12 @@ impl Routes {
             Evidence::Computed { .. } if can_authenticate => Route::Shared,
             _ => Route::dialogue(scheme, self.via(carriers).map(|via| [via; 2])),
         }
+    }
+
+    /// Whether such tags prove themselves in being read, and need no order.
+    #[inline]
+    pub(crate) fn relies_on_fast_id(&self, scheme: &'static dyn Scheme) -> bool {
+        self.limits.fast_id && scheme == TID
     }
 
     /// The route to a tag whose EPC is not enrolled, if that says that it is a private one.

@@ -77,6 +77,8 @@ pub struct Limits {
     pub gaps: bool,
     /// Whether it can send Authenticate.
     pub authenticate: bool,
+    /// Whether it reports the TID of chips that can send it with their EPC.
+    pub fast_id: bool,
     /// Whether mailboxes may be written to.
     pub mailbox: bool,
     /// Whether a tag that stays is sure to be read again.

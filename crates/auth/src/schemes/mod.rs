@@ -11,6 +11,7 @@ mod hummingbird;
 mod lattice;
 mod m2ap;
 mod molnar_wagner;
+mod tid;
 mod tid_mac;
 mod ucs_rfid;
 mod vajda_buttyan;
@@ -20,10 +21,17 @@ mod yang;
 use std::sync::LazyLock;
 
 use crate::Scheme;
+pub use tid::TID;
+
+/// What UCODE DNA runs.
+pub const AES_TAM1: &dyn Scheme = &aes_tam1::AesTam1;
+/// For ordinary tags with user memory.
+pub const TID_MAC: &dyn Scheme = &tid_mac::TidMac;
 
 const NAMED: &[&dyn Scheme] = &[
-    &aes_tam1::AesTam1,
-    &tid_mac::TidMac,
+    AES_TAM1,
+    TID_MAC,
+    TID,
     &aes_tam2::AesTam2,
     &hash_lock::HashLock,
     &hash_lock::Randomised,
@@ -53,7 +61,7 @@ pub fn schemes() -> &'static [&'static dyn Scheme] {
 
 /// The scheme of a tag that is enrolled without naming one: `aes-tam1`.
 pub fn default_scheme() -> &'static dyn Scheme {
-    &aes_tam1::AesTam1
+    AES_TAM1
 }
 
 /// The scheme with this name, in any letter case and with `_` or a space for `-`.

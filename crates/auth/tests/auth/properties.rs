@@ -42,6 +42,8 @@ proptest! {
             let clone = Tag::new(scheme, &wrong, rig.identity(), Box::new(Native)).unwrap();
             let original = std::mem::replace(&mut rig.tag, clone);
             let failed = match about.class {
+                // It has no key, so the clone is a full copy.
+                _ if scheme.name() == "tid" => Verdict::Identified,
                 _ if about.hides_identity => Verdict::Unknown,
                 Class::Rao | Class::Rta if scheme.name() != "hash-lock" => Verdict::Inconclusive,
                 _ => Verdict::Counterfeit,

@@ -38,9 +38,17 @@ pub(super) fn tag(error: &TagError) -> Advice {
         TagError::Ambiguous(_) => Advice::new("choose one with --tid"),
         TagError::Refused(WritesEpc) => Advice::bad_usage("use set-epc"),
         TagError::Refused(Enrolled(_)) => Advice::new("--replace takes its place"),
-        TagError::Refused(PartialWord | Address | ZeroKillPassword | Unenrollable(_)) => {
-            Advice::BAD_USAGE
+        TagError::Refused(PlainLink) => {
+            Advice::new("on a network that you trust, add --plain-keys")
         }
+        TagError::SeveralBlanks(_) => {
+            Advice::new("part them, lower --power, or name the blanks with --blank")
+        }
+        TagError::Refused(OtherPrefixLength(_)) => Advice::bad_usage("see --prefix-length"),
+        TagError::NoBlank(_) => Advice::new("see --wait and --blank"),
+        TagError::Refused(
+            NoOutput(_) | PartialWord | Address | ZeroKillPassword | Unenrollable(_),
+        ) => Advice::BAD_USAGE,
         _ => Advice::default(),
     }
 }

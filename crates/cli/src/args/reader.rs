@@ -21,6 +21,32 @@ pub(crate) struct OneReader {
 }
 
 impl OneReader {
+    pub(crate) fn new(reader: ReaderSpec, llrp_version: Version, link: TlsFlags) -> Self {
+        Self { reader, llrp_version, link }
+    }
+
+    /// Whether nobody else can read its link.
+    pub(crate) fn is_private(&self) -> bool {
+        self.reader.address().is_none_or(|address| address.is_secure() || address.is_loopback())
+    }
+
+    /// As [`with`](Self::with), but Ctrl-C ends the job with this message.
+    pub(crate) async fn until_interrupted<T>(
+        &self,
+        site: &SiteArg,
+        interrupted: &'static str,
+        job: impl AsyncFnOnce(&mut Connection) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
+        self.with(site, async |connection| {
+            let signalled = crate::interrupt::signalled()?;
+            tokio::select! {
+                done = job(connection) => done,
+                _ = signalled => anyhow::bail!(interrupted),
+            }
+        })
+        .await
+    }
+
     pub(crate) async fn open(&self, site: &SiteArg) -> anyhow::Result<Opened> {
         let dialer = self.link.dialer(site, Role::Client, self.reader.address().as_slice())?;
         Ok(self.reader.open(&dialer, Some(&Emulator), None).await?)

@@ -27,12 +27,12 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// From a URN or a Digital Link to a tag's hex
+    /// From a URN, a Digital Link or a bar code's text to a tag's hex
     #[command(
         after_help = "Example:\n  tagvouch epc encode urn:epc:tag:sgtin-96:3.0614141.812345.6789"
     )]
     Encode {
-        /// The URNs or Digital Links
+        /// The URNs, Digital Links or element strings, such as (01)80614141123458(21)6789
         #[arg(value_name = "URI", required = true)]
         uris: Vec<String>,
         /// The filter value, where the URI has none [default: 0]
@@ -41,8 +41,8 @@ enum Command {
         /// The scheme, such as sgtin-198 [default: the shortest that fits]
         #[arg(long, value_name = "NAME")]
         scheme: Option<String>,
-        /// The length of a Digital Link's company prefix, for the classic schemes
-        #[arg(long, value_name = "N")]
+        /// The length of the company prefix, which a classic scheme needs and only a URN shows
+        #[arg(long, visible_alias = "prefix-length", value_name = "N")]
         prefix_digits: Option<u8>,
         /// Print one JSON object a line
         #[arg(long)]

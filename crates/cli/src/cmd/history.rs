@@ -58,7 +58,7 @@ impl Args {
                 Some(tag) if query == (Query { epc, ..Query::default() }) => {
                     format!("verdict on {tag}")
                 }
-                _ => "such verdict".into(),
+                _ => "verdict that matches".into(),
             };
             note(format_args!("the history has no {what}; only `serve` and `console` add to it"));
         } else if let Some(mut lines) = self.json.then(Lines::json).or(self.csv.then(Lines::csv)) {

@@ -91,3 +91,9 @@ fn choose_a_scheme() {
 fn keep_a_credential_on_a_card() {
     follow("guide-card.md");
 }
+
+#[test]
+fn run_an_encoding_line() {
+    let reader = &mut follow("guide-encoding-line.md")[0];
+    reader.stderr.until("output 1 is high");
+}

@@ -2,16 +2,19 @@
 
 #![cfg(unix)]
 
+mod brought_files;
 mod card;
 mod card_pcsc;
 mod card_site;
 mod cert;
+mod chips;
 mod codecs;
 mod console;
 mod cost;
 mod crypto;
 mod demo;
 mod dock;
+mod encoding;
 mod enrolment_files;
 mod exports;
 mod guides;
@@ -26,6 +29,7 @@ mod other_software;
 mod outputs;
 mod pasted_secrets;
 mod peers;
+mod places;
 mod promises;
 mod proxy;
 mod reader;

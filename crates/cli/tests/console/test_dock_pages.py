@@ -249,3 +249,22 @@ def test_signing_out_reaches_every_tab_and_a_lost_sign_in_has_its_reason(page, h
             expect(hidden).to_be_hidden()
         home.run("token revoke wall")
         expect(page.get_by_role("alert")).to_contain_text("that token has been revoked")
+
+
+def test_one_tag_in_two_places_is_an_alarm_that_names_both(page, home):
+    enrol(home, 1)
+    (home.folder / "twin.toml").write_text(FX + parts(1, 1))
+    door = "[[reader]]\nname = '{0}-door'\nplace = '{0}'\naddress = 'virtual:twin.toml'\n"
+    travel = "[[travel]]\nbetween = ['oslo', 'rome']\nleast = '4h'\n"
+    page_table = "[console]\nlisten = '127.0.0.1:0'\n"
+    config = door.format("oslo") + door.format("rome") + travel + page_table
+    (home.folder / "serve.toml").write_text(config)
+    with home.console("serve serve.toml") as console:
+        sign_in(page, console, "live")
+        alarm = page.locator("#alarm")
+        for words in ("two places", "Part 1", "at oslo", "at rome"):
+            expect(alarm).to_contain_text(words)
+        expect(alarm).not_to_contain_text("counterfeit")
+        look(page, "two-places")
+        alarm.get_by_role("button", name="Acknowledge").click()
+        expect(alarm).to_contain_text("No unacknowledged alarm")

@@ -6,7 +6,7 @@ import socket
 import subprocess
 
 from browsing import button, look, sign_in
-from harness import MARKUP, PUMP
+from harness import MARKUP, PUMP, until
 from playwright.sync_api import expect
 
 
@@ -48,6 +48,7 @@ def test_live(page, home):
         expect(history).to_contain_text(story)
         look(page, "history")
         page.keyboard.press("Escape")
+        until(lambda: page.evaluate("history.state") is None)
         expect(page.get_by_role("listbox")).to_be_focused()
         expect(button(page, "Resume")).to_be_visible()
         page.keyboard.press("Escape")

@@ -17,7 +17,7 @@ use crate::{Error, seconds};
 #[derive(Debug)]
 pub struct Follower {
     folder: Folder,
-    /// The verdicts that are given whole, however old.
+    /// The verdicts that are given whole, however old, as every alarm of two places is.
     wanted: Vec<u8>,
     /// The sequence number of the next event.
     next: u64,
@@ -81,7 +81,8 @@ impl Follower {
         let len = scan.len()?;
         let is_begun = self.place.0 == first && (1..=len).contains(&self.place.1);
         let index = if is_begun { None } else { Index::open(&self.folder.index(first), len) };
-        let keys = self.wanted.iter().copied().chain([PASS_CODE]).map(key_of_code).collect();
+        let codes = self.wanted.iter().copied().chain([PASS_CODE, code_of(Verdict::Inconclusive)]);
+        let keys = codes.map(key_of_code).collect();
         let old = index.filter(|index| index.newest_second < since);
         if let Some(offsets) = old.and_then(|mut index| blocks_with_any(&mut index, keys)) {
             for offset in offsets {
@@ -112,9 +113,10 @@ impl Follower {
             {
                 tell(News::Counted { second, verdict, is_simulated: entry.is_simulated() });
             }
+            let is_alarm = code == code_of(Verdict::Inconclusive) && entry.is_in_two_places();
             let whole = match code {
                 PASS_CODE => serde_json::from_slice(entry.line).map(News::Pass),
-                _ if self.wanted.contains(&code) => {
+                _ if is_alarm || self.wanted.contains(&code) => {
                     serde_json::from_slice(entry.line).map(News::Wanted)
                 }
                 _ => continue,

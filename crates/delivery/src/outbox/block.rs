@@ -164,6 +164,11 @@ impl<'a> Entry<'a> {
         Some(&rest[..memchr::memchr(b'"', rest)?])
     }
 
+    /// Within text a quote is escaped, so only the field itself looks like this.
+    pub(crate) fn is_in_two_places(&self) -> bool {
+        memchr::memmem::find(self.line, br#","two_places":{"#).is_some()
+    }
+
     pub(crate) fn is_simulated(&self) -> bool {
         self.line.ends_with(b",\"simulated\":true}\n")
     }

@@ -82,9 +82,15 @@ impl Writer {
         }
     }
 
+    /// How many more bits the longest EPC holds.
+    pub(super) fn room(&self) -> usize {
+        (8 * Epc::MAX_LEN).saturating_sub(self.len)
+    }
+
     /// The EPC, padded with zeros to whole words.
     pub(super) fn finish(mut self) -> Epc {
         self.bytes.resize(self.bytes.len().next_multiple_of(2), 0);
-        Epc::new(&self.bytes).expect("the longest scheme, ADI-var, has 434 bits")
+        Epc::new(&self.bytes)
+            .expect("ADI-var has 434 bits, and a host name takes only the room left")
     }
 }

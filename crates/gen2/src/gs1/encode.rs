@@ -1,9 +1,9 @@
-//! From any of the three text forms to an EPC: parsing, and the choice of scheme.
+//! From any of the text forms to an EPC: parsing, and the choice of scheme.
 
-use super::characters::{Set, unescape};
+use super::characters::{Form, Set, ascii, unescape};
 use super::classic::Classic;
 use super::error::{EncodeError, FieldError};
-use super::key::{EXTENSION_AI, Elements, Key, Shape};
+use super::key::{EXTENSION_AI, Elements, GS1_HOST, Key, Shape};
 use super::plus::{DATE_AIS, Date};
 use super::table::{CLASSIC, Layout};
 use crate::Epc;
@@ -20,7 +20,8 @@ pub struct EncodeOptions {
     pub prefix_digits: Option<u8>,
 }
 
-/// Encodes a tag URI, a pure identity URN or a GS1 Digital Link, padded to whole words.
+/// Encodes a tag URI, a pure identity URN, a GS1 Digital Link or an element string such as
+/// `(01)…(21)…`, padded to whole words.
 ///
 /// Unless the options name a scheme, a URN gets the shortest classic scheme that holds it. So does
 /// a Digital Link if the length of its company prefix is given; otherwise it gets a "+" scheme.
@@ -37,9 +38,36 @@ pub fn encode(text: &str, options: &EncodeOptions) -> Result<Epc, EncodeError> {
         from_urn(general, &family, body, wanted, options)
     } else if let Some(rest) = strip_prefix(text, "https://").or(strip_prefix(text, "http://")) {
         from_link(rest, wanted, options)
+    } else if let Some(link) = link_of_elements(text) {
+        from_link(&link, wanted, options)
     } else {
         Err(EncodeError::UnknownForm)
     }
+}
+
+/// The Digital Link, without its `https://`, for the text that is printed under a bar code.
+fn link_of_elements(text: &str) -> Option<String> {
+    let mut elements: Vec<(&str, String)> = Vec::new();
+    for piece in text.strip_prefix('(')?.split('(') {
+        match piece.split_once(')').filter(|(ai, _)| is_ai(ai)) {
+            Some((ai, value)) => elements.push((ai, value.into())),
+            // A serial may hold a bracket.
+            None => elements.last_mut()?.1.extend(["(", piece]),
+        }
+    }
+    let is_key = |ai| Layout::all().filter_map(Layout::key).any(|key| key.ai == ai);
+    let (ai, value) = elements.remove(elements.iter().position(|(ai, _)| is_key(*ai))?);
+    let escaped = |value: &str| {
+        let mut out = Vec::new();
+        value.trim().bytes().for_each(|byte| Form::Link.push(byte, &mut out));
+        ascii(&out)
+    };
+    let others = elements.iter().map(|(ai, value)| format!("{ai}={}&", escaped(value)));
+    Some(format!("{GS1_HOST}/{ai}/{}?{}", escaped(&value), String::from_iter(others)))
+}
+
+fn is_ai(name: &str) -> bool {
+    (2..=4).contains(&name.len()) && name.parse::<u16>().is_ok()
 }
 
 fn from_tag_uri(
@@ -83,7 +111,7 @@ fn from_urn(
         }
         (Some(Layout::Plus(plus)), Some(key)) if plus.key.ai == key.ai => {
             general.encode(0, &fields).map_err(invalid(plus.name))?;
-            plus.encode(filter, &key.join(&fields), None).map_err(invalid(plus.name))
+            plus.encode(filter, &key.join(&fields), None, GS1_HOST).map_err(invalid(plus.name))
         }
         (Some(other), _) => Err(other_kind(other)),
     }
@@ -101,7 +129,9 @@ fn from_link(
         (Some(wanted), _) => wanted.name() == layout.name(),
         (None, Layout::Classic(_)) => options.prefix_digits.is_some(),
         (None, Layout::Plus(plus)) => {
-            options.prefix_digits.is_none() && plus.dated == (has_date && link.key.ai == "01")
+            !plus.has_host
+                && options.prefix_digits.is_none()
+                && plus.dated == (has_date && link.key.ai == "01")
         }
     };
     let Some(general) = Layout::all().filter(holds_key).filter(chosen).last() else {
@@ -111,7 +141,11 @@ fn from_link(
     let (elements, date) = link.elements(dated).map_err(invalid(general.name()))?;
     let filter = options.filter.unwrap_or(0);
     if let Layout::Plus(plus) = general {
-        return plus.encode(filter, &elements, date.as_ref()).map_err(invalid(plus.name));
+        if plus.has_host && link.has_own_path {
+            return Err(invalid(plus.name)(FieldError::Path));
+        }
+        let encoded = plus.encode(filter, &elements, date.as_ref(), link.host);
+        return encoded.map_err(invalid(plus.name));
     }
     let Some(prefix_digits @ 6..=12) = options.prefix_digits else {
         return Err(invalid(general.name())(FieldError::NoPrefixLength));
@@ -137,6 +171,9 @@ fn shortest(family: &[&Classic], filter: u8, fields: &[String]) -> Result<Epc, E
 
 /// A Digital Link's application identifiers (AIs) and their values, still escaped.
 struct DigitalLink<'a> {
+    host: &'a str,
+    /// Whether anything stands between the host and the key.
+    has_own_path: bool,
     key: &'static Key,
     value: &'a str,
     others: Vec<(&'a str, &'a str)>,
@@ -147,14 +184,17 @@ impl<'a> DigitalLink<'a> {
     fn parse(after_scheme: &'a str) -> Option<Self> {
         let uri = after_scheme.split('#').next()?;
         let (address, query) = uri.split_once('?').unwrap_or((uri, ""));
-        let is_ai = |name: &str| (2..=4).contains(&name.len()) && name.parse::<u16>().is_ok();
         let parameters = query.split(['&', ';']).filter_map(|pair| pair.split_once('='));
         let mut others: Vec<_> = parameters.filter(|(name, _)| is_ai(name)).collect();
-        let mut segments = address.split_once('/')?.1.trim_end_matches('/').rsplit('/');
+        let (host, path) = address.split_once('/')?;
+        let mut segments = path.trim_end_matches('/').rsplit('/');
         loop {
             let (value, ai) = (segments.next()?, segments.next().filter(|ai| is_ai(ai))?);
             match Layout::all().filter_map(Layout::key).find(|key| key.ai == ai) {
-                Some(key) => return Some(Self { key, value, others }),
+                Some(key) => {
+                    let has_own_path = segments.next().is_some();
+                    return Some(Self { host, has_own_path, key, value, others });
+                }
                 None => others.push((ai, value)),
             }
         }

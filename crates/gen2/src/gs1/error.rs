@@ -13,8 +13,8 @@ pub enum DecodeError {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum EncodeError {
     #[error(
-        "expected a tag URI (urn:epc:tag:…), a pure identity URN (urn:epc:id:…) or a GS1 Digital \
-         Link (https://…/01/…)"
+        "expected a tag URI (urn:epc:tag:…), a pure identity URN (urn:epc:id:…), a GS1 Digital \
+         Link (https://…/01/…) or an element string, (01)…(21)…"
     )]
     UnknownForm,
     #[error("{0:?} is not a supported scheme; the schemes are {names}", names = super::table::names())]
@@ -26,6 +26,11 @@ pub enum EncodeError {
     OtherKind(&'static str),
     #[error("a \"+\" scheme has no tag URI")]
     PlusTagUri,
+    #[error("a GTIN has 8, 12, 13 or 14 digits, and nothing else")]
+    NotAGtin,
+    /// It does not name the right check digit, which would turn a slip into another product.
+    #[error("these {0} digits fail the GTIN's check; one is wrong or missing")]
+    MistypedGtin(usize),
     #[error("cannot encode as {scheme}: {problem}")]
     Invalid { scheme: &'static str, problem: FieldError },
 }
@@ -65,8 +70,10 @@ pub enum FieldError {
     Date(String),
     #[error("it needs a Digital Link with a date, such as ?17=271231")]
     NoDate,
-    #[error("it has no place for AI {0}; remove that from the link")]
+    #[error("it has no place for AI {0}; remove that")]
     ExtraAi(String),
+    #[error("it holds a host name, but no path before the key")]
+    Path,
     #[error("a % needs two hex digits after it; write % itself as %25")]
     Escape,
 }

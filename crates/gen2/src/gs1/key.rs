@@ -6,6 +6,8 @@ use super::characters::{self, Form, Set};
 /// The application identifier (AI) of a GLN's extension, whose value 0 stands for "none".
 pub(super) const EXTENSION_AI: &str = "254";
 
+pub(super) const GS1_HOST: &str = "id.gs1.org";
+
 /// The longest key that is text.
 pub(super) const MAX_TEXT: usize = 30;
 
@@ -130,7 +132,8 @@ impl Key {
     }
 
     pub(super) fn begin_link(&self, out: &mut Vec<u8>) {
-        out.extend_from_slice(b"https://id.gs1.org");
+        out.extend_from_slice(b"https://");
+        out.extend_from_slice(GS1_HOST.as_bytes());
         push_ai(self.ai, out);
     }
 

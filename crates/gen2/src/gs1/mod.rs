@@ -2,7 +2,7 @@
 //!
 //! A classic scheme such as SGTIN-96 has a pure identity URN, a tag URI and, if it holds a GS1 key,
 //! a Digital Link. A "+" scheme does not record where the company prefix ends, so it has only the
-//! Digital Link.
+//! Digital Link. A "++" scheme adds that link's host name.
 //!
 //! ```
 //! use tagvouch_gen2::gs1;
@@ -19,9 +19,11 @@ mod characters;
 mod classic;
 mod encode;
 mod error;
+mod host;
 mod key;
 mod padding;
 mod plus;
+mod product;
 mod table;
 
 use crate::Epc;
@@ -30,6 +32,7 @@ use table::Layout;
 pub use encode::{EncodeOptions, encode};
 pub use error::{DecodeError, EncodeError, FieldError};
 pub use padding::{ParseError, parse_hex};
+pub use product::Product;
 
 /// What an EPC identifies, in each form that its scheme has.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -42,7 +45,7 @@ pub struct Identifier {
     pub uri: Option<String>,
     /// The tag URI (`urn:epc:tag:…`) of a classic scheme, which also fixes length and filter.
     pub tag_uri: Option<String>,
-    /// The Digital Link on `id.gs1.org`, unless the scheme holds no GS1 key.
+    /// The Digital Link, unless the scheme holds no GS1 key. Only a "++" scheme names its own host.
     pub digital_link: Option<String>,
 }
 

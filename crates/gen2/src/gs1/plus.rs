@@ -1,10 +1,12 @@
-//! The "+" schemes of Tag Data Standard 2.0: a whole GS1 key, a nibble for each digit.
+//! The "+" schemes of Tag Data Standard 2.0: a whole GS1 key, a nibble for each digit. Release
+//! 2.3's "++" schemes add a host name.
 
 use super::bits::{Reader, Writer};
 use super::characters::{self, Form, Set, push_padded, push_wide, value};
 use super::classic::write_filter;
 use super::error::{Fault, FieldError, Problem, require};
-use super::key::{Elements, Key, Lead, MAX_TEXT, MIN_PREFIX, Serial, Shape, check_digit};
+use super::host;
+use super::key::{Elements, GS1_HOST, Key, Lead, MAX_TEXT, MIN_PREFIX, Serial, Shape, check_digit};
 use crate::Epc;
 
 /// The application identifiers of the dates that DSGTIN+ can hold, by type indicator.
@@ -19,6 +21,7 @@ pub(super) struct Plus {
     pub(super) header: u8,
     pub(super) key: &'static Key,
     pub(super) dated: bool,
+    pub(super) has_host: bool,
 }
 
 /// A date of the kind that `DATE_AIS[kind]` stands for.
@@ -36,6 +39,7 @@ impl Plus {
         let flags = bits.read(4).map_err(|problem| problem.at("filter"))? as u8;
         let date = self.dated.then(|| Date::read(bits)).transpose();
         let date = date.map_err(|problem| problem.at("date"))?;
+        let host_start = out.len() + "https://".len();
         self.key.begin_link(out);
         read_key(self.key.shape, bits, out).map_err(|problem| problem.at(self.key.name))?;
         if let Some(serial) = self.key.serial {
@@ -45,6 +49,10 @@ impl Plus {
         }
         if let Some(date) = date {
             date.push(out).map_err(|problem| problem.at("date"))?;
+        }
+        if self.has_host {
+            let host = host::read(bits).map_err(|problem| problem.at("host name"))?;
+            out.splice(host_start..host_start + GS1_HOST.len(), host);
         }
         // The top flag announces more data after the identifier, which is no part of it.
         if flags < 8 {
@@ -59,6 +67,7 @@ impl Plus {
         filter: u8,
         elements: &Elements,
         date: Option<&Date>,
+        host: &str,
     ) -> Result<Epc, FieldError> {
         let mut bits = Writer::with_header(self.header);
         bits.write(0_u8, 1);
@@ -83,6 +92,9 @@ impl Plus {
             }
             Some(_) => write_text(serial, &mut bits),
             None => {}
+        }
+        if self.has_host {
+            host::write(host, &mut bits)?;
         }
         Ok(bits.finish())
     }
@@ -144,7 +156,7 @@ fn write_text(text: &str, bits: &mut Writer) {
 }
 
 #[derive(Clone, Copy)]
-enum Packing {
+pub(super) enum Packing {
     Integer,
     /// Each character is its place in an alphabet of 16 or 64.
     Alphabet(&'static [u8]),
@@ -187,7 +199,7 @@ impl Packing {
         }
     }
 
-    fn read(
+    pub(super) fn read(
         self,
         set: Set,
         len: usize,

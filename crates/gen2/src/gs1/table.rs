@@ -1,4 +1,5 @@
-//! The schemes, as laid out in GS1's Tag Data Translation 2.2 definition files.
+//! The schemes, as laid out in GS1's Tag Data Translation 2.2 definition files, and in Tag Data
+//! Standard 2.3 for the "++" ones.
 
 use super::characters::Set;
 use super::classic::{Classic, Coding, Field};
@@ -155,6 +156,18 @@ static PLUS: &[Plus] = &[
     plus("CPI+", 0xF0, &CPI),
     plus("SGCN+", 0xF8, &GCN),
     plus("ITIP+", 0xF3, &ITIP),
+    with_host("SGTIN++", 0xFD, &GTIN),
+    Plus { dated: true, ..with_host("DSGTIN++", 0xFC, &GTIN) },
+    with_host("SSCC++", 0xEF, &SSCC),
+    with_host("SGLN++", 0xE9, &GLN),
+    with_host("GRAI++", 0xEB, &GRAI),
+    with_host("GIAI++", 0xEE, &GIAI),
+    with_host("GSRN++", 0xE7, &GSRN),
+    with_host("GSRNP++", 0xE8, &GSRNP),
+    with_host("GDTI++", 0xEA, &GDTI),
+    with_host("CPI++", 0xE6, &CPI),
+    with_host("SGCN++", 0xEC, &GCN),
+    with_host("ITIP++", 0xED, &ITIP),
 ];
 
 const fn key(name: &'static str, ai: &'static str, shape: Shape, serial: Option<Serial>) -> Key {
@@ -190,5 +203,9 @@ const fn text(name: &'static str, characters: usize) -> Field {
 }
 
 const fn plus(name: &'static str, header: u8, key: &'static Key) -> Plus {
-    Plus { name, header, key, dated: false }
+    Plus { name, header, key, dated: false, has_host: false }
+}
+
+const fn with_host(name: &'static str, header: u8, key: &'static Key) -> Plus {
+    Plus { has_host: true, ..plus(name, header, key) }
 }

@@ -7,6 +7,8 @@ use crate::{DecodeError, FrameError};
 /// Why a part of a file gave no message.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum CaptureError {
+    #[error("a backslash is followed by nothing that Python prints")]
+    Escape,
     /// One of the others, at a line, a message or a packet.
     #[error("{0}: {1}")]
     At(String, Box<Self>),

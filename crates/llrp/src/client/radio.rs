@@ -35,6 +35,8 @@ pub struct Radio {
     pub report_every: NonZeroU16,
     /// Whether to ask Impinj and Zebra readers for TID, phase, fine RSSI and Doppler.
     pub measurements: bool,
+    /// Whether to ask Impinj readers for the TID alone, which their chips send with the EPC.
+    pub fast_id: bool,
     /// Take inventory only while an input says so.
     pub trigger: Option<GpiTrigger>,
 }
@@ -199,11 +201,17 @@ impl Radio {
             enable_last_seen_timestamp: true,
             enable_tag_seen_count: true,
             enable_access_spec_id: true,
+            c1g2_epc_memory_selector: vec![C1G2EpcMemorySelector {
+                enable_pc_bits: true,
+                ..Default::default()
+            }],
             ..Default::default()
         };
         let trigger = RoReportTriggerType::UPON_N_TAGS_OR_END_OF_RO_SPEC;
+        let measurements = measurement_selector(reader).filter(|_| self.measurements);
+        let fast_id = (self.fast_id && reader.maker.is_impinj()).then(fast_id_selector);
         RoReportSpec {
-            custom: Vec::from_iter(measurement_selector(reader).filter(|_| self.measurements)),
+            custom: Vec::from_iter(measurements.or(fast_id.map(|it| it.to_custom()))),
             ..RoReportSpec::new(trigger, self.report_every.get(), content)
         }
     }
@@ -218,6 +226,11 @@ fn rf_control(mode: u32, reader: &Capabilities) -> Result<C1G2RfControl, RadioEr
     }
 }
 
+fn fast_id_selector() -> ImpinjTagReportContentSelector {
+    let impinj_enable_serialized_tid = Some(ImpinjEnableSerializedTid::new(ImpinjSwitch::ENABLED));
+    ImpinjTagReportContentSelector { impinj_enable_serialized_tid, ..Default::default() }
+}
+
 fn measurement_selector(reader: &Capabilities) -> Option<Custom> {
     if reader.maker.is_zebra() {
         let selector = MotoTagReportContentSelector { enable_phase: true, ..Default::default() };
@@ -225,11 +238,10 @@ fn measurement_selector(reader: &Capabilities) -> Option<Custom> {
     }
     let on = ImpinjSwitch::ENABLED;
     let selector = ImpinjTagReportContentSelector {
-        impinj_enable_serialized_tid: Some(ImpinjEnableSerializedTid::new(on)),
         impinj_enable_rf_phase_angle: Some(ImpinjEnableRfPhaseAngle::new(on)),
         impinj_enable_peak_rssi: Some(ImpinjEnablePeakRssi::new(on)),
         impinj_enable_rf_doppler_frequency: Some(ImpinjEnableRfDopplerFrequency::new(on)),
-        ..Default::default()
+        ..fast_id_selector()
     };
     reader.maker.is_impinj().then(|| selector.to_custom())
 }

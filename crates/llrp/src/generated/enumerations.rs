@@ -1146,6 +1146,23 @@ impl Enumeration for ImpinjSwitch {
     const ENTRIES: &'static [(&'static str, u16)] = &[("Disabled", 0), ("Enabled", 1)];
 }
 
+enumeration!(ImpinjFixedFrequencyMode, "ImpinjFixedFrequencyMode");
+
+impl ImpinjFixedFrequencyMode {
+    /// `Disabled`.
+    pub const DISABLED: Self = Self(0);
+    /// `Auto_Select`.
+    pub const AUTO_SELECT: Self = Self(1);
+    /// `Channel_List`.
+    pub const CHANNEL_LIST: Self = Self(2);
+}
+
+impl Enumeration for ImpinjFixedFrequencyMode {
+    const BITS: u32 = 16;
+    const ENTRIES: &'static [(&'static str, u16)] =
+        &[("Disabled", 0), ("Auto_Select", 1), ("Channel_List", 2)];
+}
+
 enumeration!(ImpinjSearchMode, "ImpinjSearchMode");
 
 impl ImpinjSearchMode {

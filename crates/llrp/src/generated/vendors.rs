@@ -138,6 +138,142 @@ impl Layout for ImpinjInventorySearchMode {
     }
 }
 
+/// The `ImpinjFixedFrequencyList` parameter (vendor 25882, subtype 26).
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ImpinjFixedFrequencyList {
+    /// `FixedFrequencyMode`.
+    pub fixed_frequency_mode: ImpinjFixedFrequencyMode,
+    /// `ChannelList`.
+    pub channel_list: Vec<u16>,
+    /// Any number of `Custom`.
+    pub custom: Vec<Custom>,
+    /// Parameters that the layout has no place for.
+    pub extra: Extra,
+}
+
+impl ImpinjFixedFrequencyList {
+    /// With the required members, and no others.
+    pub fn new(fixed_frequency_mode: ImpinjFixedFrequencyMode, channel_list: Vec<u16>) -> Self {
+        Self { fixed_frequency_mode, channel_list, ..Self::default() }
+    }
+}
+
+impl Layout for ImpinjFixedFrequencyList {
+    const NAME: &'static str = "ImpinjFixedFrequencyList";
+    const WIRE: Wire = Wire::VendorParameter(25882, 26);
+
+    fn read<S: Source>(source: &mut S) -> Result<Self, S::Error> {
+        let fixed_frequency_mode =
+            source.field::<Named<ImpinjFixedFrequencyMode>>("FixedFrequencyMode")?;
+        source.reserved(16)?;
+        let channel_list = source.field::<List<u16>>("ChannelList")?;
+        let custom = source.any()?;
+        let extra = source.extra()?;
+        Ok(Self { fixed_frequency_mode, channel_list, custom, extra })
+    }
+
+    fn write<S: Sink>(&self, sink: &mut S) {
+        sink.field::<Named<ImpinjFixedFrequencyMode>>(
+            "FixedFrequencyMode",
+            &self.fixed_frequency_mode,
+        );
+        sink.reserved(16);
+        sink.field::<List<u16>>("ChannelList", &self.channel_list);
+        sink.any(&self.custom);
+        sink.extra(&self.extra);
+    }
+}
+
+/// The `ImpinjReducedPowerFrequencyList` parameter (vendor 25882, subtype 27).
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ImpinjReducedPowerFrequencyList {
+    /// `ReducedPowerMode`.
+    pub reduced_power_mode: ImpinjSwitch,
+    /// `ChannelList`.
+    pub channel_list: Vec<u16>,
+    /// Any number of `Custom`.
+    pub custom: Vec<Custom>,
+    /// Parameters that the layout has no place for.
+    pub extra: Extra,
+}
+
+impl ImpinjReducedPowerFrequencyList {
+    /// With the required members, and no others.
+    pub fn new(reduced_power_mode: ImpinjSwitch, channel_list: Vec<u16>) -> Self {
+        Self { reduced_power_mode, channel_list, ..Self::default() }
+    }
+}
+
+impl Layout for ImpinjReducedPowerFrequencyList {
+    const NAME: &'static str = "ImpinjReducedPowerFrequencyList";
+    const WIRE: Wire = Wire::VendorParameter(25882, 27);
+
+    fn read<S: Source>(source: &mut S) -> Result<Self, S::Error> {
+        let reduced_power_mode = source.field::<Named<ImpinjSwitch>>("ReducedPowerMode")?;
+        source.reserved(16)?;
+        let channel_list = source.field::<List<u16>>("ChannelList")?;
+        let custom = source.any()?;
+        let extra = source.extra()?;
+        Ok(Self { reduced_power_mode, channel_list, custom, extra })
+    }
+
+    fn write<S: Sink>(&self, sink: &mut S) {
+        sink.field::<Named<ImpinjSwitch>>("ReducedPowerMode", &self.reduced_power_mode);
+        sink.reserved(16);
+        sink.field::<List<u16>>("ChannelList", &self.channel_list);
+        sink.any(&self.custom);
+        sink.extra(&self.extra);
+    }
+}
+
+/// The `ImpinjLowDutyCycle` parameter (vendor 25882, subtype 28).
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ImpinjLowDutyCycle {
+    /// `LowDutyCycleMode`.
+    pub low_duty_cycle_mode: ImpinjSwitch,
+    /// `EmptyFieldTimeout`.
+    pub empty_field_timeout: u16,
+    /// `FieldPingInterval`.
+    pub field_ping_interval: u16,
+    /// Any number of `Custom`.
+    pub custom: Vec<Custom>,
+    /// Parameters that the layout has no place for.
+    pub extra: Extra,
+}
+
+impl ImpinjLowDutyCycle {
+    /// With the required members, and no others.
+    pub fn new(
+        low_duty_cycle_mode: ImpinjSwitch,
+        empty_field_timeout: u16,
+        field_ping_interval: u16,
+    ) -> Self {
+        Self { low_duty_cycle_mode, empty_field_timeout, field_ping_interval, ..Self::default() }
+    }
+}
+
+impl Layout for ImpinjLowDutyCycle {
+    const NAME: &'static str = "ImpinjLowDutyCycle";
+    const WIRE: Wire = Wire::VendorParameter(25882, 28);
+
+    fn read<S: Source>(source: &mut S) -> Result<Self, S::Error> {
+        let low_duty_cycle_mode = source.field::<Named<ImpinjSwitch>>("LowDutyCycleMode")?;
+        let empty_field_timeout = source.field::<u16>("EmptyFieldTimeout")?;
+        let field_ping_interval = source.field::<u16>("FieldPingInterval")?;
+        let custom = source.any()?;
+        let extra = source.extra()?;
+        Ok(Self { low_duty_cycle_mode, empty_field_timeout, field_ping_interval, custom, extra })
+    }
+
+    fn write<S: Sink>(&self, sink: &mut S) {
+        sink.field::<Named<ImpinjSwitch>>("LowDutyCycleMode", &self.low_duty_cycle_mode);
+        sink.field::<u16>("EmptyFieldTimeout", &self.empty_field_timeout);
+        sink.field::<u16>("FieldPingInterval", &self.field_ping_interval);
+        sink.any(&self.custom);
+        sink.extra(&self.extra);
+    }
+}
+
 /// The `ImpinjTagReportContentSelector` parameter (vendor 25882, subtype 50).
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ImpinjTagReportContentSelector {
@@ -770,6 +906,9 @@ impl Carrier for CustomMessage {
 
 extension!(ImpinjRequestedData, Custom);
 extension!(ImpinjInventorySearchMode, Custom);
+extension!(ImpinjFixedFrequencyList, Custom);
+extension!(ImpinjReducedPowerFrequencyList, Custom);
+extension!(ImpinjLowDutyCycle, Custom);
 extension!(ImpinjTagReportContentSelector, Custom);
 extension!(ImpinjEnableSerializedTid, Custom);
 extension!(ImpinjEnableRfPhaseAngle, Custom);
@@ -792,6 +931,15 @@ impl Carrier for Custom {
             return Some(found);
         }
         if let Some(found) = finder.try_as::<ImpinjInventorySearchMode>() {
+            return Some(found);
+        }
+        if let Some(found) = finder.try_as::<ImpinjFixedFrequencyList>() {
+            return Some(found);
+        }
+        if let Some(found) = finder.try_as::<ImpinjReducedPowerFrequencyList>() {
+            return Some(found);
+        }
+        if let Some(found) = finder.try_as::<ImpinjLowDutyCycle>() {
             return Some(found);
         }
         if let Some(found) = finder.try_as::<ImpinjTagReportContentSelector>() {

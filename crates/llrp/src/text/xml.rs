@@ -33,7 +33,10 @@ pub(super) fn parse(text: &str) -> Vec<Result<Message, Fault>> {
     };
     let tops = document.root_element().children().filter(roxmltree::Node::is_element);
     let messages = tops.flat_map(|top| match top.tag_name().name() {
-        "packetSequence" => top.children().filter(roxmltree::Node::is_element).collect(),
+        // Some tools log each message inside a `Message` that names its two ends.
+        "packetSequence" | "Message" => {
+            top.children().filter(roxmltree::Node::is_element).collect()
+        }
         _ => vec![top],
     });
     let read = |element| {

@@ -41,6 +41,7 @@ impl Fields for Csv {
             Some(Value::True) => true.to_string(),
             Some(Value::Measure(measure)) => measure.to_string(),
             Some(Value::Time(micros)) => time::format_micros(micros),
+            Some(Value::Nested(value)) => value.to_string(),
         };
         self.names.push_field(name.as_bytes());
         self.cells.push_field(text.as_bytes());
@@ -49,4 +50,6 @@ impl Fields for Csv {
     fn if_any(&mut self, name: &'static str, value: Option<Value<'_>>) {
         self.always(name, value);
     }
+
+    fn if_any_in_json(&mut self, _: &'static str, _: Option<Value<'_>>) {}
 }

@@ -35,8 +35,12 @@ pub(super) fn extend_last(name: &str, value: &serde_json::Value, out: &mut Vec<u
     out.push(b',');
     string(name, out);
     out.push(b':');
-    out.extend_from_slice(safe::json_for_terminal(&value.to_string()).as_bytes());
+    nested(value, out);
     out.extend_from_slice(b"}\n");
+}
+
+fn nested(value: &serde_json::Value, out: &mut Vec<u8>) {
+    out.extend_from_slice(safe::json_for_terminal(&value.to_string()).as_bytes());
 }
 
 impl Fields for Line<'_> {
@@ -54,6 +58,7 @@ impl Fields for Line<'_> {
             Some(Value::Count(count)) => integer(count, out),
             Some(Value::True) => out.extend_from_slice(b"true"),
             Some(Value::Measure(measure)) => float(measure, out),
+            Some(Value::Nested(value)) => nested(value, out),
             Some(Value::Time(micros)) => {
                 let text = self.clocks[self.times % 2].format(micros);
                 quoted(out, |out| out.extend_from_slice(text));

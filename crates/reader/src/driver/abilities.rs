@@ -35,6 +35,7 @@ pub(super) struct Abilities {
     pub(super) most: Demands,
     lasting: Demands,
     pub(super) filters: usize,
+    pub(super) fast_id: bool,
     /// The most that the reader has accepted.
     proven: Demands,
     carrier: Carrier,
@@ -70,6 +71,7 @@ impl Abilities {
             most,
             lasting: most,
             filters: 0,
+            fast_id: false,
             proven,
             carrier,
             faults: None,
@@ -92,6 +94,7 @@ impl Abilities {
             prefixes: self.filters,
             gaps: self.most.gaps,
             authenticate: self.most.authenticate,
+            fast_id: self.fast_id,
             mailbox: matches!(self.carrier, Carrier::Auto | Carrier::Mailbox),
             rereads,
         }

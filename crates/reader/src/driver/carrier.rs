@@ -39,7 +39,7 @@ impl Carrier {
         matches!(self, Self::Auto | Self::Authenticate)
     }
 
-    pub(super) fn form(
+    pub(crate) fn form(
         self,
         reader: &Capabilities,
         version: Version,

@@ -140,9 +140,15 @@ impl Driver {
         self.remind_of_key_pairs()
     }
 
+    /// Whether FastID would save air on the present link, where the reader has it.
+    pub fn wants_fast_id(&self) -> bool {
+        self.verifier.kinds().iter().any(|kind| kind.scheme == tagvouch_auth::TID)
+    }
+
     /// Says that the ROSpec with the ID [`RO_SPEC_ID`](crate::RO_SPEC_ID) is running with these
     /// settings, so that it may be replaced by ones with filters.
     pub fn handle_start(&mut self, radio: &Radio) {
+        self.specs.iter_mut().for_each(|specs| specs.abilities.fast_id = radio.fast_id);
         // A new ROSpec would miss the input's edge, leave out the tags that have been read in
         // another session, or hide its rounds in merged reports.
         let may_focus =
@@ -279,6 +285,10 @@ impl Driver {
     /// Those reads, since the last call.
     pub fn take_seen(&mut self) -> Vec<Seen> {
         self.verifier.take_seen()
+    }
+
+    pub(crate) fn passed(&self, since: Instant) -> impl Iterator<Item = (Epc, Instant)> {
+        self.verifier.passed(since)
     }
 
     pub(crate) fn backlog(&self) -> &[Verification] {

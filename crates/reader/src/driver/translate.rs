@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tagvouch_auth::mailbox::MARKER;
-use tagvouch_gen2::{Bank, Epc};
+use tagvouch_gen2::{Bank, Epc, Pc};
 use tagvouch_llrp::client::{self, Access, AuthenticateForm, EpcFilter, Target};
 use tagvouch_llrp::report::TagReport;
 use tagvouch_llrp::types::Bits;
@@ -11,7 +11,6 @@ use tagvouch_model::Sighting;
 use tagvouch_verify::{MOST_OPERATIONS, Operation, Order, OrderId, Pattern, Results, Tags};
 
 use super::abilities::Demands;
-use crate::reads::rssi_dbm;
 
 pub(super) fn access(order: Order, form: Option<AuthenticateForm>) -> Access {
     let target = match order.tags {
@@ -77,7 +76,15 @@ pub(super) fn filters(prefixes: &[Pattern], users: &[EpcFilter], most: usize) ->
 pub(super) fn sighting(epc: Epc, tag: &TagReport<'_>) -> Sighting {
     let micros = tag.last_seen_utc.or(tag.last_seen_uptime).or(tag.first_seen_utc);
     let reader_time = micros.map(Duration::from_micros);
-    Sighting { epc, antenna: tag.antenna, rssi_dbm: rssi_dbm(tag), reader_time }
+    let measured = tag.measurements();
+    Sighting {
+        epc,
+        afi: tag.pc.map(Pc).and_then(Pc::afi),
+        fast_id: measured.tid.and_then(|tid| tid.first_chunk().copied()),
+        antenna: tag.antenna,
+        rssi_dbm: measured.rssi_dbm.or(tag.rssi_dbm.map(f64::from)),
+        reader_time,
+    }
 }
 
 #[inline]

@@ -31,6 +31,8 @@ struct Field {
 pub struct Present {
     pub reader: String,
     pub epc: Box<[u8]>,
+    /// The application family of an ISO identifier.
+    pub afi: Option<u8>,
     /// The antenna that saw it last.
     pub antenna: Option<u16>,
     /// Its last signal strength.
@@ -72,7 +74,7 @@ impl Row for Change {
         let (event, tag) = self.parts();
         fields.always("time", Some(tag.last_seen.into()));
         fields.always("event", Some(Value::Text(event)));
-        fields.sighting(&tag.reader, tag.antenna, tag.rssi_dbm, &tag.epc);
+        fields.sighting(&tag.reader, tag.antenna, tag.rssi_dbm, &tag.epc, tag.afi);
         fields.always("count", Some(Value::Count(tag.reads)));
         fields.always("first_seen", Some(tag.first_seen.into()));
     }
@@ -92,7 +94,8 @@ impl Presence {
             self.readers.insert(read.reader.into(), Field::default());
         }
         let Some(Field { tags, rounds }) = self.readers.get_mut(read.reader) else { return };
-        let Measured { antenna, rssi_dbm, count, reader_time, reader_uptime, .. } = *read.measured;
+        let Measured { afi, antenna, rssi_dbm, count, reader_time, reader_uptime, .. } =
+            *read.measured;
         let reads = count.unwrap_or(1).into();
         rounds.handle_pause(read.time, reader_time.or(reader_uptime));
         let known = tags.get_mut(read.epc);
@@ -107,8 +110,16 @@ impl Presence {
             return;
         }
         let (reader, epc, time) = (read.reader.into(), read.epc.into(), read.time);
-        let tag =
-            Present { reader, epc, antenna, rssi_dbm, reads, first_seen: time, last_seen: time };
+        let tag = Present {
+            reader,
+            epc,
+            afi,
+            antenna,
+            rssi_dbm,
+            reads,
+            first_seen: time,
+            last_seen: time,
+        };
         let mut mark = Mark::default();
         rounds.handle_read(&mut mark, antenna);
         let earlier = tags.insert(tag.epc.clone(), (tag.clone(), mark));

@@ -45,12 +45,15 @@ impl Alarms {
     }
 
     pub(super) fn handle_verdicts(&mut self, batch: &[Verification]) {
-        for alarm in &self.alarms {
-            if batch.iter().any(|one| alarm.verdicts.contains(&one.verdict)) {
-                let owed = &mut self.outputs.entry(alarm.port).or_default().owed;
-                *owed = (*owed).max(Some(alarm.duration));
-            }
-        }
+        let is_due = |alarm: &&Alarm| batch.iter().any(|one| alarm.verdicts.contains(&one.verdict));
+        let due =
+            Vec::from_iter(self.alarms.iter().filter(is_due).map(|it| (it.port, it.duration)));
+        due.into_iter().for_each(|(port, duration)| self.pulse(port, duration));
+    }
+
+    pub(super) fn pulse(&mut self, port: u16, duration: Duration) {
+        let owed = &mut self.outputs.entry(port).or_default().owed;
+        *owed = (*owed).max(Some(duration));
     }
 
     /// The next output to change, and its level. One at a time, so that a port which the reader

@@ -14,7 +14,7 @@ use tokio::sync::mpsc::Permit;
 use tokio::sync::watch;
 
 use super::alarms::Alarms;
-use super::{Beside, Counters, Event, Notice, PortalWiring, Shared, Summary};
+use super::{Beside, Counters, Event, Notice, PlaceWiring, PortalWiring, Shared, Summary};
 use crate::{AirLoad, Connection, Driver, Error, Expected, Reads, Setup};
 
 /// With this much output waiting for the consumer, the link is left unread.
@@ -24,12 +24,15 @@ const BACKLOG_VERDICTS: usize = 4096;
 const BACKLOG_NOTICES: usize = 64;
 /// How often an operator is told that the air still cannot keep up.
 const OVERLOAD_REMINDER: Duration = Duration::from_secs(60);
+const WITNESS_PERIOD: Duration = Duration::from_millis(500);
 
 pub(super) struct Job {
     pub(super) driver: Option<Box<Driver>>,
     pub(super) summary: Summary,
     pub(super) alarms: Alarms,
     pub(super) portal: Option<PortalWiring>,
+    pub(super) place: Option<PlaceWiring>,
+    witness_told: Instant,
     /// How many of the verdicts that wait the portal has heard of.
     observed: usize,
     expected: Option<watch::Receiver<Arc<Expected>>>,
@@ -53,7 +56,7 @@ impl Job {
             shared.beside.portal.iter().for_each(|portal| driver.serve_portal(portal.gap));
             driver
         });
-        let Beside { mut expected, portal, .. } = shared.beside.clone();
+        let Beside { mut expected, portal, place, .. } = shared.beside.clone();
         expected.iter_mut().for_each(watch::Receiver::mark_changed);
         let lamps = portal.as_ref().map_or(&[][..], |portal| &portal.lamps);
         Self {
@@ -61,6 +64,8 @@ impl Job {
             summary: Summary { reader, ..Summary::default() },
             alarms: Alarms::new(&shared.options.alarms, lamps),
             portal,
+            place,
+            witness_told: Instant::now(),
             observed: 0,
             expected,
             counters: shared.counters.clone(),
@@ -100,6 +105,13 @@ impl Job {
             && expected.has_changed()
         {
             driver.expect(expected.clone());
+        }
+        if let Some(place) =
+            self.place.as_ref().filter(|_| now >= self.witness_told + WITNESS_PERIOD)
+        {
+            let (since, time) = (std::mem::replace(&mut self.witness_told, now), SystemTime::now());
+            let mut present = driver.passed(since).map(|(epc, seen)| (epc, time - seen.elapsed()));
+            place.witness.handle_present(&mut present);
         }
         let advanced = driver.advance(now, SystemTime::now(), client);
         let load = driver.load();

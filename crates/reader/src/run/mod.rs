@@ -2,6 +2,7 @@
 
 mod alarms;
 mod job;
+mod place;
 mod portal;
 mod pump;
 mod setup;
@@ -27,6 +28,7 @@ use tokio_util::sync::CancellationToken;
 use crate::foreign_specs::default_spec_folder;
 use crate::{AirLoad, Error, Proven, Reader, Reads, VerifyOptions};
 pub use alarms::Alarm;
+pub use place::{PlaceWiring, Witness};
 pub use portal::{Observer, PortalWiring};
 
 /// Batches, so a few are enough to keep producer and consumer both busy.
@@ -89,6 +91,7 @@ pub struct Beside {
     /// The tags to serve first.
     pub expected: Option<watch::Receiver<Arc<Expected>>>,
     pub portal: Option<PortalWiring>,
+    pub place: Option<PlaceWiring>,
 }
 
 #[derive(Debug)]

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use tagvouch_link::Link;
 use tagvouch_llrp::client;
 use tagvouch_llrp::types::GetReport;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{broadcast, mpsc, watch};
 
 use super::job::Job;
 use super::supervisor::Supervisor;
@@ -35,6 +35,7 @@ impl Supervisor {
         self.job.alarms.handle_link();
         self.job.count_dropped(connection);
         let mut lit = self.job.portal.as_ref().map(|portal| portal.lit.clone());
+        let mut pulses = self.job.place.as_ref().map(|place| place.pulses.subscribe());
         let mut was_deaf = true;
         loop {
             if self.job.summary.busy >= slice_end {
@@ -74,6 +75,7 @@ impl Supervisor {
                     return Err(Error::Superseded);
                 }
                 Some(()) = lamp_change(&mut lit) => {}
+                Some((port, duration)) = next_pulse(&mut pulses) => self.job.alarms.pulse(port, duration),
                 event = connection.next_event(), if !deaf => {
                     handle_burst(&mut self.job, event?, connection, &mut awaited)?;
                 }
@@ -85,6 +87,17 @@ impl Supervisor {
 
 async fn next_call(calls: &mut Option<mpsc::Receiver<Link>>) -> Option<Link> {
     calls.as_mut()?.recv().await
+}
+
+async fn next_pulse(
+    pulses: &mut Option<broadcast::Receiver<(u16, Duration)>>,
+) -> Option<(u16, Duration)> {
+    let pulses = pulses.as_mut()?;
+    // Those that were missed in a burst were for the same outputs.
+    match pulses.recv().await {
+        Ok(pulse) => Some(pulse),
+        Err(_) => pulses.try_recv().ok(),
+    }
 }
 
 async fn lamp_change(lit: &mut Option<watch::Receiver<Option<u16>>>) -> Option<()> {

@@ -8,7 +8,7 @@ use tagvouch_llrp::types::*;
 use super::job::Job;
 use super::{Notice, PortalWiring, RunOptions};
 use crate::control::output_levels;
-use crate::{Connection, Error, RO_SPEC_ID};
+use crate::{Connection, Driver, Error, RO_SPEC_ID};
 
 /// How often to ask for reports that a reader would otherwise sit on. It is well within the
 /// lifetime of a challenge.
@@ -55,12 +55,23 @@ pub(super) async fn begin(
         job.warn("only Impinj and Zebra readers give phase and the like".to_owned());
     }
     let mut radio = options.radio.clone();
+    radio.fast_id = reader.maker.is_impinj()
+        && options.script.is_empty()
+        && job.driver.as_deref().is_some_and(Driver::wants_fast_id)
+        && connection.attempt(ImpinjEnableExtensions::default().to_custom()).await?;
+    if radio.fast_id {
+        specs = ro_specs(options, &radio, &reader)?;
+    }
     match start_all(connection, &specs).await {
-        Err(refusal @ Error::Refused { request: "ADD_ROSPEC", .. }) if measured => {
+        Err(refusal @ Error::Refused { request: "ADD_ROSPEC", .. })
+            if measured || radio.fast_id =>
+        {
+            let what = if measured { "measurements" } else { "FastID" };
             radio.measurements = false;
+            radio.fast_id = false;
             specs = ro_specs(options, &radio, &reader)?;
             start_all(connection, &specs).await?;
-            job.warn(format!("going on without measurements, since {refusal}"));
+            job.warn(format!("going on without {what}, since {refusal}"));
         }
         started => started?,
     }

@@ -3,8 +3,7 @@
 use tagvouch_gen2::Epc;
 use tagvouch_llrp::client::Capabilities;
 
-use super::access::Chip;
-use super::{Selection, Tag, Timing};
+use super::{Found, Selection, Tag};
 use crate::Connection;
 
 /// What a [`Tag`] knows, without its hold on the connection.
@@ -12,7 +11,8 @@ use crate::Connection;
 pub struct Detached {
     reader: Capabilities,
     selection: Selection,
-    chip: Chip,
+    chip: Found,
+    is_epc_changing: bool,
 }
 
 impl Tag<'_> {
@@ -22,6 +22,7 @@ impl Tag<'_> {
             reader: self.reader.clone(),
             selection: self.selection.clone(),
             chip: self.chip.clone(),
+            is_epc_changing: self.is_epc_changing,
         }
     }
 }
@@ -29,9 +30,8 @@ impl Tag<'_> {
 impl Detached {
     /// Takes the tag up again, on the connection that found it, without another search.
     pub fn attach(self, connection: &mut Connection) -> Tag<'_> {
-        let Self { reader, selection, chip } = self;
-        let last_spec_id = super::first_spec_id();
-        Tag { connection, reader, selection, chip, last_spec_id, timing: Timing::default() }
+        let Self { reader, selection, chip, is_epc_changing } = self;
+        Tag { is_epc_changing, ..Tag::new(connection, reader, selection, chip) }
     }
 
     pub fn epc(&self) -> Epc {

@@ -18,6 +18,11 @@ pub enum TagError {
     /// A change was sent, but its effect could not be confirmed.
     #[error("{0}")]
     Unconfirmed(String),
+    /// A line cannot tell which blank is meant.
+    #[error("several blanks stay in the field together, so none was touched: {}", .0.join(", "))]
+    SeveralBlanks(Vec<String>),
+    #[error("no blank has come for {0:?}")]
+    NoBlank(std::time::Duration),
     /// The request makes no sense for this tag. Nothing was changed.
     #[error(transparent)]
     Refused(#[from] Refusal),
@@ -42,7 +47,7 @@ pub enum Refusal {
     EpcTooLong(usize),
     #[error("the tag lacks the {0} bits of user memory that this needs")]
     TooLittleMemory(usize),
-    #[error("the tag gave no TID with a serial number, so no MAC can be bound to it")]
+    #[error("the tag gave no TID with a serial number, so nothing can be bound to its chip")]
     NoSerial,
     #[error("the tag has an access password that is neither the given one nor the site's")]
     OtherPassword,
@@ -52,6 +57,37 @@ pub enum Refusal {
     Enrolled(Epc),
     #[error("{0}")]
     Unenrollable(String),
+    #[error("tags can be made for aes-tam1, tid-mac and tid, but not for {0}")]
+    Scheme(&'static str),
+    #[error("the key would cross the network in the clear; use llrps://")]
+    PlainLink,
+    #[error(
+        "a key is proven with Gen2v2's Authenticate, which this reader does not offer over LLRP {0}; \
+         use one that does, such as a Zebra FX"
+    )]
+    NoAuthenticate(tagvouch_llrp::Version),
+    #[error("its chip, {0}, has no AES; it can use the scheme tid")]
+    NoCipher(&'static str),
+    #[error("it is not known where {0} takes its key, and a guess could spoil it for good")]
+    NoKeyAddress(&'static str),
+    #[error(
+        "the chip has an active key that is not the site's for this EPC, and cannot take another"
+    )]
+    OtherKey,
+    #[error("it is no blank: it has a password or an active key")]
+    NotBlank,
+    #[error("it was begun as {}, so only the scheme {} and the GTIN {} can finish it", .0.epc, .0.scheme, .0.gtin)]
+    BegunOtherwise(Box<tagvouch_registry::Reservation>),
+    #[error("the enrolled tags of this GTIN have a company prefix of {0} digits")]
+    OtherPrefixLength(u8),
+    #[error("the reader has no output {0}")]
+    NoOutput(u16),
+}
+
+impl From<tagvouch_registry::Error> for TagError {
+    fn from(error: tagvouch_registry::Error) -> Self {
+        Self::Reader(error.into())
+    }
 }
 
 fn likely_cause(failure: Failure) -> &'static str {

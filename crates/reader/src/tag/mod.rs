@@ -1,15 +1,23 @@
-//! One tag's memory: reading, writing, locking, killing and provisioning.
+//! One tag's memory: reading, writing, locking, killing and provisioning. A [`Scan`] finds the chips
+//! in a field, and a [`Line`] provisions blanks as they arrive.
 //!
 //! Every operation names the tag by its whole EPC, length included, and every write is read back.
 
 mod access;
 mod detached;
 mod error;
+mod found;
+mod intake;
+mod inventory;
+mod line;
+mod personalise;
 mod provision;
+mod scan;
 mod timing;
 
 use std::time::Duration;
 
+use tagvouch_gen2::chips::PasswordLayout;
 use tagvouch_gen2::{Bank, Epc, LockField, LockState, Pc};
 use tagvouch_llrp::client::{Capabilities, Operation, Radio, Target};
 use tagvouch_llrp::report::Failure;
@@ -18,12 +26,14 @@ use tagvouch_text::hex;
 
 pub use detached::Detached;
 pub use error::{Refusal, TagError};
+pub use found::Found;
+pub use intake::Intake;
+pub use line::{Encoded, Encoding, Line, LineNews};
 pub use provision::{Provisioned, Provisioning};
+pub use scan::{Identified, Scan};
 pub use timing::Timing;
 
 use crate::Connection;
-use crate::own_specs::ACCESS_SPEC_IDS;
-use access::Chip;
 
 /// Readers limit the length of one read or write, and none is known to allow less than this.
 const WORDS_PER_OPERATION: usize = 16;
@@ -52,14 +62,10 @@ pub struct Tag<'a> {
     connection: &'a mut Connection,
     reader: Capabilities,
     selection: Selection,
-    chip: Chip,
-    last_spec_id: u32,
+    chip: Found,
+    /// While its EPC is being written, only the TID names it.
+    is_epc_changing: bool,
     timing: Timing,
-}
-
-/// Random, so that a late report of an earlier job does not pass for the answer to a new spec.
-fn first_spec_id() -> u32 {
-    rand::random_range(ACCESS_SPEC_IDS.start..ACCESS_SPEC_IDS.start.midpoint(ACCESS_SPEC_IDS.end))
 }
 
 impl Selection {
@@ -69,6 +75,10 @@ impl Selection {
             bytes if (1..=64).contains(&bytes.len()) => Ok(bytes.into()),
             _ => Err(Refusal::TidLength),
         }
+    }
+
+    fn of(chip: &Found, radio: &Radio, timeout: Duration) -> Self {
+        Self { tid: Some(chip.tid.clone()), radio: radio.clone(), timeout, ..Self::new(chip.epc) }
     }
 
     /// The tag with this EPC, without a password, on any antenna.
@@ -90,10 +100,8 @@ impl<'a> Tag<'a> {
         selection: Selection,
     ) -> Result<Self, TagError> {
         let reader = connection.set_specs_aside().await?;
-        let chip = Chip { epc: selection.epc, tid: Vec::new(), tid_is_whole: false };
-        let last_spec_id = first_spec_id();
-        let timing = Timing::default();
-        let mut tag = Self { connection, reader, selection, chip, last_spec_id, timing };
+        let sought = Found { epc: selection.epc, tid: Vec::new(), tid_is_whole: false };
+        let mut tag = Self::new(connection, reader, selection, sought);
         let mut chips = tag.survey(tag.target()).await?;
         if chips.len() > 1 {
             return Err(TagError::Ambiguous(
@@ -101,7 +109,21 @@ impl<'a> Tag<'a> {
             ));
         }
         tag.chip = chips.pop().ok_or(TagError::NotFound(tag.selection.epc))?;
+        // A chip ignores a reader that gives it a password which it cannot hold.
+        if !PasswordLayout::of(&tag.chip.tid).has_access() {
+            tag.selection.password = 0;
+        }
         Ok(tag)
+    }
+
+    fn new(
+        connection: &'a mut Connection,
+        reader: Capabilities,
+        selection: Selection,
+        chip: Found,
+    ) -> Self {
+        let timing = Timing::default();
+        Self { connection, reader, selection, chip, is_epc_changing: false, timing }
     }
 
     pub fn epc(&self) -> Epc {
@@ -119,6 +141,7 @@ impl<'a> Tag<'a> {
 
     fn target(&self) -> Target {
         match &self.selection.tid {
+            Some(tid) if self.is_epc_changing => Target::Tid(tid.clone()),
             Some(tid) => Target::EpcAnd(self.chip.epc, Bank::Tid, tid.clone()),
             None => Target::Epc(self.chip.epc),
         }
@@ -195,29 +218,23 @@ impl<'a> Tag<'a> {
         };
         self.read(Bank::Epc, PC_WORD + words.len() as u16, 1).await.map_err(too_long)?;
         let pc = Pc(words_of(&self.read(Bank::Epc, PC_WORD, 1).await?)?[0]);
-        let mut writes = vec![Operation::Write { bank: Bank::Epc, start: EPC_WORD, data: words }];
-        if pc.with_length_of(&new) != pc {
-            writes.push(Operation::Write {
-                bank: Bank::Epc,
-                start: PC_WORD,
-                data: vec![pc.with_length_of(&new).0],
-            });
-        }
+        let writes = epc_writes(pc, new)?;
         // A write that breaks off leaves an EPC that is neither, and perhaps a neighbour's. Only
         // the TID still names this chip then.
-        if self.chip.has_serial() {
+        if self.chip.may_have_serial() {
             self.selection.tid = Some(self.chip.tid.clone());
         }
         let mut failure = Failure::NoReply;
         for _ in 0..access::ATTEMPTS {
-            failure = self.attempt(writes.clone()).await?.and_then(Result::err).unwrap_or(failure);
+            let outcomes = self.attempt(&writes).await?.into_iter().flatten();
+            failure = outcomes.filter_map(Result::err).next().unwrap_or(failure);
             self.chip.epc = self.relocate(new).await?.ok_or_else(|| {
                 TagError::Unconfirmed(format!("the tag was lost while its EPC was changing from {old} to {new}; take inventory to see which it has"))
             })?;
             if self.chip.epc == new {
                 return Ok(());
             }
-            if !access::may_pass(failure) {
+            if !found::may_pass(failure) {
                 break;
             }
         }
@@ -229,7 +246,7 @@ impl<'a> Tag<'a> {
 
     /// The tag's EPC after a write that may or may not have made it `hoped`.
     async fn relocate(&mut self, hoped: Epc) -> Result<Option<Epc>, TagError> {
-        let places = if self.chip.has_serial() {
+        let places = if self.chip.may_have_serial() {
             vec![Target::Tid(self.chip.tid.clone())]
         } else {
             vec![Target::Epc(self.chip.epc), Target::Epc(hoped)]
@@ -274,6 +291,18 @@ impl<'a> Tag<'a> {
             outcome => outcome.map(drop),
         }
     }
+}
+
+/// Writes `epc` to a tag with this PC word. The header goes last, so that a write which breaks off
+/// does not leave the start of a product's EPC before an old serial, which may be another item's.
+fn epc_writes(pc: Pc, epc: Epc) -> Result<Vec<Operation>, TagError> {
+    let write = |start, data| Operation::Write { bank: Bank::Epc, start, data };
+    let length = Some(pc.with_length_of(&epc)).filter(|new| *new != pc);
+    let mut header = words_of(epc.as_bytes())?;
+    let rest = header.split_off(1);
+    let rest = (!rest.is_empty()).then(|| write(EPC_WORD + 1, rest));
+    let length = length.map(|pc| write(PC_WORD, vec![pc.0]));
+    Ok([rest, Some(write(EPC_WORD, header)), length].into_iter().flatten().collect())
 }
 
 fn words_of(bytes: &[u8]) -> Result<Vec<u16>, TagError> {

@@ -1,7 +1,8 @@
 //! The rules that one tag must keep.
 
-use tagvouch_auth::{Scheme, cards};
+use tagvouch_auth::{Scheme, TID, cards};
 use tagvouch_crypto::Key;
+use tagvouch_gen2::chips;
 use tagvouch_text::padding;
 
 use super::{Column, Flaw};
@@ -63,6 +64,19 @@ pub(super) fn check_suits_scheme(tag: &Listed, key: &Key) -> Result<(), Flaw> {
     }
     if tag.tid.is_some() && tag.scheme.about().hides_identity {
         let rule = format!("a {name} tag hides its TID; leave this empty");
+        return Err(Flaw::Invalid(Column::Tid, rule));
+    }
+    if tag.scheme == TID && !tag.tid.as_deref().is_some_and(chips::has_serial) {
+        let rule = match tag.tid.as_deref().map(|tid| (tid.len(), chips::serial_place(tid))) {
+            None => "the scheme tid needs the tag's TID".into(),
+            Some((len, Some(place))) if len < place.end => {
+                format!(
+                    "the serial in this chip's TID ends only after {} hex digits",
+                    2 * place.end
+                )
+            }
+            Some(_) => "this TID has no serial, so other chips have it too".into(),
+        };
         return Err(Flaw::Invalid(Column::Tid, rule));
     }
     if let Some(len) = tag.scheme.epc_len().filter(|&len| len != tag.epc.as_bytes().len()) {

@@ -29,9 +29,9 @@ pub enum Flaw {
     Unreadable(Option<Column>, Arc<dyn std::error::Error + Send + Sync>),
     #[error("{1}")]
     Invalid(Column, String),
-    /// An earlier row, in this unit and with this number, has the same EPC.
-    #[error("the same EPC as {0} {1}")]
-    Duplicate(&'static str, u64),
+    /// An earlier row, in this unit and with this number, has the same EPC and another value.
+    #[error("the same EPC as {} {}, with another {}", .0, .1, .2.name())]
+    Duplicate(&'static str, u64, Column),
     /// The tag is enrolled with another value, which only [`Replace`](crate::Existing) changes.
     #[error("enrolled already with another {}", .0.name())]
     Conflict(Column),

@@ -6,6 +6,7 @@
 mod bad_rows;
 mod checks;
 mod flaw;
+mod repeats;
 mod staging;
 
 use tagvouch_auth::Carriers;
@@ -16,6 +17,7 @@ use crate::store::Stored;
 use crate::tag_writer::TagWriter;
 use crate::{Action, Error, KeyOrigin, Listed, NewTag, Registry};
 use checks::{check_holds_derived_key, check_is_portable, check_suits_scheme, checked};
+use repeats::Repeats;
 use staging::{StagedRow, Staging};
 
 pub use bad_rows::{BadRow, BadRows, Source};
@@ -114,36 +116,14 @@ impl<'a> Batch<'a> {
         let (enrolled, unwritten, revoked) = Default::default();
         let mut merge =
             Merge { registry, options, writer, writes, unwritten, enrolled, revoked, last: None };
-        let (mut first_of_epc, mut done) = (None, 0);
+        let (mut repeats, mut done) = (Repeats::default(), 0);
         staging.in_epc_order(|page| {
-            let current = merge.writer.get_all(page.iter().map(|new| &new.stored.tag.epc))?;
-            for (new, current) in page.into_iter().zip(current) {
-                let StagedRow { number: row, stored, key_origin } = new;
-                let outcome = match first_of_epc {
-                    Some((epc, first)) if epc == stored.tag.epc => {
-                        Err(Flaw::Duplicate(bad_rows.unit(), first))
-                    }
-                    _ => {
-                        first_of_epc = Some((stored.tag.epc, row));
-                        let own_key = stored.sealed_key.as_ref().map(|_| registry.key_of(&stored));
-                        merge.one(stored.tag, own_key.transpose()?, key_origin, current)
-                    }
-                };
-                if let Err(flaw) = outcome {
-                    bad_rows.push(row, flaw);
-                    merge.writes = false;
-                }
-                done += 1;
-                progress(done);
-            }
-            merge.writer.audit(
-                Action::Revoke,
-                merge.revoked.iter().map(Some),
-                bad_rows.source(),
-            )?;
-            merge.revoked.clear();
-            merge.writer.put_all(std::mem::take(&mut merge.unwritten))
+            (done + 1..).take(page.len()).for_each(&mut *progress);
+            done += page.len() as u64;
+            let distinct = repeats.fold(page, registry, &mut bad_rows)?;
+            merge.page(distinct, &mut bad_rows)
         })?;
+        merge.page(Vec::from_iter(repeats.held), &mut bad_rows)?;
         if bad_rows.total() > 0 {
             return Err(Error::BadRows(bad_rows));
         }
@@ -173,6 +153,20 @@ struct Current {
 }
 
 impl Merge<'_> {
+    fn page(&mut self, page: Vec<StagedRow>, bad_rows: &mut BadRows) -> Result<(), Error> {
+        let current = self.writer.get_all(page.iter().map(|new| &new.stored.tag.epc))?;
+        for (StagedRow { number, stored, key_origin }, current) in page.into_iter().zip(current) {
+            self.writes &= bad_rows.total() == 0;
+            let own_key = stored.sealed_key.as_ref().map(|_| self.registry.key_of(&stored));
+            if let Err(flaw) = self.one(stored.tag, own_key.transpose()?, key_origin, current) {
+                bad_rows.push(number, flaw);
+            }
+        }
+        let revoked = std::mem::take(&mut self.revoked);
+        self.writer.audit(Action::Revoke, revoked.iter().map(Some), bad_rows.source())?;
+        self.writer.put_all(std::mem::take(&mut self.unwritten))
+    }
+
     fn one(
         &mut self,
         mut tag: Listed,

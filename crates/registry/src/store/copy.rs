@@ -23,13 +23,19 @@ impl Transaction<'_> {
         self.copy(source, "audit", "time, id", [INT, BYTES, TEXT, TEXT, TEXT, BYTES, TEXT, TEXT])
     }
 
-    /// Replaces the tokens, the acknowledgements and the shipments with the other's.
+    /// Adds the serials that the other has given out, so that neither's are given out again.
+    pub(crate) fn merge_serials(&self, source: &Transaction) -> Result<(), Error> {
+        self.copy(source, "serials", "gtin, serial", [TEXT, INT, BYTES, BYTES, TEXT])
+    }
+
+    /// Replaces the tokens, the acknowledgements, the shipments and the sightings with the other's.
     pub(crate) fn copy_records(&self, source: &Transaction) -> Result<(), Error> {
-        for table in ["tokens", "acknowledgements", "shipments", "items", "findings"] {
+        for table in ["tokens", "acknowledgements", "shipments", "items", "findings", "sightings"] {
             self.execute(&format!("DELETE FROM {table}"), &[])?;
         }
         self.copy(source, "tokens", "name, added", [TEXT, INT, TEXT, BYTES])?;
         self.copy(source, "acknowledgements", "epc, time", [BYTES, INT])?;
+        self.copy(source, "sightings", "epc, place", [BYTES, TEXT, INT, TEXT])?;
         self.copy(source, "shipments", "id, name", [INT, TEXT, INT, INT, INT])?;
         self.copy(source, "items", "shipment, line", [INT, INT, BYTES, TEXT, TEXT])?;
         let columns = [INT, BYTES, TEXT, INT, TEXT, TEXT, TEXT, TEXT];

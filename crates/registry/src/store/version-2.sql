@@ -19,3 +19,11 @@ CREATE TABLE findings (
     shipment INTEGER, epc BLOB, verdict TEXT NOT NULL, time INTEGER NOT NULL, reader TEXT NOT NULL,
     reason TEXT NOT NULL, label TEXT, beside TEXT, PRIMARY KEY (shipment, epc)
 ) STRICT;
+CREATE TABLE serials (
+    gtin TEXT, serial INTEGER, tid BLOB NOT NULL, epc BLOB NOT NULL, scheme TEXT NOT NULL,
+    PRIMARY KEY (gtin, serial)
+) STRICT;
+CREATE INDEX serials_by_chip ON serials (tid);
+CREATE TABLE sightings (
+    epc BLOB, place TEXT, time INTEGER NOT NULL, reader TEXT NOT NULL, PRIMARY KEY (epc, place)
+) STRICT;

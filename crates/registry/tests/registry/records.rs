@@ -2,8 +2,9 @@
 
 use std::time::SystemTime;
 
+use tagvouch_gen2::gs1::Product;
 use tagvouch_model::{Finding, Item, Period, Verdict};
-use tagvouch_registry::{AuditEntry, Author, Progress, RestoreOptions, Role, Token};
+use tagvouch_registry::{AuditEntry, Author, LastSeen, Progress, RestoreOptions, Role, Token};
 
 use super::*;
 
@@ -123,4 +124,74 @@ fn findings_merge_and_a_green_pass_clears_its_extras_but_no_alarm() {
         record(&[listed(2, Verdict::Genuine)]),
         "2 of 3 items passed; 1 counterfeit, 1 missing"
     );
+}
+
+#[test]
+fn no_serial_is_given_twice_even_at_once_or_after_a_restore() {
+    let (site, product) = (Site::new(), Product::new("80614141123458", 7, 1).unwrap());
+    let reserve = |registry: &Registry, chip: u8| {
+        Product::serial_of(&registry.reserve(&[chip; 12], &product, scheme("tid"), 1).unwrap().epc)
+    };
+    // The same product under another filter value has the same serials.
+    site.import(format!("epc\n{A}\n")).unwrap();
+    site.registry.backup(&site.path("backup")).unwrap();
+    let mut serials = std::thread::scope(|scope| {
+        let station = |first: u8| {
+            let registry = site.reopen().unwrap();
+            scope.spawn(move || Vec::from_iter((first..first + 5).map(|it| reserve(&registry, it))))
+        };
+        [0, 5, 10, 15].map(station).map(|station| station.join().unwrap()).concat()
+    });
+    assert_eq!(reserve(&site.registry, 0), serials[0]);
+    serials.sort_unstable();
+    assert_eq!(serials, Vec::from_iter(6790..6810));
+
+    let mut options = RestoreOptions::default();
+    options.overwrite = true;
+    options.exact = true;
+    Registry::restore(&site.path("backup"), &site.location, &site.key, &options).unwrap();
+    assert_eq!(reserve(&site.reopen().unwrap(), 99), 6810);
+}
+
+#[test]
+fn a_backup_of_format_1_restores_and_is_not_changed() {
+    let (site, mut options) = (Site::new(), RestoreOptions::default());
+    let (sample, backup) = (format_1().join("registry.db"), site.path("backup"));
+    std::fs::copy(&sample, &backup).unwrap();
+    let key = SiteKey::load(&format_1().join("throw-away.key")).unwrap();
+    options.overwrite = true;
+    Registry::restore(&backup, &site.location, &key, &options).unwrap();
+    assert!(std::fs::read(backup).unwrap() == std::fs::read(sample).unwrap());
+    assert_format_1(site.location, site.folder);
+}
+
+#[test]
+fn the_sample_of_format_2_still_opens() {
+    const SECRET: &str = "tagvouch_0E5E66326DDC017409973689C443FABB0284F8FCBA175998";
+    let (mut site, sample) = (Site::new(), format_1().join("../format-2"));
+    if site.database.is_some() {
+        let dump = std::fs::read_to_string(sample.join("registry.sql")).unwrap();
+        site.sql(&format!("DROP SCHEMA tagvouch_registry CASCADE; {dump}"));
+    } else {
+        std::fs::copy(sample.join("registry.db"), site.path("sample.db")).unwrap();
+        site.location = Location::File(site.path("sample.db"));
+    }
+    site.key = SiteKey::load(&format_1().join("throw-away.key")).unwrap();
+    site.registry = site.reopen().unwrap();
+    site.assert_sample();
+
+    let registry = &site.registry;
+    assert_eq!(actions(registry), "token-add shipment-add");
+    assert!(Token::find(&registry.tokens().unwrap(), SECRET).is_some());
+    let report = registry.shipment_report("ASN-1").unwrap();
+    assert_eq!(report.summary(), "1 of 2 items passed; 1 missing");
+    assert_eq!(registry.acknowledged(&[epc(A), epc(C)]).unwrap().len(), 1);
+    let begun = registry.unfinished(&hex::decode("E28011912000000000000001").unwrap());
+    assert_eq!(begun.unwrap().unwrap().epc, epc("3034257BF7194E4000002328"));
+    let elsewhere = Site::new();
+    registry.migrate(&elsewhere.location, true).unwrap();
+    let registry = Registry::open(&elsewhere.location, &site.key).unwrap();
+    let seen = LastSeen { place: "rome".into(), reader: "gate".into(), time: SystemTime::now() };
+    let stored = registry.exchange_sightings(&[(epc(A), seen)]).unwrap();
+    assert!(stored.iter().any(|(_, seen)| *seen.place == *"oslo" && *seen.reader == *"dock"));
 }

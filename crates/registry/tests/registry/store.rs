@@ -78,6 +78,7 @@ fn enrol_checks_what_it_is_given() {
     let mut tags = [1, 2, 3, 1].map(numbered);
     tags[1].key = Some(key("0102"));
     tags[2].tid = Some(vec![1, 2]);
+    tags[3].label = Some("unlike the first".into());
     let Err(Error::BadRows(bad)) = site.registry.enrol(tags, Existing::Replace) else { panic!() };
     let places: Vec<_> =
         bad.rows().iter().map(|row| (row.row, row.flaw.column().unwrap().name())).collect();

@@ -3,6 +3,7 @@
 mod fault;
 mod portal;
 mod reader;
+mod travel;
 mod values;
 
 use std::collections::HashSet;
@@ -15,6 +16,7 @@ use serde::Deserialize;
 use tagvouch_auth::Verdict;
 use tagvouch_delivery::{HistoryConfig, OutboxConfig, SinkConfig};
 use tagvouch_gateway::dock::PortalConfig;
+use tagvouch_gateway::places::Travel;
 use tagvouch_gateway::{Alarm, ReaderOptions, ReaderSpec, Simulator, virtual_scenario};
 use tagvouch_text::safe::for_terminal;
 use tagvouch_text::secret;
@@ -25,6 +27,7 @@ use fault::Fault;
 use portal::PortalTable;
 use reader::Table;
 pub(crate) use reader::{Direction, ReaderConfig};
+use travel::TravelTable;
 use values::{Parsed, Period};
 
 const VERSION: u32 = 1;
@@ -35,6 +38,7 @@ const READER_LIMIT: usize = 4096;
 pub struct Config {
     pub(crate) readers: Vec<ReaderConfig>,
     pub(crate) portals: Vec<PortalConfig>,
+    pub(crate) travels: Vec<Travel>,
     pub(crate) sinks: Vec<SinkConfig>,
     pub(crate) outbox: OutboxConfig,
     pub(crate) history: HistoryConfig,
@@ -90,6 +94,8 @@ struct File {
     #[serde(default)]
     portal: Vec<Spanned<PortalTable>>,
     #[serde(default)]
+    travel: Vec<Spanned<TravelTable>>,
+    #[serde(default)]
     sink: Vec<Spanned<SinkConfig>>,
     #[serde(default)]
     rule: Vec<Spanned<Rule>>,
@@ -117,6 +123,8 @@ struct Monitoring {
 #[serde(deny_unknown_fields)]
 struct Rule {
     verdicts: Option<Vec<Parsed<Verdict>>>,
+    #[serde(default)]
+    two_places: bool,
     readers: Option<Vec<String>>,
     gpo: NonZeroU16,
     duration: Option<Period>,
@@ -167,6 +175,7 @@ impl Config {
         Self {
             readers: Vec::new(),
             portals: Vec::new(),
+            travels: Vec::new(),
             sinks: Vec::new(),
             outbox: file.outbox.clone(),
             history: file.history.clone(),
@@ -198,6 +207,10 @@ impl Config {
             console.resolve(folder);
             check_secret_file(table, "token_file", &console.token_file)?;
             check_secret_file(table, "key", &console.key)?;
+        }
+        for table in &file.travel {
+            let travel = table.get_ref().read(&config.travels);
+            config.travels.push(travel.map_err(|problem| Fault::at(table, problem))?);
         }
         config.add_readers(file.defaults, &file.reader, folder, simulator)?;
         file.rule.iter().try_for_each(|rule| config.add_rule(rule))?;
@@ -231,21 +244,30 @@ impl Config {
             if let Some(clash) = self.readers.iter().find_map(|other| reader.clash_with(other)) {
                 return Err(Fault::at(table, clash));
             }
+            let is_reached = |place: &_| self.travels.iter().any(|it| it.between.contains(place));
+            if let Some(place) = reader.place.as_ref().filter(|place| !is_reached(place)) {
+                let problem =
+                    format!("no [[travel]] names the place {place:?}, so nothing would be checked");
+                return Err(Fault::at(table, problem));
+            }
             self.readers.push(reader);
         }
         Ok(())
     }
 
     fn add_rule(&mut self, table: &Spanned<Rule>) -> Result<(), Fault> {
-        let Rule { verdicts, readers, gpo, duration } = table.get_ref();
+        let Rule { verdicts, two_places, readers, gpo, duration } = table.get_ref();
         let is_listed = |name: &&String| self.readers.iter().any(|one| *one.name == ***name);
         if let Some(name) = readers.iter().flatten().find(|name| !is_listed(name)) {
             return Err(Fault::at(table, format!("there is no reader called {name:?}")));
         }
         let verdicts = verdicts.as_ref().map(|list| list.iter().map(|one| one.0).collect());
-        let verdicts: Vec<Verdict> = verdicts.unwrap_or(vec![Verdict::Counterfeit]);
+        let verdicts: Vec<Verdict> =
+            verdicts.unwrap_or(if *two_places { Vec::new() } else { vec![Verdict::Counterfeit] });
         let duration = duration.map_or(Duration::from_secs(3), |duration| duration.0);
-        if verdicts.is_empty() || duration.is_zero() || readers.as_ref().is_some_and(Vec::is_empty)
+        if verdicts.is_empty() && !two_places
+            || duration.is_zero()
+            || readers.as_ref().is_some_and(Vec::is_empty)
         {
             let problem = "this rule would never raise its output: it has an empty list or no time";
             return Err(Fault::at(table, problem));
@@ -254,6 +276,9 @@ impl Config {
             if readers.as_ref().is_none_or(|names| names.iter().any(|name| **name == *reader.name))
             {
                 reader.alarms.push(Alarm { verdicts: verdicts.clone(), port: gpo.get(), duration });
+                if *two_places || verdicts.contains(&Verdict::Inconclusive) {
+                    reader.two_places_pulses.push((gpo.get(), duration));
+                }
             }
         }
         Ok(())

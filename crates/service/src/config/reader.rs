@@ -6,6 +6,7 @@ use std::net::IpAddr;
 use std::num::NonZeroU32;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use tagvouch_gateway::{
@@ -22,6 +23,7 @@ const DEFAULT_MAX_RATE: NonZeroU32 = NonZeroU32::new(10_000).unwrap();
 const NAME_LIMIT: usize = 255;
 const IDENTITY_KEYS: [&str; 4] = ["name", "address", "listen", "peer"];
 const MAX_RATE: &str = "max_rate";
+const PLACE: &str = "place";
 
 /// A table's keys, each with its place in the file.
 pub(super) type Table = Spanned<BTreeMap<String, Spanned<Value>>>;
@@ -33,6 +35,9 @@ pub(crate) struct ReaderConfig {
     pub(crate) direction: Direction,
     pub(crate) options: ReaderOptions,
     pub(crate) alarms: Vec<Alarm>,
+    pub(crate) place: Option<Arc<str>>,
+    /// The outputs to raise, and for how long, when it sees a tag that is elsewhere too.
+    pub(crate) two_places_pulses: Vec<(u16, Duration)>,
     /// Verdicts a second.
     pub(crate) max_rate: NonZeroU32,
 }
@@ -59,7 +64,15 @@ impl Direction {
 
 impl ReaderConfig {
     pub(super) fn new(name: Arc<str>, direction: Direction, options: ReaderOptions) -> Self {
-        Self { name, direction, options, alarms: Vec::new(), max_rate: DEFAULT_MAX_RATE }
+        Self {
+            name,
+            direction,
+            options,
+            alarms: Vec::new(),
+            place: None,
+            two_places_pulses: Vec::new(),
+            max_rate: DEFAULT_MAX_RATE,
+        }
     }
 
     /// Reads a table, fills its gaps from `defaults`, and checks the whole.
@@ -87,7 +100,8 @@ impl ReaderConfig {
         options.check().map_err(|error| Fault::at(table, error))?;
         let max_rate = get(table, MAX_RATE)?.or(get(defaults, MAX_RATE)?);
         let max_rate = max_rate.unwrap_or(DEFAULT_MAX_RATE);
-        Ok(Self { max_rate, ..Self::new(name, direction, options) })
+        let place = get(table, PLACE)?.or(get(defaults, PLACE)?);
+        Ok(Self { max_rate, place, ..Self::new(name, direction, options) })
     }
 
     /// Checks all of `[defaults]`, even what no reader inherits.
@@ -175,7 +189,7 @@ fn set_options(
     folder: &Path,
     is_wanted: impl Fn(&ReaderOption) -> bool,
 ) -> Result<(), Fault> {
-    let own_keys = IDENTITY_KEYS.iter().chain([&MAX_RATE]).copied();
+    let own_keys = IDENTITY_KEYS.iter().chain([&MAX_RATE, &PLACE]).copied();
     for (key, value) in table.get_ref() {
         match OPTIONS.iter().find(|option| option.name == key) {
             Some(option) if is_wanted(option) => {

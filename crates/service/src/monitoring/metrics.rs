@@ -66,6 +66,11 @@ impl Collector for Scrape {
             (vec![("portal", portal.as_str()), ("result", *result)], *count as f64)
         });
         out.family(Counter, "passes", "Passes through a portal.", passes)?;
+        let two_places = shared.tallies.two_places.lock().clone();
+        let two_places = two_places.iter().map(|([place, other], count)| {
+            (vec![("place", place.as_str()), ("other_place", other.as_str())], *count as f64)
+        });
+        out.family(Counter, "two_places_alarms", "Tags seen in two places at once.", two_places)?;
         out.each(OF_READERS, &readers, |reader| ("reader", &reader.name))?;
         out.each(OF_SINKS, &delivery.sinks, |sink| ("sink", &sink.name))?;
         let whole = of_the_whole(shared, &delivery);

@@ -1,6 +1,7 @@
 use std::ops::Range;
 
 use tagvouch_gen2::air::{Bits, TagError, crc16};
+use tagvouch_gen2::chips::PasswordLayout;
 use tagvouch_gen2::{Bank, Epc, LockField, LockPayload, LockState, Locks, Pc};
 
 use crate::TagPlan;
@@ -14,6 +15,7 @@ pub(super) struct Memory {
     bytes: Box<[u8]>,
     bounds: [u16; 5],
     locks: Locks,
+    passwords: PasswordLayout,
 }
 
 /// The two passwords, by their place in the reserved bank.
@@ -27,14 +29,18 @@ impl Memory {
     /// The memory of `plan`, with `stored` at the start of the user bank.
     pub(super) fn new(plan: &TagPlan, stored: &[u8]) -> Self {
         let chip = &plan.chip;
-        let pc =
-            Pc(if chip.user_words > 0 { Pc::USER_MEMORY } else { 0 }).with_length_of(&plan.epc);
+        let user_memory = if chip.user_words > 0 { Pc::USER_MEMORY } else { 0 };
+        let family = chip.afi.map_or(0, |afi| Pc::ISO | u16::from(afi));
+        let pc = Pc(user_memory | family).with_length_of(&plan.epc);
+        let passwords = chip.model.map(|model| model.passwords).unwrap_or_default();
+        let is_shared = passwords == PasswordLayout::Shared;
+        let kill_password = if is_shared { &chip.access_password } else { &chip.kill_password };
         let tid = 8 + EPC_START + 2 * chip.epc_words;
         let user = tid + plan.tid.len();
         let end = user + stored.len().max(2 * chip.user_words);
         let mut bytes = vec![0; end].into_boxed_slice();
         let contents: [(usize, &[u8]); 7] = [
-            (Password::Kill as usize, &chip.kill_password),
+            (Password::Kill as usize, kill_password),
             (Password::Access as usize, &chip.access_password),
             (8 + 2, &pc.0.to_be_bytes()),
             (8 + EPC_START, plan.epc.as_bytes()),
@@ -46,7 +52,7 @@ impl Memory {
             bytes[start..start + part.len()].copy_from_slice(part);
         }
         let bounds = [0, 8, tid, user, end].map(|bound| bound as u16);
-        let mut memory = Self { bytes, bounds, locks: chip.locks };
+        let mut memory = Self { bytes, bounds, locks: chip.locks, passwords };
         memory.update_crc();
         memory
     }
@@ -143,14 +149,38 @@ impl Memory {
             return Err(TagError::MEMORY_OVERRUN);
         }
         self.check_locks(bank, start..end, secured)?;
+        let writable_passwords = match self.passwords {
+            PasswordLayout::Separate | PasswordLayout::Shared => span.len(),
+            PasswordLayout::KillOnly => Password::Access as usize,
+            PasswordLayout::None => 0,
+        };
+        if bank == Bank::Reserved && end > writable_passwords {
+            return Err(TagError::MEMORY_LOCKED);
+        }
         self.bytes[span][start..end].copy_from_slice(&to_bytes(data));
+        if bank == Bank::Reserved && self.passwords == PasswordLayout::Shared {
+            (start..end).for_each(|at| self.bytes[at ^ Password::Access as usize] = self.bytes[at]);
+        }
         self.update_crc();
         Ok(())
     }
 
     pub(super) fn lock(&mut self, payload: LockPayload) -> Result<(), TagError> {
-        self.locks = self.locks.after(payload).ok_or(TagError::MEMORY_LOCKED)?;
+        let locks = self.locks.after(payload).ok_or(TagError::MEMORY_LOCKED)?;
+        let is_possible = match self.passwords {
+            PasswordLayout::Separate => true,
+            PasswordLayout::Shared => {
+                locks.state(LockField::KillPassword) == locks.state(LockField::AccessPassword)
+            }
+            PasswordLayout::KillOnly | PasswordLayout::None => payload == LockPayload::EVERYTHING,
+        };
+        self.locks = is_possible.then_some(locks).ok_or(TagError::UNSUPPORTED)?;
         Ok(())
+    }
+
+    /// Whether the locks let user memory be written.
+    pub(super) fn check_user_lock(&self, secured: bool) -> Result<(), TagError> {
+        self.check_locks(Bank::User, 0..0, secured)
     }
 
     fn check_locks(&self, bank: Bank, bytes: Range<usize>, secured: bool) -> Result<(), TagError> {

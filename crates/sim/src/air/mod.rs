@@ -2,6 +2,7 @@
 
 mod access;
 mod field;
+mod key_memory;
 mod mailbox;
 mod memory;
 mod personalise;

@@ -3,6 +3,7 @@ use std::time::Duration;
 use tagvouch_gen2::air::{
     Bits, Command, DivideRatio, Flag, LinkTiming, Query, Reply, Sel, Select, Session, Step, crc16,
 };
+use tagvouch_gen2::chips::ChipModel;
 use tagvouch_gen2::{Epc, Pc};
 
 use super::field::{Field, Heard};
@@ -146,7 +147,11 @@ impl Radio {
     }
 
     /// The first 96 bits of the TID of the tag just read, as Impinj's FastID appends them to the EPC.
+    /// Other makers' chips send nothing.
     pub(crate) fn fast_id(&mut self) -> Vec<u16> {
+        if !ChipModel::of(self.field.speaker_tid()).is_some_and(|model| model.fast_id) {
+            return Vec::new();
+        }
         let mut words = to_words(self.field.speaker_tid());
         words.truncate(6);
         if let Some(link) = self.link() {

@@ -7,8 +7,10 @@ use tagvouch_auth::{Via, mailbox};
 use tagvouch_gen2::air::{
     Command, Flag, FlagChange, Query, Reply, Sel, Select, SelectTarget, Session, TagError,
 };
+use tagvouch_gen2::chips::ChipModel;
 use tagvouch_gen2::{Bank, Epc};
 
+use super::key_memory::KeyMemory;
 use super::mailbox::Mailbox;
 use super::memory::{Memory, Password};
 use super::processor::{Processor, Program};
@@ -39,6 +41,8 @@ pub(super) struct Tag {
     upper_half: Option<(Password, u16)>,
     pub(super) processor: Option<Box<Processor>>,
     mailbox: Option<Box<Mailbox>>,
+    model: Option<&'static ChipModel>,
+    key_memory: Option<Box<KeyMemory>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -76,6 +80,8 @@ impl Tag {
             upper_half: None,
             processor: processor.filter(|_| plan.computes()).map(Box::new),
             mailbox: has_mailbox.then(Box::default),
+            model: plan.chip.model,
+            key_memory: KeyMemory::of(plan),
         }
     }
 
@@ -177,7 +183,10 @@ impl Tag {
                 Some(Reply::Epc(self.memory.pc(), self.memory.epc()))
             }
             (State::Open | State::Secured, _) if command.handle().is_some() => {
-                (command.handle() == Some(self.handle)).then(|| self.access(command, moment))?
+                let now = moment.now;
+                let reply = (command.handle() == Some(self.handle))
+                    .then(|| self.access(command, moment))?;
+                reply.filter(|it| matches!(it, Reply::Number(_)) || !self.placement.is_cut(now))
             }
             _ => {
                 self.state = State::Arbitrate;
@@ -192,20 +201,25 @@ impl Tag {
         }
         let (handle, rn, secured) = (self.handle, self.rn, self.state == State::Secured);
         let power = if moment.can_write { Ok(()) } else { Err(TagError::LOW_POWER) };
+        let block_words = self.model.and_then(|model| model.block_write_words);
         let mut write = |bank, word, data: &[u16]| {
-            power.and_then(|()| self.memory.write(bank, word, data, secured))?;
-            if bank == Bank::User {
-                self.notice_write(word as usize..word as usize + data.len(), &mut moment);
-            }
-            Ok(Vec::new())
+            power.and_then(|()| self.write(bank, word, data, &mut moment)).map(|()| Vec::new())
         };
         let result = match *command {
             Command::ReqRn { .. } => {
                 self.rn = moment.random.random();
                 return Some(Reply::Number(self.rn));
             }
-            Command::Read { bank, word, count, .. } => self.memory.read(bank, word, count, secured),
+            Command::Read { bank, word, count, .. } => match &mut self.key_memory {
+                Some(key) if bank == Bank::User && key.holds(word) => key.read(word, count),
+                _ => self.memory.read(bank, word, count, secured),
+            },
             Command::Write { bank, word, covered, .. } => write(bank, word, &[covered ^ rn]),
+            Command::BlockWrite { word, ref data, .. }
+                if block_words.is_some_and(|most| data.len() > most - word as usize % most) =>
+            {
+                Err(TagError::UNSUPPORTED)
+            }
             Command::BlockWrite { bank, word, ref data, .. } => write(bank, word, data),
             Command::BlockErase { bank, word, count, .. } => {
                 write(bank, word, &vec![0; count.into()])
@@ -248,6 +262,31 @@ impl Tag {
             Ok(words) => Reply::Done { words, handle },
             Err(error) => Reply::Failed { error, handle },
         })
+    }
+
+    fn write(
+        &mut self,
+        bank: Bank,
+        word: u32,
+        data: &[u16],
+        moment: &mut Moment<'_>,
+    ) -> Result<(), TagError> {
+        let secured = self.state == State::Secured;
+        if let Some(key) =
+            self.key_memory.as_mut().filter(|it| bank == Bank::User && it.holds(word))
+        {
+            self.memory.check_user_lock(secured)?;
+            if let Some(processor) = key.write(word, data, self.memory.epc())? {
+                self.processor = Some(processor.into());
+                self.key_memory = None;
+            }
+            return Ok(());
+        }
+        self.memory.write(bank, word, data, secured)?;
+        if bank == Bank::User {
+            self.notice_write(word as usize..word as usize + data.len(), moment);
+        }
+        Ok(())
     }
 
     fn notice_write(&mut self, words: Range<usize>, moment: &mut Moment<'_>) {

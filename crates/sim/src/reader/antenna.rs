@@ -7,7 +7,8 @@ use tagvouch_gen2::air::{
 use tagvouch_llrp::types::{
     AntennaConfiguration, C1G2Filter, C1G2InventoryCommand, C1G2RfControl, C1G2SingulationControl,
     C1G2TagInventoryStateAwareI, C1G2TagInventoryStateAwareS, C1G2TruncateAction,
-    ImpinjInventorySearchMode, ImpinjSearchMode, RfReceiver, RfTransmitter,
+    ImpinjFixedFrequencyList, ImpinjInventorySearchMode, ImpinjLowDutyCycle,
+    ImpinjReducedPowerFrequencyList, ImpinjSearchMode, RfReceiver, RfTransmitter,
 };
 
 use super::capabilities::{
@@ -128,6 +129,15 @@ impl Settings {
     fn alternates(&self, dialect: Dialect) -> Result<bool, Refusal> {
         let mut alternates = !dialect.model.has(Quirk::TargetAOnly);
         for custom in &self.command.custom {
+            // These save power or choose channels. They are accepted, and not simulated.
+            if dialect.extension(custom, ImpinjLowDutyCycle::from_custom)?.is_some()
+                || dialect.extension(custom, ImpinjFixedFrequencyList::from_custom)?.is_some()
+                || dialect
+                    .extension(custom, ImpinjReducedPowerFrequencyList::from_custom)?
+                    .is_some()
+            {
+                continue;
+            }
             let given = dialect.only(custom, ImpinjInventorySearchMode::from_custom)?;
             let mode = given.inventory_search_mode;
             require(mode.0 <= 3, (CUSTOM, 2), "the search mode must be 0 to 3")?;

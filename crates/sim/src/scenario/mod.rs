@@ -19,11 +19,12 @@ pub use tag::{Enrolment, TagPlan};
 /// Antenna ports, and also inputs and outputs, of every personality.
 pub(crate) const PORTS: u16 = 4;
 
-const BUILTIN: [(&str, &str); 8] = [
+const BUILTIN: [(&str, &str); 9] = [
     ("demo", include_str!("../../../../scenarios/demo.toml")),
     ("costs", include_str!("../../../../scenarios/costs.toml")),
     ("conveyor", include_str!("../../../../scenarios/conveyor.toml")),
     ("dock", include_str!("../../../../scenarios/dock.toml")),
+    ("line", include_str!("../../../../scenarios/line.toml")),
     ("faults", include_str!("../../../../scenarios/faults.toml")),
     ("schemes", include_str!("../../../../scenarios/schemes.toml")),
     ("engines", include_str!("../../../../scenarios/engines.toml")),

@@ -1,6 +1,7 @@
 //! The keys of a `[[tag]]` entry that say what computes, and how it is reached.
 
-use tagvouch_auth::{Carriers, Evidence, Scheme, Via, mailbox};
+use tagvouch_auth::{AES_TAM1, Carriers, Evidence, Scheme, Via, mailbox};
+use tagvouch_gen2::chips::Cipher;
 
 use super::table::{Problem, Table};
 use super::{Behaviour, Chip};
@@ -36,6 +37,14 @@ pub(super) fn read(
         Some((scheme, _)) if chip.carriers(scheme).has(Via::Mailbox) => mailbox::WORDS,
         _ => 0,
     };
+    if let Some((model, scheme)) = chip.model.zip(scheme) {
+        let suite =
+            model.cipher.filter(|it| *it == Cipher::Aes128).and(AES_TAM1.evidence().suite());
+        let has_cipher = scheme.evidence().suite().is_none_or(|needed| Some(needed) == suite);
+        if !has_cipher || chip.user_words < needed || chip.carriers(scheme).has(Via::Mailbox) {
+            return Err(table.problem("chip", format!("cannot run {}", scheme.name())));
+        }
+    }
     if let Some(scheme) = scheme.filter(|_| chip.user_words < needed) {
         let what = if needed == mailbox::WORDS { "a mailbox" } else { scheme.name() };
         return Err(table.problem("user_words", format!("must be at least {needed} for {what}")));

@@ -5,12 +5,15 @@ use foldhash::HashSet;
 use smart_default::SmartDefault;
 use tagvouch_auth::{Carriers, Scheme, Verdict};
 use tagvouch_crypto::Key;
+use tagvouch_gen2::chips::ChipModel;
 use tagvouch_gen2::{Epc, LockField, LockPayload, LockState, Locks};
 
 use crate::EngineKind;
 
 /// SGTIN-96 with filter 1, company prefix 0614141 (GS1's for examples), item 812345 and serial 0.
 const FILLER: u128 = 0x3034_257B_F719_4E40_0000_0000;
+
+const CUT_TIME: Duration = Duration::from_millis(500);
 
 /// One tag of a scenario. Its `Debug` leaves out the passwords.
 #[derive(Clone, derive_more::Debug)]
@@ -54,6 +57,10 @@ pub enum Enrolment {
 /// What the tags of one entry hold besides their identities.
 #[derive(SmartDefault)]
 pub(crate) struct Chip {
+    /// `None` for a tag that has all of Gen2, and no maker's quirks.
+    pub(crate) model: Option<&'static ChipModel>,
+    /// The application family, if the EPC is an ISO identifier.
+    pub(crate) afi: Option<u8>,
     #[default(Behaviour::Honest)]
     pub(crate) behaviour: Behaviour,
     /// `None` for the scheme's usual ones.
@@ -100,6 +107,8 @@ pub(crate) struct Placement {
     pub(crate) repeat: Option<Duration>,
     pub(crate) lost_replies: f64,
     pub(crate) lost_answers: f64,
+    /// How many more commands on its memory or its cipher the tag hears before it is pulled away.
+    pub(crate) cut_after: Option<u32>,
 }
 
 fn factory_locks() -> Locks {
@@ -118,6 +127,17 @@ impl Chip {
 }
 
 impl Placement {
+    /// Counts a command. If that is the one to cut, the tag is away for a moment, and unheard.
+    pub(crate) fn is_cut(self: &mut Arc<Self>, now: Duration) -> bool {
+        let Some(left) = self.cut_after else { return false };
+        let placement = Arc::make_mut(self);
+        placement.cut_after = left.checked_sub(1).filter(|&left| left > 0);
+        if placement.cut_after.is_none() {
+            placement.arrive = now + CUT_TIME;
+        }
+        placement.cut_after.is_none()
+    }
+
     pub(crate) fn is_present(&self, now: Duration) -> bool {
         let Some(since) = now.checked_sub(self.arrive) else { return false };
         match (self.stay, self.repeat) {
@@ -170,8 +190,8 @@ impl TagPlan {
 
     /// The TID of the `copy`th tag with this EPC: a chip model, an XTID header and a serial number.
     pub(super) fn default_tid(&self, copy: u64) -> Vec<u8> {
-        let model =
-            if self.computes() { [0xE2, 0xC0, 0x68, 0x92] } else { [0xE2, 0x80, 0x11, 0x05] };
+        let usual = if self.computes() { 0xE2C0_6892 } else { 0xE280_1105 };
+        let model = self.chip.model.map_or(usual, |model| model.tids[0]).to_be_bytes();
         let serial = self.fingerprint().wrapping_add(copy.wrapping_mul(0x9E37_79B9_7F4B));
         // A serial number would give a private tag away.
         let serial = if self.is_private() { 0 } else { serial };

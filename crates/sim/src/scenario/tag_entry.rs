@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tagvouch_auth::Scheme;
 use tagvouch_crypto::Key;
+use tagvouch_gen2::chips::{ChipModel, PasswordLayout};
 use tagvouch_gen2::{Epc, LockField, LockPayload, LockState, Locks};
 use tagvouch_text::hex;
 
@@ -12,6 +13,8 @@ use super::{Behaviour, Chip, Enrolment, PORTS, Placement, Scenario, TagPlan, pro
 
 pub(super) const KEYS: &[&str] = &[
     "epc",
+    "chip",
+    "afi",
     "count",
     "label",
     "scheme",
@@ -40,6 +43,7 @@ pub(super) const KEYS: &[&str] = &[
     "stagger",
     "lost_replies",
     "lost_answers",
+    "cut_after",
 ];
 const LOCK_KEYS: &[&str] = &["kill_password", "access_password", "epc", "tid", "user"];
 
@@ -149,8 +153,10 @@ fn increment(number: &mut [u8]) -> Option<()> {
 }
 
 fn first_tag(table: &Table<'_>) -> Result<TagPlan, Problem> {
-    let epc = table.parsed("epc", str::parse)?.ok_or_else(|| table.missing("epc"))?;
-    let mut chip = chip(table, &epc)?;
+    let model = table.parsed("chip", model)?;
+    let epc = table.parsed("epc", str::parse)?.or(model.map(factory_epc));
+    let epc = epc.ok_or_else(|| table.missing("epc"))?;
+    let mut chip = chip(table, &epc, model)?;
     let needs_scheme = !chip.is_honest() || table.text("key")?.is_some();
     let scheme =
         table.parsed("scheme", scheme)?.or(needs_scheme.then(tagvouch_auth::default_scheme));
@@ -174,6 +180,19 @@ fn first_tag(table: &Table<'_>) -> Result<TagPlan, Problem> {
     Ok(tag)
 }
 
+fn model(name: &str) -> Result<&'static ChipModel, String> {
+    ChipModel::named(name).ok_or_else(|| {
+        let names = Vec::from_iter(ChipModel::all().iter().map(|model| model.name.as_str()));
+        format!("{name:?} is not a chip; the chips are {}", names.join(", "))
+    })
+}
+
+/// As on many blanks, it starts like the TID.
+fn factory_epc(model: &ChipModel) -> Epc {
+    let bytes = [&model.tids[0].to_be_bytes()[..], &1_u64.to_be_bytes()].concat();
+    Epc::new(&bytes).expect("six whole words")
+}
+
 fn scheme(name: &str) -> Result<&'static dyn Scheme, String> {
     match tagvouch_auth::scheme(name) {
         None => Err(format!("{name:?} is not a scheme; {}", tagvouch_auth::scheme_hint(name))),
@@ -193,7 +212,7 @@ fn words(table: &Table<'_>, key: &str, limit: usize) -> Result<Vec<u8>, Problem>
     Ok(bytes)
 }
 
-fn chip(table: &Table<'_>, epc: &Epc) -> Result<Chip, Problem> {
+fn chip(table: &Table<'_>, epc: &Epc, model: Option<&'static ChipModel>) -> Result<Chip, Problem> {
     let default = Chip::default();
     let behaviours = [
         ("honest", Behaviour::Honest),
@@ -201,17 +220,39 @@ fn chip(table: &Table<'_>, epc: &Epc) -> Result<Chip, Problem> {
         ("replay", Behaviour::Replay),
         ("tamper", Behaviour::Tamper),
     ];
-    let size = |key, contents: &[u8], limit: usize, usual: usize| {
+    let size = |key, contents: &[u8], limit: usize, usual: usize, bits: Option<usize>| {
         let needed = contents.len() / 2;
-        Ok(table.whole(key, needed..=limit)?.unwrap_or(usual.max(needed)))
+        match bits.map(|bits| bits / 16) {
+            None => Ok(table.whole(key, needed..=limit)?.unwrap_or(usual.max(needed))),
+            Some(words) if needed <= words => Ok(table.whole(key, words..=words)?.unwrap_or(words)),
+            Some(words) => Err(table.problem("chip", format!("has only {words} for `{key}`"))),
+        }
     };
+    let (epc_bits, user_bits) = model.map(|model| (model.epc_bits, model.user_bits)).unzip();
+    let lacked: &[&str] = match model.map(|model| model.passwords).unwrap_or_default() {
+        PasswordLayout::Separate => &[],
+        PasswordLayout::Shared => &["kill_password"],
+        PasswordLayout::KillOnly => &["access_password"],
+        PasswordLayout::None => &["kill_password", "access_password"],
+    };
+    if let Some(key) = lacked.iter().find(|key| matches!(table.text(key), Ok(Some(_)))) {
+        return Err(table.problem(key, "has no place of its own on this chip"));
+    }
     let password =
         |key| Ok(table.secret(key, 4)?.and_then(|bytes| bytes.try_into().ok()).unwrap_or_default());
     let user = words(table, "user", MAX_USER_WORDS)?;
     Ok(Chip {
         behaviour: table.choice("behaviour", &behaviours)?.unwrap_or(default.behaviour),
-        epc_words: size("epc_words", epc.as_bytes(), Epc::MAX_LEN / 2, default.epc_words)?,
-        user_words: size("user_words", &user, MAX_USER_WORDS, default.user_words)?,
+        epc_words: size(
+            "epc_words",
+            epc.as_bytes(),
+            Epc::MAX_LEN / 2,
+            default.epc_words,
+            epc_bits,
+        )?,
+        user_words: size("user_words", &user, MAX_USER_WORDS, default.user_words, user_bits)?,
+        model,
+        afi: table.whole("afi", 0..=u8::MAX)?,
         user,
         kill_password: password("kill_password")?,
         access_password: password("access_password")?,
@@ -259,5 +300,6 @@ fn placement(table: &Table<'_>) -> Result<Placement, Problem> {
         repeat,
         lost_replies: table.number("lost_replies", 0.0..=1.0)?.unwrap_or(0.0),
         lost_answers: table.number("lost_answers", 0.0..=1.0)?.unwrap_or(0.0),
+        cut_after: table.whole("cut_after", 1..=u32::MAX)?,
     })
 }

@@ -172,7 +172,7 @@ fn the_content_selector_adds_only_what_it_names() {
 
 #[test]
 fn makers_report_their_own_measurements() {
-    let field = "[[tag]]\nepc = 'AAAA'\ntid = 'E2001234'\nrssi_dbm = -51.25\nspeed_mps = 1";
+    let field = "[[tag]]\nepc = 'AAAA'\ntid = 'E2801105'\nrssi_dbm = -51.25\nspeed_mps = 1";
     let on = ImpinjSwitch::ENABLED;
     let impinj = ImpinjTagReportContentSelector {
         impinj_enable_serialized_tid: Some(ImpinjEnableSerializedTid::new(on)),
@@ -186,7 +186,7 @@ fn makers_report_their_own_measurements() {
     rig.run(ro_spec(|spec| report(spec).custom.push(impinj.to_custom())));
     let tag = tags(&rig.wait(100)).remove(0);
     assert_eq!(tag.access_spec_id, Some(AccessSpecId::new(0)));
-    assert_eq!(extensions(&tag)[0], ImpinjSerializedTid::new(vec![0xE200, 0x1234]).to_custom());
+    assert_eq!(extensions(&tag)[0], ImpinjSerializedTid::new(vec![0xE280, 0x1105]).to_custom());
     assert_eq!(extensions(&tag)[1].parameter_subtype, 56);
     assert_eq!(extensions(&tag)[2], ImpinjPeakRssi::new(-5125).to_custom());
     // 1 m/s at 902.75 MHz shifts the reply by 6.02 Hz.

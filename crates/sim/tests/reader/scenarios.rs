@@ -13,7 +13,8 @@ use crate::rig::*;
 fn built_in_scenarios_have_tags_to_read() {
     for name in Scenario::builtin_names() {
         let scenario = Scenario::builtin(&name.to_uppercase()).unwrap();
-        assert!(scenario.tags().all(|tag| tag.expect.is_some() && tag.epc.as_bytes()[0] == 0x30));
+        assert!(scenario.tags().all(|tag| tag.expect.is_some()));
+        assert!(name == "line" || scenario.tags().all(|tag| tag.epc.as_bytes()[0] == 0x30));
         let mut rig = Rig::of(&scenario);
         rig.tell(AddRoSpec::new(ro_spec(|_| ())));
         rig.tell(EnableRoSpec::new(1));

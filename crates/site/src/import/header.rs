@@ -131,13 +131,13 @@ pub(super) fn names_epc(text: &str) -> bool {
 }
 
 /// Letter case and punctuation do not matter, nor does a "(hex)" after the name.
-fn column_named(text: &str) -> Option<Column> {
+pub(super) fn column_named(text: &str) -> Option<Column> {
     let name = squeezed(text);
     let name = name.strip_suffix("hex").unwrap_or(&name);
     Column::iter().find(|column| squeezed(column.name()) == name)
 }
 
-fn squeezed(text: &str) -> String {
+pub(super) fn squeezed(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 

@@ -65,16 +65,22 @@ impl ShippingList {
         let mut list = if start.starts_with(ZIP_MAGIC) {
             let mut file = Cursor::new(bytes);
             let mut workbook = Workbook::open(&mut file, bytes.len() as u64).map_err(&refused)?;
-            let (sheet, notes) = workbook.choose(options.sheet.as_deref()).map_err(&refused)?;
+            let (sheet, notes) = workbook.choose(options).map_err(&refused)?;
             let name = format!("sheet {} of {}", workbook.shown_name(sheet), path.display());
             let mut rows = workbook.rows(sheet).map_err(&refused)?;
-            let list = Self::of_table(&mut rows, Source::Sheet(name), path, shipment)?;
+            let list = Self::of_table(&mut rows, Source::Sheet(name), path, shipment, options)?;
             Self { notes: [notes, list.notes].concat(), ..list }
         } else if encoding::decode(start).trim_start().starts_with(['{', '<']) {
             epcis::read(registry, path, bytes)?
         } else {
             let rows = TextRows::new(start, &bytes[start.len()..], None, options);
-            Self::of_table(&mut rows.map_err(&refused)?, options.text_source(path), path, shipment)?
+            Self::of_table(
+                &mut rows.map_err(&refused)?,
+                options.text_source(path),
+                path,
+                shipment,
+                options,
+            )?
         };
         if list.items.is_empty() {
             return Err(refused(FileError::BadNotice("it lists no item".into())));
@@ -93,9 +99,11 @@ impl ShippingList {
         source: Source,
         path: &Path,
         shipment: Option<&str>,
+        options: &ImportOptions,
     ) -> Result<Self, ImportError> {
         let (refused, unit) = (refused(path), source.unit());
-        let mut table = Table::new(rows, &source, Header::read_notice).map_err(&refused)?;
+        let mut table =
+            Table::new(rows, &source, options, Header::read_notice).map_err(&refused)?;
         let (mut row, mut lines) = (Row::default(), Vec::<Line>::new());
         let mut bad_rows = BadRows::new(source, "listed");
         while table.next(&mut row).map_err(&refused)? {

@@ -6,6 +6,7 @@
 mod epcis;
 mod error;
 mod header;
+mod headings;
 mod list;
 mod misplaced;
 mod row;
@@ -20,6 +21,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::Path;
 
+use tagvouch_auth::Scheme;
 use tagvouch_registry::{Batch, Enrolled, Existing, MergeOptions, Registry, Source};
 use tagvouch_text::encoding::Encoding;
 use tagvouch_text::safe;
@@ -32,6 +34,7 @@ use text::TextRows;
 use xlsx::{Seekable, Workbook};
 
 pub use error::{FileError, ImportError, RowError};
+pub use headings::{BadHeading, Heading};
 pub use list::{MAX_LIST_BYTES, ShippingList};
 
 /// The most tags in one file.
@@ -57,6 +60,10 @@ pub struct ImportOptions {
     pub sheet: Option<String>,
     /// The encoding of a text file that has no byte-order mark.
     pub encoding: Encoding,
+    /// The columns that the file heads in its own words.
+    pub headings: Vec<Heading>,
+    /// The scheme of rows that name none, in place of `aes-tam1` or the enrolled one.
+    pub scheme: Option<&'static dyn Scheme>,
     /// Check and count, but change nothing.
     pub dry_run: bool,
     /// Number a text file's rows as a spreadsheet shows them, and not by their lines.
@@ -164,7 +171,9 @@ impl<'a> Import<'a> {
                 file.seek(after_start).map_err(&unreadable)?;
                 let mut rows =
                     TextRows::new(&start, &mut file, None, self.options).map_err(&refused)?;
-                Table::of_tags(&mut rows, &source).and_then(Table::skip_all).map_err(&refused)?;
+                Table::of_tags(&mut rows, &source, self.options)
+                    .and_then(Table::skip_all)
+                    .map_err(&refused)?;
             }
             file.seek(after_start).map_err(&unreadable)?;
         }
@@ -197,7 +206,7 @@ impl<'a> Import<'a> {
     fn workbook(&mut self, file: &mut dyn Seekable, size: u64) -> Result<Staged<'a>, ImportError> {
         let refused = refused(self.path);
         let mut workbook = Workbook::open(file, size).map_err(&refused)?;
-        let (sheet, notes) = workbook.choose(self.options.sheet.as_deref()).map_err(&refused)?;
+        let (sheet, notes) = workbook.choose(self.options).map_err(&refused)?;
         let name = format!("sheet {} of {}", workbook.shown_name(sheet), self.path.display());
         self.rows(&mut workbook.rows(sheet).map_err(refused)?, Source::Sheet(name), notes)
     }
@@ -210,7 +219,7 @@ impl<'a> Import<'a> {
     ) -> Result<Staged<'a>, ImportError> {
         let refused = refused(self.path);
         self.report(0, 0);
-        let mut table = Table::of_tags(reader, &source).map_err(&refused)?;
+        let mut table = Table::of_tags(reader, &source, self.options).map_err(&refused)?;
         let mut batch = Batch::new(self.registry, source)?;
         let site_name = key_origin::site_name(self.registry);
         let (mut row, mut rows) = (Row::default(), 0);

@@ -6,14 +6,16 @@ use strum::IntoEnumIterator;
 use tagvouch_registry::{Column, Flaw, KeyOrigin, NewTag, Source};
 
 use super::header::{Header, names_epc};
+use super::headings::{Heading, translate};
 use super::row::{Row, Rows, column_letters};
-use super::{FileError, MAX_ROWS, RowError, misplaced, values};
+use super::{FileError, ImportOptions, MAX_ROWS, RowError, misplaced, values};
 
 /// The header must be among this many rows that are not blank.
 pub(super) const HEAD_ROWS: usize = 100;
 
 pub(super) struct Table<'a> {
     reader: &'a mut dyn Rows,
+    options: &'a ImportOptions,
     ahead: VecDeque<Row>,
     pub(super) header: Header,
     /// The header's row, or 0 for a bare list.
@@ -50,10 +52,14 @@ struct Skipped {
 
 impl Start {
     /// Reads the first rows, and says how they begin if they are a table of tags.
-    pub(super) fn find(reader: &mut dyn Rows) -> Result<(Option<Self>, Vec<Row>), FileError> {
+    pub(super) fn find(
+        reader: &mut dyn Rows,
+        headings: &[Heading],
+    ) -> Result<(Option<Self>, Vec<Row>), FileError> {
         let mut rows = Vec::new();
         let mut row = Row::default();
         while rows.len() < HEAD_ROWS && reader.next(&mut row)? {
+            translate(&mut row, headings);
             rows.push(std::mem::take(&mut row));
         }
         Ok((Self::header(&rows).or_else(|| Self::list(&rows)), rows))
@@ -78,16 +84,21 @@ impl Start {
 }
 
 impl<'a> Table<'a> {
-    pub(super) fn of_tags(reader: &'a mut dyn Rows, source: &Source) -> Result<Self, FileError> {
-        Self::new(reader, source, Header::read)
+    pub(super) fn of_tags(
+        reader: &'a mut dyn Rows,
+        source: &Source,
+        options: &'a ImportOptions,
+    ) -> Result<Self, FileError> {
+        Self::new(reader, source, options, Header::read)
     }
 
     pub(super) fn new(
         reader: &'a mut dyn Rows,
         source: &Source,
+        options: &'a ImportOptions,
         read_header: fn(&Row, &'static str) -> Result<Header, FileError>,
     ) -> Result<Self, FileError> {
-        let (start, mut rows) = Start::find(reader)?;
+        let (start, mut rows) = Start::find(reader, &options.headings)?;
         let unit = source.unit();
         let (header, header_row) = match start {
             Some(Start::Header(index) | Start::HeaderOnly(index)) => {
@@ -98,8 +109,13 @@ impl<'a> Table<'a> {
             None if rows.is_empty() => return Err(FileError::Empty),
             None => return Err(FileError::NoHeader),
         };
+        let is_missing = |it: &&Heading| it.column.is_some_and(|it| header.place(it).is_none());
+        if let Some(Heading { text, .. }) = options.headings.iter().find(is_missing) {
+            let problem = format!("no column is headed {text:?}");
+            return Err(FileError::Header(unit, header_row.max(1), problem));
+        }
         let (ahead, left_out) = (rows.into(), LeftOut::default());
-        Ok(Self { reader, ahead, header, header_row, unit, tags: 0, left_out })
+        Ok(Self { reader, options, ahead, header, header_row, unit, tags: 0, left_out })
     }
 
     /// Fills `row` with the next row that should be a tag, or returns false at the end.
@@ -108,7 +124,7 @@ impl<'a> Table<'a> {
         loop {
             match self.ahead.pop_front() {
                 Some(ahead) => *row = ahead,
-                None if self.reader.next(row)? => {}
+                None if self.reader.next(row)? => translate(row, &self.options.headings),
                 None => return Ok(false),
             }
             let has_epc =
@@ -158,7 +174,7 @@ impl<'a> Table<'a> {
             self.left_out.unnamed_columns.insert(cell.column);
         }
         let cell_in = |column| row.cell(self.header.place(column)?);
-        values::tag(cell_in).map_err(|flaw| {
+        values::tag(cell_in, self.options.scheme).map_err(|flaw| {
             if self.header_row > 0 || self.tags > 1 || row.cells().any(values::could_be_epc) {
                 return flaw;
             }
@@ -172,7 +188,8 @@ impl<'a> Table<'a> {
     }
 
     pub(super) fn absent_columns(&self) -> Vec<Column> {
-        Column::iter().filter(|&column| self.header.place(column).is_none()).collect()
+        let is_given = |column| column == Column::Scheme && self.options.scheme.is_some();
+        Column::iter().filter(|&it| self.header.place(it).is_none() && !is_given(it)).collect()
     }
 
     /// Makes the last checks, and says what was left out.

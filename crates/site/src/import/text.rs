@@ -13,6 +13,7 @@ use tagvouch_text::padding::trim;
 use zeroize::Zeroizing;
 
 use super::header::names_epc;
+use super::headings::{Heading, translate};
 use super::row::{Kind, MAX_ROW_LEN, Row, Rows};
 use super::table::HEAD_ROWS;
 use super::{FileError, ImportOptions, MAX_ROWS, values};
@@ -52,12 +53,12 @@ impl<'a> TextRows<'a> {
         let splitter = Splitter::new(None);
         let rows_read = options.counts_rows.then_some(0);
         let mut rows = Self { lines, ahead, line, splitter, rows_read, size, bytes_read };
-        rows.splitter = Splitter::new(rows.find_delimiter()?);
+        rows.splitter = Splitter::new(rows.find_delimiter(&options.headings)?);
         Ok(rows)
     }
 
     /// Takes a `sep=;` line's word for it, or else the delimiter that makes a header of a line.
-    fn find_delimiter(&mut self) -> Result<Option<u8>, FileError> {
+    fn find_delimiter(&mut self, headings: &[Heading]) -> Result<Option<u8>, FileError> {
         let mut filled = 0;
         while filled < HEAD_ROWS
             && self.ahead.len() < 100 * HEAD_ROWS
@@ -69,11 +70,29 @@ impl<'a> TextRows<'a> {
             let line = if trim(&self.line).is_empty() { "" } else { &self.line };
             filled += usize::from(!line.is_empty());
             self.ahead.push_back((number, line.to_owned().into()));
-            if let Some(delimiter) = header_delimiter(line) {
-                return Ok(Some(delimiter));
+            if let Some(delimiter) = header_delimiter(line, headings) {
+                return self.delimiter_of_rows(delimiter).map(Some);
             }
         }
         Ok(None)
+    }
+
+    /// Impinj's ItemTest writes its header as a comment with commas, even over rows with semicolons.
+    fn delimiter_of_rows(&mut self, of_header: u8) -> Result<u8, FileError> {
+        let header = self.ahead.len() - 1;
+        if of_header != b',' || !self.ahead[header].1.starts_with("//") {
+            return Ok(of_header);
+        }
+        while self.ahead.len() < header + HEAD_ROWS
+            && let Some(number) = self.lines.next(&mut self.line)?
+        {
+            self.ahead.push_back((number, self.line.clone()));
+            if self.line.split(';').skip(1).any(values::is_surely_epc) {
+                self.ahead[header].1 = self.ahead[header].1.replace(',', ";").into();
+                return Ok(b';');
+            }
+        }
+        Ok(of_header)
     }
 
     fn next_line(&mut self) -> Result<Option<u64>, FileError> {
@@ -125,10 +144,11 @@ fn declared_delimiter(line: &str) -> Option<u8> {
 }
 
 /// Of the delimiters that give the line an `epc` cell among others, the one that gives most cells.
-fn header_delimiter(line: &str) -> Option<u8> {
+fn header_delimiter(line: &str, headings: &[Heading]) -> Option<u8> {
     let cells = |delimiter| {
         let mut row = Row::default();
         let is_complete = Splitter::new(Some(delimiter)).split(line, &mut row);
+        translate(&mut row, headings);
         let count = row.width? + usize::from(!is_complete);
         (count > 1 && row.cells().any(|cell| names_epc(cell.text))).then_some((count, delimiter))
     };

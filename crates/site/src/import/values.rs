@@ -14,9 +14,13 @@ use super::RowError;
 use super::row::{Cell, Kind};
 use crate::key_origin;
 
-pub(super) fn tag<'a>(cell_in: impl Fn(Column) -> Option<Cell<'a>>) -> Result<NewTag, Flaw> {
+pub(super) fn tag<'a>(
+    cell_in: impl Fn(Column) -> Option<Cell<'a>>,
+    usual_scheme: Option<&'static dyn Scheme>,
+) -> Result<NewTag, Flaw> {
     let epc_cell = cell_in(Column::Epc);
-    let scheme = read(Column::Scheme, cell_in(Column::Scheme), scheme);
+    let scheme =
+        read(Column::Scheme, cell_in(Column::Scheme), scheme).map(|it| it.or(usual_scheme));
     let is_card = matches!(scheme, Ok(Some(scheme)) if cards::is_card(scheme));
     let epc = read(Column::Epc, epc_cell, if is_card { uid } else { epc })?;
     let mut tag =

@@ -9,7 +9,7 @@ use super::row::Rows;
 use super::sheet::SheetRows;
 use super::table::{Start, listed};
 use super::xlsx_limits::{self, Contents, damaged};
-use super::{FileError, values};
+use super::{FileError, ImportOptions, values};
 
 pub(super) trait Seekable: Read + Seek {}
 impl<T: Read + Seek> Seekable for T {}
@@ -36,9 +36,12 @@ impl<'a> Workbook<'a> {
 
     /// The sheet with this name or, without one, the only visible sheet that holds tags.
     /// Also returns a note on the sheets that were passed over unasked.
-    pub(super) fn choose(&mut self, name: Option<&str>) -> Result<(usize, Vec<String>), FileError> {
+    pub(super) fn choose(
+        &mut self,
+        options: &ImportOptions,
+    ) -> Result<(usize, Vec<String>), FileError> {
         let all: Vec<_> = (0..self.sheets.len()).collect();
-        if let Some(name) = name {
+        if let Some(name) = &options.sheet {
             let plain = |name: &str| name.trim().to_lowercase();
             let found = self.sheets.iter().position(|sheet| plain(&sheet.name) == plain(name));
             let missing = || FileError::NoSuchSheet(name.into(), self.listed(&all));
@@ -49,7 +52,7 @@ impl<'a> Workbook<'a> {
             let Sheet { name, visible, .. } = &self.sheets[sheet];
             let hidden = *visible != SheetVisible::Visible;
             let mut first_rows = SheetRows::new(&mut self.xlsx, name, &Contents::default())?;
-            let (start, rows) = Start::find(&mut first_rows)?;
+            let (start, rows) = Start::find(&mut first_rows, &options.headings)?;
             let surely = || {
                 rows.iter().flat_map(|row| row.cells()).any(|cell| values::is_surely_epc(cell.text))
             };

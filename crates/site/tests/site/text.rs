@@ -176,7 +176,7 @@ fn every_bad_row_is_named() {
 
 #[test]
 fn the_first_thousand_bad_rows_are_kept_and_the_rest_counted() {
-    let file = format!("epc\n{A}\n{A}\n{}", "xyz\n".repeat(1200));
+    let file = format!("epc,label\n{A},a\n{A},b\n{}", "xyz,c\n".repeat(1200));
     let message = Site::new().refuses(file, "1201 bad rows:\n  line 3, column epc: the same EPC");
     assert_eq!(message.lines().count(), 1002);
     assert!(message.contains("line 1002,") && message.ends_with("and 201 more"));

@@ -28,6 +28,7 @@ pub(crate) type Conclusion = (Verdict, Cow<'static, str>);
 
 /// Several chips may share the EPC.
 pub(crate) struct Visit {
+    pub(crate) afi: Option<u8>,
     pub(crate) antenna: Option<u16>,
     /// In hundredths of a dBm.
     pub(crate) rssi: Option<i16>,
@@ -125,6 +126,7 @@ pub(crate) enum Owed {
 impl Visit {
     pub(super) fn new(now: Instant, mark: Mark) -> Self {
         Self {
+            afi: None,
             antenna: None,
             rssi: None,
             last_seen: now,
@@ -234,6 +236,10 @@ impl Visit {
         self.given & 1 << verdict as u8 != 0
     }
 
+    pub(crate) fn has_passed(&self) -> bool {
+        self.has_given(Verdict::Genuine) || self.has_given(Verdict::Identified)
+    }
+
     /// How many tries went without a usable answer.
     pub(crate) fn failures(&self) -> u16 {
         self.trouble.as_ref().map_or(0, |trouble| trouble.failures)
@@ -327,9 +333,7 @@ impl Visit {
 
     fn has_original_answer(&self) -> bool {
         let doubts_tid = self.suspicion().is_some_and(|suspicion| suspicion.is_of_tid);
-        self.has_given(Verdict::Genuine)
-            || self.has_given(Verdict::Identified)
-            || doubts_tid && self.has_original
+        self.has_passed() || doubts_tid && self.has_original
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
+use tagvouch_auth::TID;
 use tagvouch_auth::cards::is_card;
 use tagvouch_gen2::Epc;
 use tagvouch_model::{REVOKED, Record, Sighting, Verdict, Verification};
@@ -10,7 +11,7 @@ use super::{Seen, Verifier};
 use crate::Results;
 use crate::dialogue::Ended;
 use crate::field::{Access, Attempt, Decision, Standing};
-use crate::judge::{Finding, Judgement, Problem, cannot_challenge, judge};
+use crate::judge::{Finding, Judgement, Problem, cannot_challenge, judge, judge_fast_id};
 use crate::plan::Plan;
 use crate::routes::Route;
 
@@ -70,15 +71,22 @@ impl Verifier {
         }
         let (standing, route) = self.classify(&epc, record.as_ref());
         let enrolled_tid = record.as_ref().and_then(|it| it.tid.as_deref()).unwrap_or_default();
+        let tid_tag = record.as_ref().filter(|it| it.scheme == TID && !it.revoked);
+        let by_fast_id = tid_tag.and_then(|it| judge_fast_id(it, sighting.fast_id.as_ref()?));
+        if tid_tag.is_some() && by_fast_id.is_none() && self.routes.limits.fast_id {
+            self.lacks_fast_id = true;
+            self.handle_limits(self.routes.limits);
+        }
         let visit = &mut self.field.visits[at];
         visit.set_standing(standing);
+        visit.afi = sighting.afi;
         visit.is_expected = self.expected.contains(&epc);
         if visit.is_expected && visit.reads == 1 {
             self.field.last_expected_arrival = Some(now);
         }
         visit.by_dialogue = matches!(route, Route::Dialogue(_));
         visit.plan = match &record {
-            Some(record) if !record.revoked => {
+            Some(record) if !record.revoked && !self.routes.relies_on_fast_id(record.scheme) => {
                 Plan::for_tag(record.scheme, enrolled_tid.len(), route == Route::Shared)
             }
             _ => Plan::default(),
@@ -89,7 +97,7 @@ impl Verifier {
         }
 
         let Judgement { finding, tid, needs_own_plan } =
-            self.examine(now, (at, route), record.as_ref(), results);
+            by_fast_id.unwrap_or_else(|| self.examine(now, (at, route), record.as_ref(), results));
         let is_answer = matches!(finding, Finding::Verdict(..));
         let tid_matched = tid.is_some() && !matches!(finding, Finding::WrongTid(_));
         let order = results.map(|results| results.order);
@@ -197,7 +205,7 @@ impl Verifier {
         let shared = results.and_then(|it| Some((self.challenges.find(it.order)?, it)));
         let mut judgement = match (record, shared) {
             (Some(record), Some(shared)) => {
-                judge(now, (record, route, visit.plan), shared, link_delay)
+                judge(now, (record, route, visit.plan), shared, link_delay, self.routes.limits)
             }
             _ => Judgement { finding: Finding::NotAsked, tid: None, needs_own_plan: false },
         };
@@ -207,10 +215,10 @@ impl Verifier {
             }
             Standing::Revoked => Some(Finding::Verdict(Verdict::Revoked, REVOKED.into())),
             _ if route == Route::Unreachable && visit.plan == Plan::default() => {
-                Some(cannot_challenge())
+                Some(cannot_challenge(record, self.routes.limits))
             }
             _ if visit.plan.parts().count() > self.routes.limits.operations => {
-                Some(cannot_challenge())
+                Some(cannot_challenge(record, self.routes.limits))
             }
             _ if shared.is_some() => None,
             _ if visit.by_dialogue

@@ -66,6 +66,8 @@ pub struct Verifier {
     kinds: Vec<Kind>,
     routes: Routes,
     is_linked: bool,
+    /// Whether a `tid` tag has come without FastID, so that all of them have their TIDs read.
+    lacks_fast_id: bool,
     challenges: Challenges,
     dialogues: Dialogues,
     focus: Focus,
@@ -90,6 +92,7 @@ impl Verifier {
             kinds: Vec::new(),
             routes: Routes::default(),
             is_linked: false,
+            lacks_fast_id: false,
             challenges: Challenges::new(now, options.least_lifetime),
             dialogues: Dialogues::new(now, options.least_lifetime),
             focus: Focus::new(now),
@@ -125,7 +128,8 @@ impl Verifier {
     }
 
     /// The reader has turned out to be able to do less, or more.
-    pub fn handle_limits(&mut self, limits: Limits) {
+    pub fn handle_limits(&mut self, mut limits: Limits) {
+        limits.fast_id &= !self.lacks_fast_id;
         if limits != self.routes.limits {
             self.routes = Routes::new(limits, &self.kinds);
             self.challenges.plan_again();
@@ -254,6 +258,14 @@ impl Verifier {
     /// What the operator should hear of, since the last call.
     pub fn take_warnings(&mut self) -> Vec<String> {
         std::mem::take(&mut self.warnings)
+    }
+
+    /// The tags that have passed in their present visit, with each one's last read, if that was
+    /// after `since`.
+    pub fn passed(&self, since: Instant) -> impl Iterator<Item = (Epc, Instant)> {
+        let visits = self.field.visits.iter();
+        let passed = visits.filter(move |(_, visit)| visit.last_seen > since && visit.has_passed());
+        passed.map(|(epc, visit)| (*epc, visit.last_seen))
     }
 
     pub fn load(&self) -> AirLoad {

@@ -31,7 +31,7 @@ fn read_line(read: TagRead<'_>) -> String {
     let measured = read.measured;
     let mut parts = vec![
         clock(read.time),
-        sighting(read.reader, measured.antenna, measured.rssi_dbm, read.epc),
+        sighting(read.reader, measured.antenna, measured.rssi_dbm, (read.epc, measured.afi)),
     ];
     parts.extend(read.tid.map(|tid| format!("TID {}", hex::encode(tid))));
     parts.extend(measured.phase_deg.map(|phase| format!("{phase:.1}°")));
@@ -39,13 +39,21 @@ fn read_line(read: TagRead<'_>) -> String {
     parts.join("  ") + "\n"
 }
 
-fn sighting(reader: &str, antenna: Option<u16>, rssi_dbm: Option<f64>, epc: &[u8]) -> String {
+fn sighting(
+    reader: &str,
+    antenna: Option<u16>,
+    rssi_dbm: Option<f64>,
+    (epc, afi): (&[u8], Option<u8>),
+) -> String {
     let (reader, antenna, rssi) = (for_terminal(reader), or_dash(antenna), or_dash(rssi_dbm));
-    format!("{reader}  antenna {antenna}  {rssi} dBm  {}  {}", hex::encode(epc), uri(epc))
+    format!("{reader}  antenna {antenna}  {rssi} dBm  {}  {}", hex::encode(epc), uri(epc, afi))
 }
 
-fn uri(epc: &[u8]) -> String {
-    or_dash(Epc::new(epc).ok().as_ref().and_then(gs1::uri))
+fn uri(epc: &[u8], afi: Option<u8>) -> String {
+    match afi {
+        Some(afi) => format!("ISO, AFI {afi:02X}"),
+        None => or_dash(Epc::new(epc).ok().as_ref().and_then(gs1::uri)),
+    }
 }
 
 /// A line for each arrival and departure.
@@ -60,7 +68,7 @@ impl View for Changes {
         }
         changes.iter().try_for_each(|change| {
             let (word, tag) = change.parts();
-            let seen = sighting(&tag.reader, tag.antenna, tag.rssi_dbm, &tag.epc);
+            let seen = sighting(&tag.reader, tag.antenna, tag.rssi_dbm, (&tag.epc, tag.afi));
             out!("{}  {word}  {seen}", clock(tag.last_seen))
         })
     }
@@ -88,7 +96,7 @@ impl LiveTable {
         let row = |tag: &&Present| {
             let (reader, epc) = (for_terminal(&tag.reader).into(), hex::encode(&tag.epc));
             let rssi = or_dash(tag.rssi_dbm.map(|rssi| format!("{rssi:.1}")));
-            [reader, epc, or_dash(tag.antenna), rssi, tag.reads.to_string(), uri(&tag.epc)]
+            [reader, epc, or_dash(tag.antenna), rssi, tag.reads.to_string(), uri(&tag.epc, tag.afi)]
         };
         let header = ["Reader", "EPC", "Antenna", "dBm", "Reads", "URI"]
             .map(|name| style(name).bold().to_string());

@@ -1,3 +1,6 @@
+mod encode;
+mod identify;
+mod making;
 mod target;
 
 use std::path::PathBuf;
@@ -5,29 +8,33 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
+use tagvouch_auth::Scheme;
 use tagvouch_gen2::{Bank, Epc, LockField, LockState};
-use tagvouch_reader::tag::{Provisioned, Provisioning, Tag};
+use tagvouch_reader::tag::{Provisioned, Tag};
 use tagvouch_text::hex;
 
 use crate::BadUsage;
 use crate::args::{SiteArg, read_text};
-use crate::terminal::{confirm, counted, outcome, warn};
+use crate::terminal::{confirm, counted, note, outcome, warn};
+use making::Making;
 use target::Target;
 
-/// Read and change one tag's memory
+/// Identify, read, change and encode tags
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  \
     tagvouch tag read virtual: --epc 3066C4409047E140075BCD15 --bank tid")]
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Command,
-    /// Print one JSON object
+    /// Print a JSON object for each tag
     #[arg(long, global = true)]
     json: bool,
 }
 
 #[derive(clap::Subcommand)]
 enum Command {
+    Identify(identify::Args),
+    Encode(encode::Args),
     /// Print words of a memory bank as hex
     #[command(
         after_help = "Example:\n  tagvouch tag read virtual: --epc 3066C4409047E140075BCD15 --bank tid"
@@ -100,29 +107,23 @@ enum Command {
         #[command(flatten)]
         target: Target,
     },
-    /// Write an ordinary tag's EPC and TID MAC, lock it, and enrol it
+    /// Write one tag's EPC and its MAC or key, lock it, and enrol it
     #[command(
+        mut_arg("llrp_version", |arg| arg.default_value_if("scheme", "aes-tam1", "2.0")),
         after_help = "Example:\n  tagvouch tag provision virtual: --epc 3034257BF7194E4000001A85 --label 'Pump 8'"
     )]
     Provision {
         /// The EPC to give it [default: the one that it has]
         #[arg(long, value_name = "HEX")]
         new_epc: Option<Epc>,
-        /// Its label in the registry
-        #[arg(long, value_name = "TEXT")]
-        label: Option<String>,
-        /// Set no passwords and no locks
-        #[arg(long)]
-        no_lock: bool,
-        /// Lock its EPC and user memory for ever
-        #[arg(long, conflicts_with = "no_lock")]
-        permanent: bool,
+        /// How it will prove itself
+        #[arg(long, default_value = "tid-mac", value_parser = making::scheme())]
+        scheme: &'static dyn Scheme,
+        #[command(flatten)]
+        making: Making,
         /// Take the place of another chip that is enrolled under that EPC
         #[arg(long)]
         replace: bool,
-        /// Do not ask before --permanent
-        #[arg(long, short)]
-        yes: bool,
         #[command(flatten)]
         target: Target,
     },
@@ -146,6 +147,8 @@ fn lock_field() -> impl TypedValueParser<Value = LockField> {
 impl Args {
     pub(crate) async fn run(self, site: &SiteArg) -> anyhow::Result<()> {
         let (sentence, fields) = match self.command {
+            Command::Identify(args) => return args.run(site, self.json).await,
+            Command::Encode(args) => return args.run(site, self.json).await,
             Command::Read { place: Place { bank, start }, words, target } => {
                 let read = target.with(site, async |mut tag| tag.read(bank, start, words).await);
                 let data = hex::encode(&read.await?);
@@ -192,27 +195,31 @@ impl Args {
             Command::Kill { kill_password_file, yes, target } => {
                 let password = target.kill_password(site, kill_password_file.as_deref())?;
                 ensure!(
-                    password != 0,
+                    password(&[]) != 0,
                     BadUsage::new(
                         "give a kill password other than zero, with --kill-password-file, \
                          TAGVOUCH_KILL_PASSWORD or --site-passwords"
                     )
                 );
                 confirm(&format!("kill the tag {}", target.tag.epc), yes)?;
-                target.with(site, async |tag| tag.kill(password).await).await?;
+                let kill = async |tag: Tag<'_>| {
+                    let password = password(tag.tid());
+                    tag.kill(password).await
+                };
+                target.with(site, kill).await?;
                 (format!("Killed {}.", target.tag.epc), json!({"epc": target.tag.epc.to_string()}))
             }
-            Command::Provision { new_epc, label, no_lock, permanent, replace, yes, target } => {
-                let (registry, mut wanted) = (site.registry()?, Provisioning::default());
+            Command::Provision { new_epc, scheme, making, replace, target } => {
+                let registry = site.registry()?;
+                let mut wanted = making.confirmed(scheme, &target.reader, target.tag.epc)?;
                 wanted.epc = new_epc;
-                wanted.label = label;
                 wanted.replace = replace;
-                wanted.lock = (!no_lock).then_some(LockState::new(true, permanent));
-                let act = format!("lock the EPC and user memory of {} for ever", target.tag.epc);
-                confirm(&act, yes || !permanent)?;
                 let provisioned =
                     target.with(site, async |mut tag| tag.provision(&registry, &wanted).await);
-                let Provisioned { epc, tid, scheme, .. } = provisioned.await?;
+                let Provisioned { epc, tid, scheme, is_locked, .. } = provisioned.await?;
+                if !is_locked && wanted.lock.is_some() {
+                    note(making::NOT_LOCKED);
+                }
                 let (epc, scheme, tid) = (epc.to_string(), scheme.name(), hex::encode(&tid));
                 (
                     format!("Enrolled {epc} for {scheme}, with the TID {tid}."),

@@ -1,11 +1,11 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use tagvouch_reader::tag::{Tag, TagError};
 use tagvouch_text::hex;
 
 use crate::args::{OneReader, OneTag, RadioFlags, SiteArg, read_text};
-use crate::{interrupt, secret};
+use crate::secret;
 
 /// Which tag at which reader. Passwords are never arguments, which other users can see.
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ pub(super) struct Target {
     #[arg(long, conflicts_with = "password_file")]
     site_passwords: bool,
     #[command(flatten)]
-    reader: OneReader,
+    pub(super) reader: OneReader,
     #[command(flatten)]
     radio: RadioFlags,
 }
@@ -37,23 +37,25 @@ impl Target {
         } else {
             password("--password-file", self.password_file.as_deref(), "TAGVOUCH_ACCESS_PASSWORD")?
         };
-        self.reader
-            .with(site, async |connection| {
-                let signalled = interrupt::signalled()?;
-                tokio::select! {
-                    done = async { job(Tag::find(connection, selection).await?).await } => return Ok(done?),
-                    _ = signalled => {}
-                }
-                bail!("interrupted; if a change was under way, it may be incomplete")
-            })
-            .await
+        let interrupted = "interrupted; if a change was under way, it may be incomplete";
+        let work =
+            async |connection: &mut _| Ok(job(Tag::find(connection, selection).await?).await?);
+        self.reader.until_interrupted(site, interrupted, work).await
     }
 
-    pub(super) fn kill_password(&self, site: &SiteArg, file: Option<&Path>) -> anyhow::Result<u32> {
-        if self.site_passwords {
-            return Ok(site.registry()?.derived_passwords(&self.tag.epc).kill);
-        }
-        password("--kill-password-file", file, "TAGVOUCH_KILL_PASSWORD")
+    /// Gives the kill password for a TID, since the site's depends on the chip.
+    pub(super) fn kill_password(
+        &self,
+        site: &SiteArg,
+        file: Option<&Path>,
+    ) -> anyhow::Result<impl Fn(&[u8]) -> u32 + use<>> {
+        let of_site = self.site_passwords.then(|| site.registry()).transpose()?;
+        let of_site = of_site.map(|registry| registry.derived_passwords(&self.tag.epc));
+        let given = match of_site {
+            Some(_) => 0,
+            None => password("--kill-password-file", file, "TAGVOUCH_KILL_PASSWORD")?,
+        };
+        Ok(move |tid: &[u8]| of_site.map_or(given, |passwords| passwords.on_chip(tid).kill))
     }
 }
 

@@ -139,7 +139,8 @@ impl Format {
 
     /// It has no disposition: a counterfeit says nothing of the real object that has its EPC.
     fn event(&self, event: &Verification) -> Value {
-        let shown = self.identifier(event.tag.epc());
+        let epc = event.tag.epc();
+        let shown = if event.afi.is_some() { raw(epc) } else { self.identifier(epc) };
         let observed = Vec::from_iter(self.observe.contains(&event.verdict).then(|| shown.clone()));
         let mut object = json!({
             "type": "ObjectEvent",
@@ -187,9 +188,12 @@ impl Format {
     fn identifier(&self, epc: &Epc) -> String {
         let link = || gs1::decode(epc).ok()?.digital_link;
         let link = (self.identifiers == Identifiers::DigitalLink).then(link).flatten();
-        let raw = || format!("urn:epc:raw:{}.x{epc}", 8 * epc.as_bytes().len());
-        link.or_else(|| gs1::uri(epc)).unwrap_or_else(raw)
+        link.or_else(|| gs1::uri(epc)).unwrap_or_else(|| raw(epc))
     }
+}
+
+fn raw(epc: &Epc) -> String {
+    format!("urn:epc:raw:{}.x{epc}", 8 * epc.as_bytes().len())
 }
 
 /// Oliot's repository reads all the digits after the point as a number of milliseconds.
