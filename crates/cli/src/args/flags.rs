@@ -7,15 +7,13 @@ use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use tagvouch_gateway::{Group, Kind, OPTIONS, OptionError, Problem, ReaderOption, ReaderOptions};
 
-const fn bit(group: Group) -> u8 {
-    1 << group as u8
-}
+// A `const fn` for these bits would send the compiler round a cycle, in optimised builds only.
 
 /// For one link.
-pub(crate) type TlsFlags = Flags<{ bit(Group::Tls) }>;
+pub(crate) type TlsFlags = Flags<{ 1 << Group::Tls as u8 }>;
 /// For a job on one tag.
-pub(crate) type RadioFlags = Flags<{ bit(Group::Radio) }>;
-pub(crate) type InventoryFlags = Flags<{ !bit(Group::Verifying) }>;
+pub(crate) type RadioFlags = Flags<{ 1 << Group::Radio as u8 }>;
+pub(crate) type InventoryFlags = Flags<{ !(1 << Group::Verifying as u8) }>;
 pub(crate) type AllFlags = Flags<{ u8::MAX }>;
 
 /// The options of some groups, checked. The others have their defaults.
@@ -24,7 +22,7 @@ pub(crate) struct Flags<const GROUPS: u8>(pub(crate) Box<ReaderOptions>);
 
 impl<const GROUPS: u8> Flags<GROUPS> {
     fn offered() -> impl Iterator<Item = &'static ReaderOption> {
-        OPTIONS.iter().filter(|option| GROUPS & bit(option.group) != 0)
+        OPTIONS.iter().filter(|option| GROUPS & (1 << option.group as u8) != 0)
     }
 }
 
