@@ -1,6 +1,7 @@
 //! Dump files, key lists and sealed records.
 
 use tagvouch_card::records::{Records, Secret};
+use tagvouch_card::sun::Message;
 use tagvouch_card::{Card, Contents, Dump, Error, Format, Kind, Options, VirtualCard};
 use tagvouch_crypto::Key;
 
@@ -44,6 +45,16 @@ pub fn record(data: &[u8]) {
     }));
 }
 
+/// Any text is refused or judged, as a tap's URL and as a template for one.
+pub fn tap(data: &[u8]) {
+    let (text, key) = (String::from_utf8_lossy(data), Key::from([7; 16]));
+    let (url, template) = text.split_once('\n').unwrap_or((&text, ""));
+    let Ok(message) = Message::parse(url, template.parse().ok().as_ref()) else { return };
+    if let Some(tap) = message.tap(&key).expect("the key has 16 bytes") {
+        assert_eq!(message.verify(&tap, &key).expect("the key has 16 bytes"), None);
+    }
+}
+
 fn with_card<T>(
     dump: Dump,
     job: impl FnOnce(&mut Card) -> Result<T, Error>,
@@ -55,5 +66,5 @@ fn with_card<T>(
 
 #[test]
 fn seeds_and_findings_pass() {
-    [dump, record].into_iter().for_each(crate::replay);
+    [dump, record, tap].into_iter().for_each(crate::replay);
 }

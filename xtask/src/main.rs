@@ -24,7 +24,7 @@ usage: cargo xtask TASK
   fuzz [SECONDS]   run each fuzz target, by default for a minute; needs nightly Rust
   generate         remake the LLRP types from their schema";
 
-const FUZZ_TARGETS: [&str; 5] = ["binary", "text", "capture", "dump", "record"];
+const FUZZ_TARGETS: [&str; 6] = ["binary", "text", "capture", "dump", "record", "tap"];
 
 fn main() -> ExitCode {
     let outcome = run_task().inspect_err(|error| eprintln!("error: {error:#}"));

@@ -35,6 +35,7 @@ impl Dialect {
             ("omnikey", Self::Omnikey),
             ("identiv", Self::Identiv),
             ("utrust", Self::Identiv),
+            ("scl011", Self::Identiv),
             ("scl3711", Self::Identiv),
         ];
         marks.iter().find(|(mark, _)| name.contains(mark)).map_or(Self::Generic, |found| found.1)

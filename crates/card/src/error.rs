@@ -114,6 +114,8 @@ pub enum RequestError {
     CipherKey { cipher: &'static str, most: usize },
     #[error("an AES-128 key has 32 hex digits")]
     AesKey,
+    #[error("a UID has 8, 14, 16 or 20 hex digits, and its signature 64, 96 or 112")]
+    Signature,
     #[error("a virtual card is a file, as in virtual:card.bin")]
     NoVirtualFile,
     #[error("only a virtual card can be pulled away")]
@@ -125,8 +127,14 @@ pub enum RequestError {
 pub enum UrlError {
     #[error("it is longer than the limit of 2,048 bytes")]
     TooLong,
-    #[error("LRP mode is not supported")]
-    Lrp,
+    #[error(
+        "a template has {{mac}} and either {{picc}} or {{uid}}, and may have {{ctr}}, {{enc}} and {{tamper}}"
+    )]
+    BadTemplate,
+    #[error("it does not fit the template")]
+    NotTheTemplate,
+    #[error("several of its values could be the counter")]
+    WhichCounter,
     #[error("it needs picc_data, or uid and ctr of 14 and 6 hex digits")]
     NoIdentity,
     #[error("it needs a cmac of 16 hex digits")]
@@ -167,7 +175,7 @@ pub enum ParseError {
     Empty,
     #[error(
         "line {0} starts neither a key list (12 hex digits) nor a dump (.eml, Proxmark3 JSON, \
-         Flipper or MIFARE Classic Tool)"
+         Flipper, MIFARE Classic Tool, NFC Tools, TagInfo or Chameleon Ultra)"
     )]
     Unrecognised(usize),
     #[error("line {0} has a control character, such as a colour code")]
@@ -213,6 +221,8 @@ pub enum ParseError {
 pub enum SaveError {
     #[error("end its name in .bin, .mfd, .eml, .json, .nfc or .mct")]
     Extension,
+    #[error("this kind of export can only be read; convert it first")]
+    ReadOnly,
     #[error("{count} bytes are unknown, which this format cannot say")]
     UnknownBytes { count: usize, fits: Option<&'static str> },
     #[error("this format cannot say that a page amid others is unknown")]

@@ -113,6 +113,16 @@ impl<'a> Wire<'a> {
         self.ask_card(&[0xFF, 0xB0, 0, unit as u8, length as u8], meaning, length)
     }
 
+    /// As [`read`](Self::read), but the reader may give fewer whole units.
+    pub(crate) fn read_up_to(&mut self, unit: usize, length: usize) -> Answer {
+        self.wake()?;
+        let meaning = format!("read {length} bytes at {}", self.kind.place(unit));
+        let (data, status) = self.send(&[0xFF, 0xB0, 0, unit as u8, length as u8], meaning)?;
+        let is_whole = (1..=length).contains(&data.len()) && data.len() % self.kind.unit_len() == 0;
+        self.halted = status != DONE || !is_whole;
+        Ok((!self.halted).then_some(data))
+    }
+
     pub(crate) fn write(&mut self, unit: usize, data: &[u8]) -> Answer {
         let meaning = format!("write {} bytes at {}", data.len(), self.kind.place(unit));
         let apdu = Zeroizing::new([&[0xFF, 0xD6, 0, unit as u8, data.len() as u8], data].concat());

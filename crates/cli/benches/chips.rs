@@ -29,8 +29,10 @@ const BLANKS: u64 = 500;
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    enrol("fx", "ucode-9").await?;
-    enrol("speedway", "m730").await?;
+    let field = |personality| fields::Crowd::standing(personality, "tid", FIELD, 1);
+    enrol("fx", "ucode-9", field("fx").limit()).await?;
+    // FastID needs no operation, so its limit is the round alone.
+    enrol("speedway", "m730", field("speedway").round()).await?;
     tokio::try_join!(encode("fx", "ucode-dna", AES_TAM1), encode("speedway", "m730", TID))?;
     Ok(())
 }
@@ -43,14 +45,18 @@ async fn connect(personality: &str, tags: &str) -> Result<(VirtualReader, Connec
     Ok((reader, client.connect(Version::V1_1).await?))
 }
 
-async fn enrol(personality: &'static str, chip: &str) -> Result<()> {
-    // The limit has each TID read by an operation, as it is for a chip without FastID.
-    let limit = fields::Crowd::standing("fx", "tid", FIELD, 1).limit();
+async fn enrol(personality: &str, chip: &str, limit: Duration) -> Result<()> {
     let tags = format!("chip = '{chip}'\ncount = {FIELD}");
     let (_reader, mut connection) = connect(personality, &tags).await?;
     let (start, mut last_new) = (Instant::now(), Duration::ZERO);
     let progress = |_| last_new = start.elapsed();
-    let scan = Scan::run(&mut connection, &Radio::default(), 2 * limit, progress).await?;
+    let scan = Scan::run(
+        &mut connection,
+        &Radio::default(),
+        Duration::from_secs(5)..=10 * limit,
+        progress,
+    )
+    .await?;
     assert_eq!(scan.chips.values().flatten().filter(|chip| chip.has_serial()).count(), FIELD);
     let (name, limit) = (format!("{FIELD} {chip} at {personality}"), limit.as_secs_f64());
     show(&format!("{name}: seconds"), last_new.as_secs_f64(), None);

@@ -94,7 +94,7 @@ impl Connection {
         let radio = options.reader(&[tagvouch_gateway::Group::Radio])?.radio();
         options.finish()?;
         let tags = self.access(py, async move |link| {
-            Ok(Scan::run(link, &radio, duration, |_| {}).await?.identify(link).await?)
+            Ok(Scan::run(link, &radio, duration..=duration, |_| {}).await?.identify(link).await?)
         })?;
         Ok(pythonize(py, &tags)?)
     }

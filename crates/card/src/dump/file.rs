@@ -8,7 +8,7 @@ use tagvouch_text::file::{self, TEXT_LIMIT};
 use zeroize::Zeroizing;
 
 use super::text::{cells, lines, strip_label};
-use super::{Dump, flipper, proxmark};
+use super::{Dump, exports, flipper, proxmark};
 use crate::classic::KeyList;
 use crate::family::{self, FAMILIES};
 use crate::{Error, Loss, ParseError, SaveError};
@@ -26,6 +26,8 @@ pub enum Format {
     Flipper,
     /// MIFARE Classic Tool's `.mct` or `.txt`.
     Mct,
+    /// An export of NFC Tools, TagInfo or the Chameleon Ultra, which can only be read.
+    Export,
 }
 
 /// What a file turned out to hold.
@@ -48,9 +50,14 @@ impl Source<'_> {
     fn dump(&self) -> Result<Option<Dump>, ParseError> {
         FAMILIES.iter().find_map(|family| family.parse(self).transpose()).transpose()
     }
+
+    fn known_dump(&self) -> Result<Dump, ParseError> {
+        self.dump()?.ok_or_else(|| ParseError::OtherCard(family::names()))
+    }
 }
 
 impl Format {
+    /// Those that can be written.
     pub const ALL: &[Self] = &[Self::Raw, Self::Eml, Self::Proxmark, Self::Flipper, Self::Mct];
 
     /// The format that a file's extension asks for.
@@ -84,20 +91,36 @@ impl Contents {
         }
         let (number, first) = lines(text).next().ok_or(ParseError::Empty)?;
         let starts = |start| strip_label(first, start).is_some();
+        if let Some((eml, width)) = exports::listing(text)? {
+            return Ok(Self::Dump(Source::Eml { text: &eml, width }.known_dump()?, Format::Export));
+        }
         let (source, format) = match cells(first).map(|cells| cells.len()) {
-            _ if starts("{") => (Source::Proxmark(proxmark::File::parse(text)?), Format::Proxmark),
+            _ if starts("{") => return Self::from_json(text),
+            _ if starts("Filetype") && first.to_ascii_lowercase().ends_with("nfc keys") => {
+                return KeyList::from_flipper(&flipper::File::parse(text)?).map(Self::Keys);
+            }
             _ if starts("Filetype") => {
                 (Source::Flipper(flipper::File::parse(text)?), Format::Flipper)
             }
             _ if starts("+") => (Source::Mct(text), Format::Mct),
             Some(width @ (4 | 16)) => (Source::Eml { text, width }, Format::Eml),
-            width if width == Some(6) || first.contains('|') || starts("---") => {
+            width if width == Some(6) || first.contains('|') || starts("---") || starts("[") => {
                 return KeyList::from_text(text).map(Self::Keys);
             }
             _ => return Err(ParseError::Unrecognised(number)),
         };
-        let dump = source.dump()?.ok_or_else(|| ParseError::OtherCard(family::names()))?;
-        Ok(Self::Dump(dump, format))
+        Ok(Self::Dump(source.known_dump()?, format))
+    }
+
+    fn from_json(text: &str) -> Result<Self, ParseError> {
+        let json = serde_json::from_str(text).map_err(ParseError::Json)?;
+        let Some((memory, uid)) = exports::chameleon(&json) else {
+            let source = Source::Proxmark(proxmark::File::parse(json)?);
+            return Ok(Self::Dump(source.known_dump()?, Format::Proxmark));
+        };
+        let mut dump = Source::Raw(&memory).known_dump()?;
+        dump.uid = matches!(uid.len(), 4 | 7 | 10).then_some(uid);
+        Ok(Self::Dump(dump, Format::Export))
     }
 
     /// Text with a stray control character comes here too, and may happen to have a card's size.

@@ -1,5 +1,6 @@
 //! A card's memory, and the files that hold it.
 
+mod exports;
 mod file;
 pub(crate) mod flipper;
 mod map;
@@ -58,10 +59,10 @@ impl Dump {
         Self { kind, bytes, uid: None, atqa: None, sak: None, header: None }
     }
 
-    /// Makes it a dump of a smaller kind.
-    pub(crate) fn shrink_to(&mut self, kind: Kind) {
+    /// Makes it a dump of another kind of its family.
+    pub(crate) fn resize_to(&mut self, kind: Kind) {
         self.kind = kind;
-        self.bytes.truncate(kind.size());
+        self.bytes.resize(kind.size(), None);
     }
 
     pub fn kind(&self) -> Kind {

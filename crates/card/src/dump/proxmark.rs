@@ -14,8 +14,7 @@ pub(crate) struct File {
 }
 
 impl File {
-    pub(super) fn parse(text: &str) -> Result<Self, ParseError> {
-        let json: Value = serde_json::from_str(text).map_err(ParseError::Json)?;
+    pub(super) fn parse(json: Value) -> Result<Self, ParseError> {
         let blocks = json["blocks"].as_object().filter(|blocks| !blocks.is_empty());
         let blocks = blocks.ok_or(ParseError::Expected("the \"blocks\" of a Proxmark3 dump"))?;
         let block = |(number, hex): (&String, &Value)| {

@@ -124,8 +124,23 @@ fn a_long_uid_that_looks_like_a_short_one_and_its_check_byte_is_read_whole() {
 }
 
 #[test]
+fn a_1k_stays_a_1k_whatever_the_length_of_its_file() {
+    let card = blank(Kind::CLASSIC_1K).encode(Format::Raw).unwrap();
+    let with_signature = [&card[..], &card[64..192]].concat();
+    let padded = |bytes: &[u8], size| [bytes, &vec![0; size - bytes.len()]].concat();
+    for bytes in [card[..320].to_vec(), padded(&card, 2048), padded(&with_signature, 4096)] {
+        assert_eq!(parsed(&bytes).kind(), Kind::CLASSIC_1K);
+    }
+    for format in [Format::Raw, Format::Eml, Format::Proxmark, Format::Mct] {
+        let again = parsed(&parsed(&with_signature).encode(format).unwrap());
+        assert_eq!(again.kind(), Kind::CLASSIC_1K);
+        assert_eq!(again.encode(Format::Raw).unwrap(), with_signature);
+    }
+}
+
+#[test]
 fn faults_are_placed_and_keys_not_quoted() {
-    let many: String = (0..300).map(|key| format!("{key:012}\n")).collect();
+    let many: String = (0..10_001).map(|key| format!("{key:012}\n")).collect();
     for (text, error) in [
         ("FFFFFFFFFFFF\n\nA0A1A2A3A4A", "line 3: a key has 12 hex digits"),
         ("+Sector: 1\n00", "line 2: block 4 needs 32 hex digits"),
@@ -139,7 +154,7 @@ fn faults_are_placed_and_keys_not_quoted() {
             &format!("{:\0<1024}", "+Sector: 1\n"),
             "line 2 has a control character, such as a colour code",
         ),
-        (&many, "line 257: a list may have at most 256 keys"),
+        (&many, "line 10001: a list may have at most 10000 keys"),
         ("", "there is no dump and no key in it"),
     ] {
         assert_eq!(Contents::parse(text.as_bytes()).unwrap_err().to_string(), error);

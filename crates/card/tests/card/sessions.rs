@@ -150,3 +150,39 @@ fn a_write_that_did_not_happen_is_never_reported_as_done() {
     let rekeyed = Rekey::new(folder.path(), keys).unwrap().run(&mut card);
     assert!(matches!(rekeyed, Err(Error::ReadBack(_))));
 }
+
+/// Gives one page for each read, as an Identiv 3700F does, and calls an NTAG an Ultralight EV1.
+struct OnePageReader(tagvouch_card::VirtualCard);
+
+impl tagvouch_card::Transport for OnePageReader {
+    fn name(&self) -> &str {
+        "Identiv uTrust 3700 F"
+    }
+
+    fn atr(&self) -> Vec<u8> {
+        crate::hex("3B8F8001804F0CA00000030603003D0000000056")
+    }
+
+    fn transmit(&mut self, apdu: &[u8]) -> Result<Vec<u8>, Error> {
+        let mut reply = self.0.transmit(apdu)?;
+        if apdu[1] == 0xB0 && reply.len() == 18 {
+            reply.drain(4..16);
+        }
+        Ok(reply)
+    }
+
+    fn reselect(&mut self) -> Result<(), Error> {
+        self.0.reselect()
+    }
+}
+
+#[test]
+fn an_ntag_works_on_a_reader_that_gives_one_page_at_a_time() {
+    let mut reader = OnePageReader(tagvouch_card::VirtualCard::new(blank(Kind::NTAG215)));
+    let mut card = tagvouch_card::Card::open(&mut reader, Default::default()).unwrap();
+    card.write(&[4, 5, 6, 7, 8], b"twenty bytes of text").unwrap();
+    let seen = card.dump().unwrap();
+    drop(card);
+    assert_eq!(seen, on(&mut reader.0.dump().clone(), |card| card.dump()).unwrap());
+    assert_eq!((seen.kind(), seen.known(8).unwrap()), (Kind::NTAG215, b"text".to_vec()));
+}

@@ -1,5 +1,5 @@
 use tagvouch_card::pcsc::PcscError;
-use tagvouch_card::{Error, RequestError, SaveError};
+use tagvouch_card::{Error, RequestError, SaveError, UrlError};
 use tagvouch_gateway::cards;
 
 use super::Advice;
@@ -19,6 +19,9 @@ pub(super) fn advise_on_site(error: &cards::Error) -> Advice {
         ),
         Revoked(card) => {
             Advice::new(format!("`tagvouch registry reinstate {card}` makes it active again"))
+        }
+        Url(UrlError::NoIdentity | UrlError::NoMac | UrlError::WhichCounter) => {
+            Advice::bad_usage("--template says where its fields are")
         }
         Url(_) | BadEntry(_) => Advice::BAD_USAGE,
         _ => Advice::default(),

@@ -114,3 +114,61 @@ fn an_element_string_encodes_with_its_prefix_length() {
     let encode = "epc encode (01)80614141123458(21)6789 --prefix-length 7 --filter 3";
     assert_eq!(Home::new().run(encode).ok().stdout.trim(), "3074257BF7194E4000001A85");
 }
+
+#[test]
+fn cards_open_as_other_tools_save_them() {
+    let files = [
+        ("ntag215-532.bin", "NTAG215 04112233445580"),
+        ("nfc-tools.txt", "NTAG213 04112233445580"),
+        ("taginfo.txt", "NTAG213 04112233445580"),
+        ("chameleon-ultra.json", "Classic 1K A1B2C3D4"),
+        ("ev1-18-sectors.bin", "Classic 1K A1B2C3D4"),
+        ("1k-padded-to-4k.mfd", "Classic 1K A1B2C3D4"),
+    ];
+    for (name, title) in files {
+        let home = home_with(&[name]);
+        let shown = home.run(&format!("card show {name}")).ok().stdout;
+        assert!(shown.lines().next().unwrap().contains(title), "{name}: {shown}");
+        if title.starts_with("Classic") {
+            home.run("card new blank.bin --type classic-1k").ok();
+            home.run(&format!("card restore {name} -y --reader virtual:blank.bin")).ok();
+            assert!(home.run("card show blank.bin").stdout.contains("sector 15"), "{name}");
+        } else {
+            assert!(shown.contains("6C662034"), "{name}: {shown}");
+        }
+    }
+}
+
+#[test]
+fn so_do_their_keys() {
+    let files = [
+        (
+            "keys-17-sectors.bin",
+            34,
+            ["102030405000  key A of sector 0", "A0B0C0D0E000  key B of sector 0"],
+        ),
+        (
+            "keys-mini-plus-2.bin",
+            14,
+            ["0A0B0C0D0E0F  key A of sector 1", "0A0B0C0D0E0F  key B of sector 1"],
+        ),
+        (
+            "pm3-table.txt",
+            32,
+            ["C1C2C3C4C5C6  key A of sector 1", "D1D2D3D4D5D6  key B of sector 1"],
+        ),
+        (
+            "A1B2C3D4.keys",
+            2,
+            ["112233445566  key A of sector 0", "665544332211  key B of sector 0"],
+        ),
+    ];
+    for (name, count, lines) in files {
+        let shown = home_with(&[name]).run(&format!("card show {name} --show-keys")).ok().stdout;
+        assert_eq!(shown.lines().count(), count, "{name}");
+        assert!(lines.iter().all(|line| shown.lines().any(|it| it == *line)), "{shown}");
+    }
+    let home = Home::new();
+    home.write("long.dic", String::from_iter((0..5000).map(|key| format!("{:012X}\n", key / 2))));
+    assert_eq!(home.run("card show long.dic").ok().stdout.lines().count(), 2500);
+}

@@ -67,6 +67,15 @@ fn what_any_reader_sees_is_enrolled_and_a_copied_epc_is_then_counterfeit() {
 }
 
 #[test]
+fn enrolment_reads_on_while_new_tags_come() {
+    let home = Home::with_site();
+    let belt = "{ chip = 'm730', count = 32, stagger = '250ms' }";
+    let reader = home.emulate_text(&scenario("speedway", belt));
+    let counts = home.run(&format!("enroll {} --yes --json", reader.address)).ok().json();
+    assert_eq!(counts[0]["added"], 32);
+}
+
+#[test]
 fn a_tid_without_a_serial_is_refused_at_enrolment() {
     let home = Home::with_site();
     for tid in ["", "E2801191", "E280119120000000", "E20012340000000000000000"] {

@@ -44,5 +44,6 @@ mod sinks;
 mod site;
 mod support;
 mod tag;
+mod taps;
 mod tls_study;
 mod verify;

@@ -58,7 +58,7 @@ async fn servers_take_passes() {
         format!("{}/hook#events=passes&secret_file={}", web.url(), web.path("secret").display());
     let [mqtt, table] = [broker.url(), postgres.url(&database)].map(|url| url + "#events=passes");
     deliver(&bench, &[&hook, &mqtt, &table], &[pass(99, "P1")]).await;
-    assert!(web.received("/hook").contains(r#""portal": "door 1""#));
+    assert!(web.received("hook").contains(r#""portal": "door 1""#));
     assert_eq!(
         Vec::from_iter(broker.messages().into_iter().map(|it| it.0)),
         ["tagvouch/door%201/failed"]

@@ -1,7 +1,7 @@
 //! Verdicts on the URLs of NTAG 424 DNA tags.
 
 use tagvouch_auth::{Verdict, cards};
-use tagvouch_card::sun::{Message, Tap};
+use tagvouch_card::sun::{KeySystem, Message, Signed, Tamper, Tap, Template};
 use tagvouch_crypto::Key;
 use tagvouch_gen2::Epc;
 use tagvouch_model::{REVOKED, TagId};
@@ -30,6 +30,12 @@ pub struct Taps<'a> {
     pub file_key: Option<Key>,
     /// A counter that the caller has seen. A tap must be above it.
     pub after: Option<u32>,
+    /// Another system and its master key, which then give the two keys above.
+    pub derived: Option<(KeySystem, Key)>,
+    /// For URLs whose fields are not found without it.
+    pub template: Option<Template>,
+    /// Where in the decrypted file data a TagTamper mirrors its two letters.
+    pub tamper_at: Option<usize>,
 }
 
 /// A verdict on a URL.
@@ -41,6 +47,8 @@ pub struct Tapped {
     pub tap: Option<Tap>,
     /// The decrypted file data of a tap that passed.
     pub data: Option<Vec<u8>>,
+    /// The state of its seal, if a tap that passed vouches for one.
+    pub tamper: Option<Tamper>,
 }
 
 impl Taps<'_> {
@@ -49,51 +57,92 @@ impl Taps<'_> {
     /// key is given.
     pub fn enrol(&self, url: &str, label: Option<&str>) -> Result<(), Error> {
         let registry = self.registry.ok_or(Error::NeedsSite)?;
-        let message = Message::parse(url).map_err(Error::Url)?;
-        let tap = message.tap(&or_factory(&self.meta_key))?.ok_or(Error::WrongMetaKey)?;
+        let (message, tap) = self.read(url)?;
+        let tap = tap.ok_or(Error::WrongMetaKey)?;
         let mut tag = entry(registry, id_of(&tap), cards::SUN, label)?;
-        let key = or_factory(&self.file_key.clone().or(tag.key.take()));
-        let key = tag.key.insert(key);
-        message.verify(&tap, key)?.ok_or(Error::WrongFileKey)?;
+        let is_given = self.file_key.is_some() || self.derived.is_some();
+        let signed = self.signed(&message, &tap, tag.key.take().filter(|_| !is_given))?;
+        tag.key = Some(signed.ok_or(Error::WrongFileKey)?.1);
         enter(registry, tag)
     }
 
     /// Judges a URL. One that passes is used up: it, and every earlier one, is then a replay.
     pub fn verify(&self, url: &str) -> Result<Tapped, Error> {
-        let message = Message::parse(url).map_err(Error::Url)?;
-        let Some(tap) = message.tap(&or_factory(&self.meta_key))? else {
+        let (message, Some(tap)) = self.read(url)? else {
             let finding = (Verdict::Unknown, "the meta key does not decrypt its UID".into());
             let nameless = Epc::new(&[]).expect("an EPC may be empty");
             let verification = verification(READER, nameless.into(), None, finding);
-            return Ok(Tapped { verification, tap: None, data: None });
+            return Ok(Tapped { verification, tap: None, data: None, tamper: None });
         };
         let record = self.registry.map(|registry| record_of(registry, id_of(&tap), cards::SUN));
         let record = record.transpose()?.flatten();
-        let key = record.as_ref().map_or_else(|| or_factory(&self.file_key), |r| r.key.clone());
-        let data = message.verify(&tap, &key)?;
-        let finding = self.judge(tap.counter, record.as_ref(), &key, data.is_some())?;
-        let data = data.filter(|_| finding.0 == Verdict::Identified);
-        let verification = verification(READER, id_of(&tap), record, finding);
-        Ok(Tapped { verification, tap: Some(tap), data })
+        let signed = self.signed(&message, &tap, record.as_ref().map(|it| it.key.clone()))?;
+        let (signed, key) = signed.unzip();
+        let tap = signed.as_ref().map_or(tap, |signed| signed.tap);
+        let (verdict, mut reason) = self.judge(tap.counter, record.as_ref(), key.as_ref())?;
+        let signed = signed.filter(|_| verdict == Verdict::Identified);
+        let tamper = signed.as_ref().and_then(|signed| match self.tamper_at {
+            Some(at) => Tamper::of(signed.data.get(at..)?.get(..2)?),
+            None => signed.tamper,
+        });
+        if tamper == Some(Tamper::Opened) {
+            reason = format!("its seal has been opened; {reason}");
+        }
+        let verification = verification(READER, id_of(&tap), record, (verdict, reason));
+        Ok(Tapped { verification, tap: Some(tap), data: signed.map(|it| it.data), tamper })
     }
 
+    fn read(&self, url: &str) -> Result<(Message, Option<Tap>), Error> {
+        let message = Message::parse(url, self.template.as_ref()).map_err(Error::Url)?;
+        let tap = match &self.derived {
+            Some((system, master)) => message.tap(&system.meta_key(master)?)?,
+            None => message.tap(&or_factory(&self.meta_key))?,
+        };
+        Ok((message, tap))
+    }
+
+    /// What the MAC vouches for, and the key that fits it. An enrolled key is the only one tried.
+    fn signed(
+        &self,
+        message: &Message,
+        tap: &Tap,
+        enrolled: Option<Key>,
+    ) -> Result<Option<(Signed, Key)>, Error> {
+        let keys = match (enrolled, &self.derived) {
+            (Some(key), _) => vec![key],
+            (None, Some((system, master))) => system.file_keys(master, &tap.uid)?,
+            (None, None) => vec![or_factory(&self.file_key)],
+        };
+        for key in keys {
+            if let Some(signed) = message.verify(tap, &key)? {
+                return Ok(Some((signed, key)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// `key` is the one that fits the MAC.
     fn judge(
         &self,
-        counter: u32,
+        counter: Option<u32>,
         record: Option<&Record>,
-        key: &Key,
-        has_valid_mac: bool,
+        key: Option<&Key>,
     ) -> Result<(Verdict, String), Error> {
         if self.registry.is_some() && record.is_none() {
-            let though = if has_valid_mac { ", though its MAC is right" } else { "" };
+            let though = if key.is_some() { ", though its MAC is right" } else { "" };
             return Ok((Verdict::Unknown, format!("its UID is not enrolled{though}")));
         }
         if record.is_some_and(|record| record.revoked) {
             return Ok((Verdict::Revoked, REVOKED.into()));
         }
-        if !has_valid_mac {
+        let Some(key) = key else {
             return Ok((Verdict::Counterfeit, "its MAC does not fit the file key".into()));
-        }
+        };
+        let Some(counter) = counter else {
+            let reason =
+                "it has the right MAC, but the tag sends no counter, so a replay cannot be told";
+            return Ok((Verdict::Inconclusive, reason.into()));
+        };
         let replay = |last| {
             let reason = format!("tap {counter} is a replay: tap {last} has been seen");
             Ok((Verdict::Counterfeit, reason))

@@ -23,11 +23,11 @@ pub(super) type Outcome = Result<Vec<u8>, Failure>;
 impl Tag<'_> {
     /// Every distinct chip that matches `target`.
     pub(super) async fn survey(&mut self, target: Target) -> Result<Vec<Found>, Error> {
-        let mut chips = Vec::new();
+        let (mut chips, mut linger) = (Vec::new(), Some(LINGER));
         self.inventory(Access::new(target, Found::read_in_pieces()), |epc, tag| {
             Found::of(epc, tag).join(&mut chips);
             let settled = chips.iter().all(|chip| chip.tid_is_whole);
-            ControlFlow::Continue(settled.then_some(LINGER))
+            ControlFlow::Continue(linger.take_if(|_| settled))
         })
         .await?;
         Ok(chips)

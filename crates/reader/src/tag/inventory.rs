@@ -13,7 +13,7 @@ use crate::connection::until;
 use crate::own_specs::ACCESS_SPEC_IDS;
 use crate::{Connection, Error, RO_SPEC_ID};
 
-/// Whether to go on after a report and, if so, for how much longer at most.
+/// Whether to go on after a report and, if so, any new length of time from now.
 pub(super) type Next = ControlFlow<(), Option<Duration>>;
 
 pub(super) struct Inventory<'a> {
@@ -58,9 +58,7 @@ impl Inventory<'_> {
                 {
                     match Epc::new(tag.epc).map(|epc| visit(epc, &tag)) {
                         Ok(ControlFlow::Break(())) => return Ok(()),
-                        Ok(ControlFlow::Continue(Some(more))) => {
-                            deadline = deadline.min(Instant::now() + more)
-                        }
+                        Ok(ControlFlow::Continue(Some(more))) => deadline = Instant::now() + more,
                         _ => {}
                     }
                 }

@@ -1,7 +1,7 @@
 //! Finds every chip in a field, with its TID.
 
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, RangeInclusive};
 use std::time::{Duration, Instant};
 
 use tagvouch_auth::{AES_TAM1, TID, TID_MAC};
@@ -16,6 +16,8 @@ use super::{Found, Selection, Tag, TagError};
 use crate::{Carrier, Connection, Error};
 
 const MAC_WORDS: u16 = 4;
+/// A field that shows no new EPC for this long has been read.
+const QUIET_TIME: Duration = Duration::from_secs(2);
 /// How long to look again for a chip that is not in the table, to try its user memory.
 const PROBE_TIME: Duration = Duration::from_millis(300);
 
@@ -24,6 +26,8 @@ const PROBE_TIME: Duration = Duration::from_millis(300);
 pub struct Scan {
     /// Several chips may show one EPC.
     pub chips: BTreeMap<Epc, Vec<Found>>,
+    /// Whether new EPCs had stopped coming before the end.
+    pub is_settled: bool,
     reader: Capabilities,
     radio: Radio,
 }
@@ -51,18 +55,20 @@ enum Way {
 }
 
 impl Scan {
-    /// Takes inventory for `duration`, telling `progress` of each new EPC how many there are.
+    /// Takes inventory for the shortest of `times`, and on up to the longest while new EPCs keep
+    /// coming. It tells `progress` of each how many there are.
     pub async fn run(
         connection: &mut Connection,
         radio: &Radio,
-        duration: Duration,
+        times: RangeInclusive<Duration>,
         mut progress: impl FnMut(usize),
     ) -> Result<Self, Error> {
         let reader = connection.set_specs_aside().await?;
         let has_fast_id = reader.maker.is_impinj()
             && connection.attempt(ImpinjEnableExtensions::default().to_custom()).await?;
         let mut way = if has_fast_id { Way::FastId } else { Way::OneRead };
-        let (mut chips, end) = (BTreeMap::<_, Vec<_>>::new(), Instant::now() + duration);
+        let [mut end, latest_end] = [times.start(), times.end()].map(|time| Instant::now() + *time);
+        let (mut chips, mut last_new) = (BTreeMap::<_, Vec<_>>::new(), Instant::now());
         while let Some(timeout) = end.checked_duration_since(Instant::now()) {
             let (mut radio, present_way) = (radio.clone(), way);
             radio.fast_id = way == Way::FastId;
@@ -92,10 +98,12 @@ impl Scan {
                 let count = chips.len();
                 found.join(chips.entry(epc).or_default());
                 if chips.len() > count {
+                    last_new = Instant::now();
+                    end = end.max(latest_end.min(last_new + QUIET_TIME));
                     progress(chips.len());
                 }
                 if way == present_way {
-                    ControlFlow::Continue(None)
+                    ControlFlow::Continue(Some(end.saturating_duration_since(Instant::now())))
                 } else {
                     ControlFlow::Break(())
                 }
@@ -105,7 +113,8 @@ impl Scan {
                 ran => drop(ran?),
             }
         }
-        Ok(Self { chips, reader, radio: radio.clone() })
+        let is_settled = end >= last_new + QUIET_TIME;
+        Ok(Self { chips, is_settled, reader, radio: radio.clone() })
     }
 
     /// Names each chip, and the schemes that it supports through this reader.

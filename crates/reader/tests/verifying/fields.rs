@@ -182,14 +182,20 @@ impl Crowd {
 
     /// One inventory round of the field, plus one authentication for each of ours.
     pub(crate) fn limit(&self) -> Duration {
+        let (present, round) = (Self { arrival: Duration::ZERO, ..*self }, self.round());
+        let read = round / (self.ours + self.others) as u32;
+        round + present.authentication(read) * self.ours as u32
+    }
+
+    /// One plain inventory round of the field.
+    pub(crate) fn round(&self) -> Duration {
         let present = Self { arrival: Duration::ZERO, ..*self };
         let (mut rig, count) = (present.rig(), self.ours + self.others);
         rig.start_inventory();
         while rig.reports.iter().map(|report| report.tags().count()).sum::<usize>() < count {
             rig.run(0.002);
         }
-        let read = rig.elapsed / count as u32;
-        rig.elapsed + present.authentication(read) * self.ours as u32
+        rig.elapsed
     }
 
     /// The median air time of the operations that settle one tag, by the reader's own clock.

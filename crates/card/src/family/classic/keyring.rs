@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use zeroize::Zeroizing;
 
 use super::keys::{KeyList, KeyType, SectorKey, Slot};
@@ -73,14 +74,12 @@ impl Keyring {
             Some((Some(_), _)) => entry.0.is_none(),
             last => last.as_ref() != Some(entry),
         });
-        let mut tried = Vec::new();
-        for (only, key) in entries {
-            if !tried.contains(&key) && self.try_key(wire, block, which, &key)? {
+        for (only, key) in entries.iter().unique_by(|(_, key)| &key.0) {
+            if self.try_key(wire, block, which, key)? {
                 self.found.insert(slot, Some(key.clone()));
-                self.last = Some((only, key.clone()));
-                return Ok(Some(key));
+                self.last = Some((*only, key.clone()));
+                return Ok(Some(key.clone()));
             }
-            tried.push(key);
         }
         self.found.insert(slot, None);
         Ok(None)

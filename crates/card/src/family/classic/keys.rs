@@ -1,5 +1,7 @@
 //! Sector keys.
 
+use std::collections::HashSet;
+
 use subtle::ConstantTimeEq;
 use tagvouch_crypto::{Key, aes128};
 use tagvouch_text::hex;
@@ -38,7 +40,11 @@ impl KeyList {
 
     /// Two keys for each sector, as `key` gives them.
     pub fn for_each_sector(kind: Kind, mut key: impl FnMut(usize, KeyType) -> SectorKey) -> Self {
-        Self { entries: slots(kind).map(|slot| (Some(slot), key(slot.0, slot.1))).collect() }
+        Self {
+            entries: slots(sectors(kind).len())
+                .map(|slot| (Some(slot), key(slot.0, slot.1)))
+                .collect(),
+        }
     }
 
     /// Two keys for each sector, derived from a card's own 16-byte key.
@@ -60,7 +66,8 @@ impl KeyList {
 
     /// Adds another list's keys after these.
     pub fn extend(&mut self, other: Self) {
-        other.entries.into_iter().for_each(|(slot, key)| self.push(slot, key));
+        self.entries.extend(other.entries);
+        self.drop_repeats();
     }
 
     /// Each key, with its sector and type if it has them.
@@ -73,17 +80,17 @@ impl KeyList {
         self.iter().find(|(slot, _)| *slot == Some((sector, key))).map(|(_, key)| key)
     }
 
-    pub(super) fn push(&mut self, slot: Option<Slot>, key: SectorKey) {
-        let entry = (slot, key);
-        if !self.entries.contains(&entry) {
-            self.entries.push(entry);
-        }
+    pub(super) fn drop_repeats(&mut self) {
+        let mut seen = HashSet::new();
+        let is_first = Vec::from_iter(self.iter().map(|(slot, key)| seen.insert((slot, &key.0))));
+        let mut is_first = is_first.into_iter();
+        self.entries.retain(|_| is_first.next() == Some(true));
     }
 }
 
-/// Every key A, then every key B.
-pub(super) fn slots(kind: Kind) -> impl Iterator<Item = Slot> {
-    KeyType::BOTH.into_iter().flat_map(move |key| sectors(kind).map(move |sector| (sector, key)))
+/// Every key A of so many sectors, then every key B.
+pub(super) fn slots(sectors: usize) -> impl Iterator<Item = Slot> {
+    KeyType::BOTH.into_iter().flat_map(move |key| (0..sectors).map(move |sector| (sector, key)))
 }
 
 impl KeyType {

@@ -1,8 +1,10 @@
 //! The dumps of MIFARE Classic Tool for Android.
 
-use super::{MOST_SECTORS, blocks_of, sectors};
+use zeroize::Zeroizing;
+
+use super::{MOST_SECTORS, blocks_of, sector_of};
 use crate::dump::text::{lines, show, strip_label};
-use crate::{Dump, Kind, ParseError};
+use crate::{BLOCK, Dump, Kind, ParseError};
 
 /// The file as a 4K, and how many blocks a card needs to hold it.
 pub(super) fn parse(text: &str) -> Result<(Dump, usize), ParseError> {
@@ -35,9 +37,12 @@ pub(super) fn parse(text: &str) -> Result<(Dump, usize), ParseError> {
 }
 
 pub(super) fn encode(dump: &Dump) -> String {
+    let signature = dump.header.iter().flatten().copied().map(Some);
+    let bytes = Zeroizing::new(Vec::from_iter(dump.bytes.iter().copied().chain(signature)));
     let sector = |sector| {
-        let blocks = blocks_of(sector).map(|block| show(dump.unit(block), "--", "") + "\n");
+        let blocks =
+            blocks_of(sector).map(|it| show(&bytes[BLOCK * it..][..BLOCK], "--", "") + "\n");
         format!("+Sector: {sector}\n{}", String::from_iter(blocks))
     };
-    sectors(dump.kind()).map(sector).collect()
+    (0..sector_of(bytes.len() / BLOCK)).map(sector).collect()
 }

@@ -37,7 +37,9 @@ fn proxmark_fields() -> impl Iterator<Item = (String, Range<usize>)> {
 
 pub(super) fn parse(source: &Source) -> Result<Option<Dump>, ParseError> {
     match source {
-        Source::Raw(bytes) => Ok(raw::parse(bytes, KINDS, HEADER_LEN)),
+        Source::Raw(bytes) => {
+            Ok(raw::parse(bytes, KINDS, HEADER_LEN).or_else(|| parse_resized(bytes)))
+        }
         Source::Eml { text, width: PAGE } => {
             raw::parse_eml(text, PAGE, KINDS, HEADER_LEN).map(Some)
         }
@@ -45,6 +47,18 @@ pub(super) fn parse(source: &Source) -> Result<Option<Dump>, ParseError> {
         Source::Flipper(file) => parse_flipper(file),
         _ => Ok(None),
     }
+}
+
+/// Some tools leave out the two pages of the password, and some add the signature at the end.
+fn parse_resized(bytes: &[u8]) -> Option<Dump> {
+    let sizes = |kind: &Kind| [kind.size() - 2 * PAGE, kind.size() + SIGNATURE.len()];
+    let kind = *KINDS.iter().find(|kind| sizes(kind).contains(&bytes.len()))?;
+    let (mut dump, mut header) = (Dump::unknown(kind), plain_header(kind));
+    dump.set(0, bytes);
+    if let Some(signature) = bytes.get(kind.size()..) {
+        header[SIGNATURE].copy_from_slice(signature);
+    }
+    Some(with_header(dump, header))
 }
 
 fn parse_proxmark(file: &proxmark::File) -> Result<Option<Dump>, ParseError> {
@@ -103,6 +117,7 @@ pub(super) fn encode(dump: &Dump, format: Format) -> Result<Vec<u8>, SaveError> 
             format!("{file:#}\n")
         }
         Format::Flipper => encode_flipper(dump, &selection()?, &header)?,
+        Format::Export => return Err(SaveError::ReadOnly),
         Format::Mct => return Err(SaveError::NoSuchKind { kind: kind.title, fits: ".nfc" }),
     };
     Ok(text.into())

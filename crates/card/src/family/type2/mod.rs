@@ -14,8 +14,8 @@ const KINDS: &[Kind] = &[Kind::NTAG213, Kind::NTAG215, Kind::NTAG216];
 const PAGE: usize = 4;
 /// The pages in one read.
 const READ_PAGES: usize = 4;
-/// What an ATR calls every NTAG and Ultralight.
-const CARD_NAME: u16 = 3;
+/// What an ATR calls an NTAG. Most readers use the first.
+const CARD_NAMES: [u16; 3] = [0x03, 0x3A, 0x3D];
 
 impl Kind {
     pub const NTAG213: Self = kind("ntag213", "NTAG213", 45);
@@ -95,11 +95,11 @@ impl Family for Type2 {
     }
 
     fn recognise(&self, atr: &[u8]) -> Option<Kind> {
-        (storage::card_name(atr)? == CARD_NAME).then_some(Kind::NTAG213)
+        CARD_NAMES.contains(&storage::card_name(atr)?).then_some(Kind::NTAG213)
     }
 
     fn atr(&self, _: Kind) -> Vec<u8> {
-        storage::atr(CARD_NAME)
+        storage::atr(CARD_NAMES[0])
     }
 
     fn open(&self, wire: &mut Wire, _: Credentials) -> Result<Box<dyn Session>, Error> {

@@ -10,10 +10,10 @@ pub(super) struct Type2Session;
 /// The size that a tag declares can be raised by anybody, and believing it would put data in lock
 /// pages. So its last page must also answer.
 pub(super) fn measure(wire: &mut Wire) -> Result<Kind, Error> {
-    let declared = wire.read(3, READ_PAGES * PAGE)?.map(|container| container[2]);
+    let declared = wire.read_up_to(3, READ_PAGES * PAGE)?.map(|container| container[2]);
     let largest = KINDS.iter().position(|kind| Some(size_codes(*kind).container) == declared);
     for kind in KINDS[..=largest.unwrap_or(KINDS.len() - 1)].iter().rev() {
-        if wire.read(kind.units() - 1, READ_PAGES * PAGE)?.is_some() {
+        if wire.read_up_to(kind.units() - 1, READ_PAGES * PAGE)?.is_some() {
             return Ok(*kind);
         }
     }
@@ -26,8 +26,14 @@ impl Session for Type2Session {
     }
 
     fn read(&mut self, wire: &mut Wire, run: &[usize]) -> Result<Vec<u8>, Error> {
-        let pages = wire.read(run[0], READ_PAGES * PAGE)?;
-        Ok(pages.ok_or_else(|| wire.denied("read", run[0]))?[..run.len() * PAGE].into())
+        let mut bytes = Vec::new();
+        // An Identiv 3700F gives one page, however many are asked for.
+        while let Some(&page) = run.get(bytes.len() / PAGE) {
+            let pages = wire.read_up_to(page, READ_PAGES * PAGE)?;
+            bytes.extend_from_slice(&pages.ok_or_else(|| wire.denied("read", page))?);
+        }
+        bytes.truncate(run.len() * PAGE);
+        Ok(bytes)
     }
 
     fn write(&mut self, wire: &mut Wire, run: &[usize], data: &[u8]) -> Result<(), Error> {

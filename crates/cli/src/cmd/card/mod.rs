@@ -6,6 +6,7 @@ mod readers;
 mod records;
 mod rekey;
 mod show;
+mod signature;
 mod sun;
 mod target;
 mod verdicts;
@@ -51,6 +52,7 @@ enum Command {
     Diff(show::Diff),
     Convert(files::Convert),
     Sun(sun::Args),
+    Signature(signature::Args),
     New(files::New),
     Emulate(readers::Emulate),
 }
@@ -78,6 +80,7 @@ impl Args {
             Command::Diff(args) => args.run(),
             Command::Convert(args) => args.run(),
             Command::Sun(args) => return args.run(site),
+            Command::Signature(args) => return args.run(),
             Command::New(args) => args.run(),
             Command::Emulate(args) => args.run(target),
         };

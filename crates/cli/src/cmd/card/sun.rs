@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use serde_json::json;
 use tagvouch_auth::Verdict;
+use tagvouch_card::sun::{KeySystem, Template};
 use tagvouch_crypto::Key;
 use tagvouch_gateway::cards::{Tapped, Taps};
 use tagvouch_text::hex;
@@ -13,8 +14,8 @@ use zeroize::Zeroizing;
 use super::target::registry_if_any;
 use super::verdicts::Report;
 use crate::args::SiteArg;
-use crate::secret;
 use crate::terminal::{note, out};
+use crate::{BadUsage, secret};
 
 const AFTER_HELP: &str = "\
 The site keeps each enrolled tag's file key and last counter, so that a URL passes only once. The \
@@ -37,6 +38,18 @@ pub(super) struct Args {
     /// A file with the key of the MAC, in hex, to enrol or without a site [default: $TAGVOUCH_SUN_FILE_KEY]
     #[arg(long, value_name = "FILE")]
     file_key_file: Option<PathBuf>,
+    /// Derive both keys as bolt-card or sdm-backend does
+    #[arg(long, value_name = "SYSTEM", conflicts_with_all = ["meta_key_file", "file_key_file"])]
+    derive: Option<KeySystem>,
+    /// A file with that system's master key, in hex [default: $TAGVOUCH_SUN_MASTER_KEY]
+    #[arg(long, value_name = "FILE", requires = "derive")]
+    master_key_file: Option<PathBuf>,
+    /// Where the URL has its fields, such as '/t/{uid}-{ctr}/{mac}'; also {picc}, {enc} and {tamper}
+    #[arg(long, value_name = "TEXT")]
+    template: Option<Template>,
+    /// The byte of the decrypted data at which a TagTamper's status begins
+    #[arg(long, value_name = "N")]
+    tamper_at: Option<usize>,
     /// The last counter that you have seen from this tag; a tap must be above it
     #[arg(long, value_name = "N")]
     after: Option<u32>,
@@ -55,19 +68,38 @@ impl Args {
         let registry = if self.enroll { Some(site.registry()?) } else { registry_if_any(site)? };
         let meta_key = key("--meta-key-file", &self.meta_key_file, "TAGVOUCH_SUN_META_KEY")?;
         let file_key = key("--file-key-file", &self.file_key_file, "TAGVOUCH_SUN_FILE_KEY")?;
-        let taps = Taps { registry: registry.as_ref(), meta_key, file_key, after: self.after };
+        let master_key =
+            key("--master-key-file", &self.master_key_file, "TAGVOUCH_SUN_MASTER_KEY")?;
+        ensure!(
+            self.derive.is_none() || master_key.is_some(),
+            BadUsage::new("--derive needs --master-key-file or TAGVOUCH_SUN_MASTER_KEY")
+        );
+        let taps = Taps {
+            registry: registry.as_ref(),
+            meta_key,
+            file_key,
+            after: self.after,
+            derived: self.derive.zip(master_key),
+            template: self.template,
+            tamper_at: self.tamper_at,
+        };
         if self.enroll {
             taps.enrol(&self.url, self.label.as_deref())?;
         }
-        let Tapped { verification, tap, data, .. } = taps.verify(&self.url)?;
+        let Tapped { verification, tap, data, tamper } = taps.verify(&self.url)?;
+        let tamper = tamper.map(<&str>::from);
         let more = vec![
             ("uid", json!(tap.map(|tap| hex::encode(&tap.uid)))),
-            ("counter", json!(tap.map(|tap| tap.counter))),
+            ("counter", json!(tap.and_then(|tap| tap.counter))),
             ("data", json!(data.as_deref().map(hex::encode))),
+            ("tamper", json!(tamper)),
         ];
         let status = self.report.show(&verification, more)?;
         if let Some(data) = data.filter(|data| !data.is_empty() && !self.report.json) {
             out!("    data: {}", for_terminal(&String::from_utf8_lossy(&data)))?;
+        }
+        if let Some(tamper) = tamper.filter(|_| !self.report.json) {
+            out!("    seal: {tamper}")?;
         }
         if verification.verdict == Verdict::Unknown && tap.is_some() {
             note("--enroll adds the tag to the site");

@@ -1,5 +1,6 @@
 //! Enrols the tags that a reader sees, by their TIDs.
 
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::time::Duration;
 
@@ -22,14 +23,14 @@ use crate::args::{OneReader, RadioFlags, SiteArg, TlsFlags};
 use crate::progress::Spinner;
 use crate::terminal::{ask, counted, note, warn};
 
-const USUAL_DURATION: Duration = Duration::from_secs(10);
+const USUAL_TIMES: RangeInclusive<Duration> = Duration::from_secs(5)..=Duration::from_secs(600);
 /// How many EPCs of each kind that is left out a terminal is shown. JSON has all.
 const MOST_SHOWN: usize = 20;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "From a reader")]
 pub(super) struct FromReader {
-    /// How long to read [default: 10s]. With it, virtual: is a reader too
+    /// How long to read [default: while new tags come, 5s to 10m]. With it, virtual: is a reader too
     #[arg(long, short, value_name = "TIME", value_parser = duration::parse)]
     duration: Option<Duration>,
     /// Only tags whose EPC starts with these hex digits; repeat it for alternatives
@@ -75,12 +76,12 @@ impl Args {
             )
         );
         let FromReader { duration, filter, yes, radio, link } = &self.from_reader;
-        let (mut radio, duration) = (radio.0.radio(), duration.unwrap_or(USUAL_DURATION));
+        let (mut radio, times) = (radio.0.radio(), duration.map_or(USUAL_TIMES, |it| it..=it));
         radio.filters.clone_from(filter);
         let scan = async |connection: &mut _| {
             let spinner = Spinner::start();
             let progress = |count| spinner.show(format!("{} so far", counted(count as u64, "tag")));
-            Ok(Scan::run(connection, &radio, duration, progress).await?)
+            Ok(Scan::run(connection, &radio, times, progress).await?)
         };
         let reader = OneReader::new(reader, Version::V1_1, link.clone());
         let scan =
@@ -89,6 +90,9 @@ impl Args {
             !scan.chips.is_empty(),
             "no tag answered; `tagvouch reader doctor` looks for the reason"
         );
+        if !scan.is_settled {
+            warn("new tags were still coming near the end, so there may be more; see --duration");
+        }
         let seen = counted(scan.chips.len() as u64, "EPC");
         let intake = Intake::of(scan, registry, self.replace)?;
         let left_out = sum_up(&seen, &intake);

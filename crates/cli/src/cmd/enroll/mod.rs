@@ -21,7 +21,7 @@ site's master key), tid, label, carrier and status. If any row is bad, nothing i
 Examples:
   tagvouch enroll tags.xlsx
   tagvouch enroll virtual:conveyor
-  tagvouch enroll llrps://192.0.2.10 --scheme tid --duration 10s";
+  tagvouch enroll llrps://192.0.2.10 --scheme tid";
 
 /// Import tags from CSV, TSV or xlsx, or enrol those that a reader sees
 #[derive(clap::Args)]

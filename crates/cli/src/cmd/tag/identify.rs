@@ -25,7 +25,9 @@ pub(super) struct Args {
 impl Args {
     pub(super) async fn run(self, site: &SiteArg, json: bool) -> anyhow::Result<()> {
         let identify = async |connection: &mut _| {
-            let scan = Scan::run(connection, &self.radio.0.radio(), self.duration, |_| {}).await?;
+            let scan =
+                Scan::run(connection, &self.radio.0.radio(), self.duration..=self.duration, |_| {})
+                    .await?;
             Ok(scan.identify(connection).await?)
         };
         let tags = self.reader.until_interrupted(site, "interrupted", identify).await?;
