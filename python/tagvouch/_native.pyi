@@ -15,6 +15,7 @@ __all__ = [
     "VERSION",
     "Card",
     "Connection",
+    "Line",
     "Site",
     "Stream",
     "Tag",

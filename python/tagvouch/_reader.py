@@ -97,7 +97,7 @@ class Reader:
         count: int,
         filter: int = 1,
         first_serial: int = 1,
-        blank: str | Iterable[str] = (),
+        blank: str | Iterable[str] | None = None,
         label: str | None = None,
         lock: bool = True,
         permanent: bool = False,

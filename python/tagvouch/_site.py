@@ -94,7 +94,7 @@ class Site:
         headings = [f"{column}={heading}" for column, heading in (columns or {}).items()]
         of_files = {"sheet": sheet, "encoding": encoding, "scheme": scheme}
         if isinstance(tags, str | os.PathLike):
-            options = {"replace": replace, "dry_run": dry_run, "columns": headings}
+            options = {"replace": replace, "dry_run": dry_run, "columns": headings or None}
             counts = self._native.enroll_file(tags, {**of_files, **options})
         elif dry_run or headings or any(value is not None for value in of_files.values()):
             raise InputError(

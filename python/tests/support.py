@@ -27,9 +27,9 @@ def json_lines(*arguments):
     return [json.loads(line) for line in command(*arguments).stdout.splitlines()]
 
 
-def complaint(*arguments):
+def complaint(*arguments, status=1):
     """The message with which the command fails."""
-    return command(*arguments, status=1).stderr.decode().rpartition("error: ")[2].strip()
+    return command(*arguments, status=status).stderr.decode().rpartition("error: ")[2].strip()
 
 
 @contextmanager

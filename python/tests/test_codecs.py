@@ -28,7 +28,7 @@ def test_identifiers_round_trip():
 def test_a_bad_epc_has_the_commands_words(text):
     with pytest.raises(InputError) as raised:
         epc.decode(text)
-    assert str(raised.value) == complaint("epc", "decode", text)
+    assert str(raised.value) == complaint("epc", "decode", text, status=2)
 
 
 def test_a_message_in_every_form(tmp_path):

@@ -105,6 +105,7 @@ def run_until_at_work(words, folder):
 def test_the_readmes_commands(tmp_path):
     """In order, each reader's address replaced by that of a virtual one of the same kind."""
     write_workbook(tmp_path / "tags.xlsx")
+    (tmp_path / "asn.csv").write_text("epc\n3066C4409047E140075BCD15\n")
     lines = re.findall(r"^\$ (.*)", "".join(blocks(ROOT / "README.md", "console")), re.M)
     assert len(lines) > 5
     for line in lines:

@@ -33,7 +33,11 @@ async fn main() -> Result<()> {
     enrol("fx", "ucode-9", field("fx").limit()).await?;
     // FastID needs no operation, so its limit is the round alone.
     enrol("speedway", "m730", field("speedway").round()).await?;
-    tokio::try_join!(encode("fx", "ucode-dna", AES_TAM1), encode("speedway", "m730", TID))?;
+    // In a Speedway's usual mode, which is for rooms full of readers, a blank needs 300 ms of air.
+    tokio::try_join!(
+        encode("fx", None, "ucode-dna", AES_TAM1),
+        encode("speedway", Some(1), "m730", TID)
+    )?;
     Ok(())
 }
 
@@ -66,7 +70,12 @@ async fn enrol(personality: &str, chip: &str, limit: Duration) -> Result<()> {
 }
 
 /// Each blank is before the antenna for 200 ms, and the next follows at once.
-async fn encode(personality: &str, chip: &str, scheme: &'static dyn Scheme) -> Result<()> {
+async fn encode(
+    personality: &str,
+    mode: Option<u32>,
+    chip: &str,
+    scheme: &'static dyn Scheme,
+) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let registry = Site::init(folder.path(), &[])?.registry()?;
     let belt = "arrive = '1s'\ndepart = '1200ms'\nstagger = '200ms'\nrssi_dbm = -35";
@@ -74,12 +83,13 @@ async fn encode(personality: &str, chip: &str, scheme: &'static dyn Scheme) -> R
     let (_reader, mut connection) = connect(personality, &tags).await?;
     let mut wanted = Provisioning::default();
     wanted.scheme = scheme;
-    let encoding = Encoding {
+    let mut encoding = Encoding {
         wait: Duration::from_secs(3),
         pass_output: Some(1),
         reject_output: Some(2),
         ..Encoding::new(Product::new("80614141123458", 7, 1)?, wanted)
     };
+    encoding.radio.mode = mode;
     let mut line = Line::start(&mut connection, registry, encoding).await?;
     while line.done() < BLANKS && line.step(&mut connection).await.is_ok() {}
     let name = format!("{BLANKS} {chip} at {personality}, five a second: lost");
