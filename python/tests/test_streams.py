@@ -76,7 +76,9 @@ def test_radio_options_reach_the_reader(virtual_reader):
     assert reads[0].tid.startswith("E2") and 0 <= reads[0].phase_deg < 360
     with pytest.raises(tagvouch.ReaderError) as raised:
         next(tagvouch.inventory(virtual_reader.address, mode=4242))
-    assert str(raised.value) == complaint("inventory", virtual_reader.address, "--mode", 4242, status=2)
+    assert str(raised.value) == complaint(
+        "inventory", virtual_reader.address, "--mode", 4242, status=2
+    )
 
 
 def test_readers_are_told_apart_and_one_that_fails_is_raised_last():
