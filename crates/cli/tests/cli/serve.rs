@@ -303,7 +303,7 @@ fn dialled_and_calling_readers_reach_the_sink_and_the_history() {
     assert_eq!(ids(history()), ids(events(&home)));
     assert_eq!(history()[0]["reader"], events(&home)[1]["reader"]);
     assert!(home.run(&format!("history {PUMP} --csv")).ok().stdout.contains(",'=Pump 7,"));
-    assert!(home.run(&format!("history {PUMP} --since 1ms")).ok().stderr.contains("no such"));
+    assert!(home.run(&format!("history {PUMP} --since 1ms")).ok().stderr.contains("that matches"));
 }
 
 #[test]
