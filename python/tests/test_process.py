@@ -119,7 +119,7 @@ def test_a_forked_child_works_alone_and_leaves_its_parent_be(tmp_path):
 def test_the_command_has_its_name_version_and_statuses(site):
     assert command("--version").stdout.decode().split() == ["tagvouch", tagvouch.__version__]
     assert b"Usage: tagvouch" in command("--nonsense", status=2).stderr
-    command("epc", "decode", "zz", status=1)
+    command("llrp", "decode", "no-such-file", status=1)
     command("verify", "virtual:", "--site", site.folder, "--strict", "-d", "2s", status=3)
     message = b'{"type": "KEEPALIVE", "id": 1}'
     assert command("llrp", "encode", "-", input=message).stdout.hex() == "043e0000000a00000001"
