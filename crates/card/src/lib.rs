@@ -25,6 +25,7 @@ mod dump;
 mod error;
 mod family;
 mod lrp;
+mod mac;
 mod ndef;
 pub mod originality;
 pub mod pcsc;

@@ -109,18 +109,18 @@ impl<'a> Wire<'a> {
     }
 
     pub(crate) fn read(&mut self, unit: usize, length: usize) -> Answer {
-        let meaning = format!("read {length} bytes at {}", self.kind.place(unit));
-        self.ask_card(&[0xFF, 0xB0, 0, unit as u8, length as u8], meaning, length)
+        self.read_if(unit, length, |given| given == length)
     }
 
     /// As [`read`](Self::read), but the reader may give fewer whole units.
     pub(crate) fn read_up_to(&mut self, unit: usize, length: usize) -> Answer {
-        self.wake()?;
+        let unit_len = self.kind.unit_len();
+        self.read_if(unit, length, |given| (1..=length).contains(&given) && given % unit_len == 0)
+    }
+
+    fn read_if(&mut self, unit: usize, length: usize, fits: impl Fn(usize) -> bool) -> Answer {
         let meaning = format!("read {length} bytes at {}", self.kind.place(unit));
-        let (data, status) = self.send(&[0xFF, 0xB0, 0, unit as u8, length as u8], meaning)?;
-        let is_whole = (1..=length).contains(&data.len()) && data.len() % self.kind.unit_len() == 0;
-        self.halted = status != DONE || !is_whole;
-        Ok((!self.halted).then_some(data))
+        self.ask_card_if(&[0xFF, 0xB0, 0, unit as u8, length as u8], meaning, fits)
     }
 
     pub(crate) fn write(&mut self, unit: usize, data: &[u8]) -> Answer {
@@ -150,9 +150,19 @@ impl<'a> Wire<'a> {
     }
 
     pub(crate) fn ask_card(&mut self, apdu: &[u8], meaning: String, length: usize) -> Answer {
+        self.ask_card_if(apdu, meaning, |given| given == length)
+    }
+
+    /// `fits` judges the length of the reply.
+    fn ask_card_if(
+        &mut self,
+        apdu: &[u8],
+        meaning: String,
+        fits: impl Fn(usize) -> bool,
+    ) -> Answer {
         self.wake()?;
         let (data, status) = self.send(apdu, meaning)?;
-        self.halted = status != DONE || data.len() != length;
+        self.halted = status != DONE || !fits(data.len());
         Ok((!self.halted).then_some(data))
     }
 

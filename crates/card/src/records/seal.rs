@@ -2,12 +2,11 @@
 
 use aes_gcm_siv::{AeadInOut, Aes256GcmSiv, KeyInit};
 use argon2::{Algorithm, Argon2, Params, Version};
-use hmac::{Hmac, Mac};
-use sha2::Sha256;
 use subtle::ConstantTimeEq;
 use tagvouch_crypto::Key;
 use zeroize::Zeroizing;
 
+use crate::mac::hmac;
 use crate::{BLOCK, Error, Unsupported};
 
 /// The first byte ends a tag's NDEF area, so that a phone makes nothing of the rest.
@@ -140,9 +139,4 @@ impl Keys {
 
 fn widened(nonce: &[u8; NONCE_LEN]) -> [u8; 12] {
     std::array::from_fn(|at| nonce.get(at).copied().unwrap_or(0))
-}
-
-fn hmac(key: &[u8], message: &[u8]) -> Zeroizing<[u8; 32]> {
-    let mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
-    Zeroizing::new(mac.chain_update(message).finalize().into_bytes().into())
 }

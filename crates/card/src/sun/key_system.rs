@@ -1,12 +1,11 @@
 //! How other systems derive their tags' keys from one master key.
 
-use hmac::{Hmac, KeyInit, Mac};
-use sha2::Sha256;
 use strum::{EnumString, VariantNames};
 use tagvouch_crypto::{Key, aes128};
 use zeroize::Zeroizing;
 
 use super::aes_key;
+use crate::mac::hmac;
 use crate::{Error, RequestError};
 
 /// A Bolt Card's version rises each time that it is programmed, and no tap shows it.
@@ -49,11 +48,6 @@ impl KeySystem {
             }
         })
     }
-}
-
-fn hmac(key: &[u8], message: &[u8]) -> Zeroizing<[u8; 32]> {
-    let mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
-    Zeroizing::new(mac.chain_update(message).finalize().into_bytes().into())
 }
 
 fn half(digest: &[u8; 32]) -> &[u8; 16] {
