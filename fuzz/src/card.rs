@@ -1,8 +1,10 @@
-//! Dump files, key lists and sealed records.
+//! Dump files, key lists, sealed records, messages, and both ends of a conversation with a card.
 
+use tagvouch_card::ndef::{self, Record};
 use tagvouch_card::records::{Records, Secret};
+use tagvouch_card::secure::{self, CardKeys, Setup};
 use tagvouch_card::sun::Message;
-use tagvouch_card::{Card, Contents, Dump, Error, Format, Kind, Options, VirtualCard};
+use tagvouch_card::{Card, Contents, Dump, Error, Format, Kind, Options, Transport, VirtualCard};
 use tagvouch_crypto::Key;
 
 const VALUES: [(&str, &[u8]); 2] = [("first", b"a value"), ("b", b"")];
@@ -20,13 +22,13 @@ pub fn dump(data: &[u8]) {
             assert_eq!(again.unit(unit), dump.unit(unit));
         }
     }
-    drop(with_card(dump, |card| card.dump()));
+    drop(with_card(dump.clone(), |card| card.dump()));
+    drop(with_card(dump, ndef::read));
 }
 
 /// A sealed card with any changes, given as place and mask, yields its own values or an error.
 pub fn record(data: &[u8]) {
-    let Some((kind, changes)) = data.split_first() else { return };
-    let kind = Kind::all()[usize::from(*kind) % Kind::all().len()];
+    let Some((kind, changes)) = take_kind(data) else { return };
     let secret = Secret::key(&Key::from([7; 16]));
     let (sealed, mut dump) = with_card(Dump::blank(kind, None).expect("a random UID"), |card| {
         let mut records = Records::create(card, &secret)?;
@@ -34,8 +36,10 @@ pub fn record(data: &[u8]) {
     });
     sealed.expect("every card has room for these");
     for &[place, mask] in changes.as_chunks().0 {
-        let (unit, at) =
-            (4 + usize::from(place) / kind.unit_len(), usize::from(place) % kind.unit_len());
+        let (unit, at) = (
+            kind.first_unit() + usize::from(place) / kind.unit_len(),
+            usize::from(place) % kind.unit_len(),
+        );
         let Some(mut bytes) = dump.known(unit) else { continue };
         bytes[at] ^= mask;
         dump.set(unit, &bytes);
@@ -55,6 +59,89 @@ pub fn tap(data: &[u8]) {
     }
 }
 
+/// A message that parses can be encoded again. On a card, any bytes can be read and written over.
+pub fn ndef(data: &[u8]) {
+    if let Ok(records) = ndef::parse(data) {
+        records.iter().for_each(|record| drop(record.link()));
+        assert_eq!(ndef::parse(&ndef::encode(&records)).expect("our own"), records);
+    }
+    let mut dump = Dump::blank(Kind::NTAG213, None).expect("a random UID");
+    dump.set(3, &data[..data.len().min(148)]);
+    let records = [Record::Link("https://example.com/".into())];
+    drop(with_card(dump, |card| {
+        drop(ndef::read(card));
+        ndef::write(card, &records, true)?;
+        assert_eq!(ndef::read(card).expect("it was just written"), records);
+        Ok(())
+    }));
+}
+
+/// A virtual card answers any APDUs, and can still be saved and loaded.
+pub fn chip(data: &[u8]) {
+    let Some((kind, mut apdus)) = take_kind(data) else { return };
+    let mut card = VirtualCard::new(Dump::blank(kind, None).expect("a random UID"));
+    while let Some(apdu) = take_message(&mut apdus) {
+        assert!(!card.transmit(apdu).expect("it stays on the reader").is_empty());
+    }
+    let file = card.dump().encode(Format::Proxmark).expect("every card can be JSON");
+    Contents::parse(&file).expect("our own");
+}
+
+/// A card that gives these answers, whatever it is asked.
+struct Impostor<'a>(Vec<u8>, &'a [u8]);
+
+impl Transport for Impostor<'_> {
+    fn name(&self) -> &str {
+        "impostor"
+    }
+
+    fn atr(&self) -> Vec<u8> {
+        self.0.clone()
+    }
+
+    fn transmit(&mut self, apdu: &[u8]) -> Result<Vec<u8>, Error> {
+        if apdu.starts_with(&[0xFF, 0xCA]) {
+            return Ok(vec![4, 1, 2, 3, 4, 5, 6, 0x90, 0]);
+        }
+        take_message(&mut self.1).map(Vec::from).ok_or(Error::Removed)
+    }
+
+    fn reselect(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+/// No answers make the host panic, and none prove a key.
+pub fn answers(data: &[u8]) {
+    let Some((kind, answers)) = take_kind(data) else { return };
+    let atr = VirtualCard::new(Dump::blank(kind, None).expect("a random UID")).atr();
+    let keys = CardKeys::new(&Key::new(&[7; 32]).expect("32 bytes")).expect("32 bytes");
+    let jobs: [&dyn Fn(&mut Card); 7] = [
+        &|card| assert!(secure::prove(card, &keys).is_err()),
+        &|card| drop(secure::provision(card, &keys, &Setup::default(), false)),
+        &|card| drop(secure::reset(card, &keys)),
+        &|card| drop(ndef::read(card)),
+        &|card| drop(ndef::write(card, &[Record::Link("tel:1".into())], true)),
+        &|card| drop(card.originality()),
+        &|card| drop(card.dump()),
+    ];
+    for job in jobs {
+        let mut impostor = Impostor(atr.clone(), answers);
+        Card::open(&mut impostor, Options::default()).iter_mut().for_each(job);
+    }
+}
+
+fn take_kind(data: &[u8]) -> Option<(Kind, &[u8])> {
+    let (kind, rest) = data.split_first()?;
+    Some((Kind::all()[usize::from(*kind) % Kind::all().len()], rest))
+}
+
+/// A byte of length, and that many more.
+fn take_message<'a>(data: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let length = *data.split_off_first()?;
+    data.split_off(..length.into())
+}
+
 fn with_card<T>(
     dump: Dump,
     job: impl FnOnce(&mut Card) -> Result<T, Error>,
@@ -66,5 +153,5 @@ fn with_card<T>(
 
 #[test]
 fn seeds_and_findings_pass() {
-    [dump, record, tap].into_iter().for_each(crate::replay);
+    [dump, record, tap, ndef, chip, answers].into_iter().for_each(crate::replay);
 }

@@ -22,7 +22,18 @@ pub const SUN: &dyn Scheme = &CardScheme(About {
     ..CARD
 });
 
-pub(crate) const ALL: &[&dyn Scheme] = &[RECORD, SUN];
+/// A card that holds a key, and proves it. Its entry's key is the site's shared one, then its own.
+pub const AUTH: &dyn Scheme = &CardScheme(About {
+    name: "card-auth",
+    class: Class::Rta,
+    summary: "An NTAG 424 DNA, DESFire or Ultralight C or AES runs a mutual authentication.",
+    source: "NXP, AN12196",
+    weakness: "It can be relayed. The Ultralight C has two-key 3DES, and no MACs afterwards.",
+    replayable: false,
+    ..CARD
+});
+
+pub(crate) const ALL: &[&dyn Scheme] = &[RECORD, SUN, AUTH];
 
 /// Whether this scheme is a card's, whose identity is a UID and not an EPC.
 pub fn is_card(scheme: &dyn Scheme) -> bool {
@@ -38,6 +49,14 @@ const CARD: About =
 impl Scheme for CardScheme {
     fn about(&self) -> About {
         self.0
+    }
+
+    fn key_len(&self) -> usize {
+        16 + self.shared_key_len()
+    }
+
+    fn shared_key_len(&self) -> usize {
+        if self.0.class == Class::Stored { 0 } else { 16 }
     }
 
     /// Nothing, so that enrolled cards add nothing to what an LLRP reader asks of tags.

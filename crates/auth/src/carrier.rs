@@ -17,6 +17,8 @@ pub enum Via {
     Authenticate,
     /// Read and Write on the [`mailbox`](crate::mailbox) in user memory.
     Mailbox,
+    /// APDUs to an NFC card, which no LLRP reader carries.
+    Apdu,
 }
 
 /// The carriers that a tag has.
@@ -50,6 +52,7 @@ impl Carriers {
         match via {
             Via::Authenticate => self != Self::Mailbox,
             Via::Mailbox => self != Self::Authenticate,
+            Via::Apdu => false,
         }
     }
 

@@ -51,6 +51,6 @@ pub use schemes::generic::{MOST_WORDS, PRIMITIVES, generic};
 pub use schemes::{AES_TAM1, TID, TID_MAC, default_scheme, scheme, scheme_hint, schemes};
 pub use session::{Context, Outcome, Progress, Reply, Request, Session};
 pub use tag::{Chip, Refusal, Tag, TagHalf};
-pub use trace::{BackendWork, CoreWork, Exchange, Primitive, TagWork, Trace};
+pub use trace::{BackendWork, CardTime, CoreWork, Exchange, Primitive, TagWork, Trace};
 pub use verdict::{UnknownVerdict, Verdict};
 pub use verifier::{Step, Stop, Verifier};

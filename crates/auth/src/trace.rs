@@ -23,6 +23,15 @@ pub struct Trace {
     pub via: Option<Via>,
     /// How many Reads of a mailbox found its answer not yet ready.
     pub polls: u32,
+    /// What a card and its reader took. No profile has figures for those.
+    pub card_time: Option<CardTime>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct CardTime {
+    pub time: Duration,
+    /// Whether it is a virtual card's, and not a measurement.
+    pub is_modelled: bool,
 }
 
 /// One message to the tag, the work that it caused, and the answer. Lengths leave out a carrier's

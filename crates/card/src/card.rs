@@ -4,9 +4,14 @@ use std::any::Any;
 
 use tagvouch_crypto::Key;
 
-use crate::family::Session;
-use crate::wire::Wire;
-use crate::{Credentials, Dialect, Dump, Error, Exchange, Kind, RequestError, Transport, Usage};
+use crate::family::{self, Session};
+use crate::originality::Originality;
+use crate::secure::CardKeys;
+use crate::wire::{Wire, is_random};
+use crate::{
+    Credentials, Dialect, Dump, Error, Exchange, Kind, RequestError, SecureError, Traffic,
+    Transport, Usage,
+};
 
 /// How to talk to a card.
 #[derive(Default)]
@@ -22,22 +27,69 @@ pub struct Options<'a> {
 pub struct Card<'a> {
     wire: Wire<'a>,
     session: Box<dyn Session>,
+    uid: Vec<u8>,
 }
 
 impl<'a> Card<'a> {
     /// Finds out what the card is.
     pub fn open(transport: &'a mut dyn Transport, options: Options<'a>) -> Result<Self, Error> {
         let mut wire = Wire::open(transport, options.dialect, options.log)?;
-        let session = wire.kind.family.open(&mut wire, options.credentials)?;
-        Ok(Self { wire, session })
+        let issued = options.credentials.issuer.as_ref().and_then(|it| it.kind_of(&wire.uid));
+        let identified = family::identify(&mut wire, issued);
+        // Otherwise a card that we cannot use would leave the reader blind.
+        wire.kind = identified.inspect_err(|_| drop(wire.end_transparent_session()))?;
+        let mut session = wire.kind.family.open(&wire, options.credentials);
+        let revealed = if is_random(&wire.uid) { session.reveal_uid(&mut wire)? } else { None };
+        let uid = revealed.unwrap_or_else(|| wire.uid.clone());
+        Ok(Self { wire, session, uid })
     }
 
     pub fn kind(&self) -> Kind {
         self.wire.kind
     }
 
+    /// Its own UID, also if it shows a random one, as long as a known key reveals that.
     pub fn uid(&self) -> &[u8] {
-        &self.wire.uid
+        &self.uid
+    }
+
+    /// Whether [`uid`](Self::uid) is only a random one.
+    pub fn hides_its_uid(&self) -> bool {
+        is_random(&self.uid)
+    }
+
+    /// Whether the card has accepted a key in this operation.
+    pub fn has_used_a_key(&self) -> bool {
+        self.wire.has_authenticated
+    }
+
+    /// What the operation has taken so far.
+    pub fn usage(&self) -> Usage {
+        self.wire.usage
+    }
+
+    /// The APDUs so far that the reader did not answer by itself.
+    pub fn traffic(&self) -> &[Traffic] {
+        &self.wire.traffic
+    }
+
+    /// Checks the signature that NXP put in the chip.
+    pub fn originality(&mut self) -> Result<Originality, Error> {
+        let signature = allowed(self.session.signature(&mut self.wire))?.flatten();
+        let is_given =
+            |bytes: &Vec<u8>| bytes.iter().any(|byte| *byte != 0) && !self.hides_its_uid();
+        Ok(signature
+            .filter(is_given)
+            .map_or(Ok(Originality::None), |it| Originality::of(&self.uid, &it))?)
+    }
+
+    /// Opens a provisioned card with these keys from now on. Other cards have no use for them.
+    pub fn use_keys(&mut self, keys: &CardKeys) {
+        self.session.secure().into_iter().for_each(|session| session.use_keys(keys));
+    }
+
+    pub(crate) fn parts(&mut self) -> (&mut dyn Session, &mut Wire<'a>) {
+        (&mut *self.session, &mut self.wire)
     }
 
     pub fn reader(&self) -> &str {
@@ -81,8 +133,20 @@ impl<'a> Card<'a> {
         Ok(bytes)
     }
 
-    /// Writes these data units in order, and reads each back. No other unit can be written.
-    pub fn write(&mut self, units: &[usize], mut bytes: &[u8]) -> Result<(), Error> {
+    /// Writes these data units in order. Each is read back, unless the card confirms it with a MAC.
+    /// No other unit can be written.
+    pub fn write(&mut self, units: &[usize], bytes: &[u8]) -> Result<(), Error> {
+        self.write_draft(units, bytes)?;
+        self.commit()
+    }
+
+    /// Makes the drafts so far take effect together, on a card that has held them back.
+    pub(crate) fn commit(&mut self) -> Result<(), Error> {
+        self.session.commit(&mut self.wire)
+    }
+
+    /// A write that a DESFire holds back until the [`commit`](Self::commit).
+    pub(crate) fn write_draft(&mut self, units: &[usize], mut bytes: &[u8]) -> Result<(), Error> {
         self.check_data(units)?;
         let unit_len = self.kind().unit_len();
         if bytes.len() != units.len() * unit_len {
@@ -129,7 +193,13 @@ impl<'a> Card<'a> {
     /// Wipes the reader's key slot, and says what the whole operation took. Fails if a secret key
     /// stays in the reader, as when the card has gone.
     pub fn close(mut self) -> Result<Usage, Error> {
-        self.session.close(&mut self.wire).map(|()| self.wire.usage)
+        self.finish().map(|()| self.wire.usage)
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        // That session holds no key, and a reader ends it by itself if the card has gone.
+        let _ = self.wire.end_transparent_session();
+        self.session.close(&mut self.wire)
     }
 
     fn check_data(&self, units: &[usize]) -> Result<(), RequestError> {
@@ -138,15 +208,14 @@ impl<'a> Card<'a> {
 
     /// Neighbours that one transfer can move.
     fn runs<'u>(&self, units: &'u [usize]) -> Vec<&'u [usize]> {
-        let longest = self.session.longest_run();
-        units.chunk_by(|a, b| a + 1 == *b).flat_map(|run| run.chunks(longest)).collect()
+        family::runs(units, self.session.longest_run())
     }
 }
 
 impl Drop for Card<'_> {
     fn drop(&mut self) {
         // Whoever wants to know whether this worked calls `close`.
-        let _ = self.session.close(&mut self.wire);
+        let _ = self.finish();
     }
 }
 
@@ -154,6 +223,8 @@ impl Drop for Card<'_> {
 pub(crate) fn allowed<T>(outcome: Result<T, Error>) -> Result<Option<T>, Error> {
     match outcome {
         Err(Error::NoKey(_) | Error::Denied(_)) => Ok(None),
+        Err(Error::Secure(cause)) if cause.refutes() => Ok(None),
+        Err(Error::Secure(SecureError::ForeignKeys | SecureError::ForeignApplication)) => Ok(None),
         other => other.map(Some),
     }
 }

@@ -1,11 +1,11 @@
-//! MIFARE Classic and NTAG cards, through any PC/SC reader.
+//! MIFARE and NTAG cards, through any PC/SC reader.
 //!
 //! A [`Transport`] carries APDUs to a card: a real reader's, from [`pcsc`], or a [`VirtualCard`].
 //! A [`Target`] finds either by name. A [`Card`] is one operation over it, which finds its keys,
 //! keeps data out of trailers and lock pages, and reads back what it writes. On top of that sit
 //! sealed [`records`], the unauthenticated [`plain`] form and [`Restore`]. A [`Dump`] is a card's
-//! memory in a file, [`classic`] has sector keys, and [`sun`] checks the URLs that an NTAG 424 DNA
-//! gives a phone.
+//! memory in a file, [`classic`] has sector keys, and [`secure`] the cards that prove a key. [`ndef`]
+//! has the links that phones read, and [`sun`] checks those of an NTAG 424 DNA.
 //!
 //! ```
 //! use tagvouch_card::records::{Records, Secret};
@@ -20,36 +20,41 @@
 //! ```
 
 mod card;
+mod channel;
 mod dialect;
 mod dump;
 mod error;
 mod family;
 mod lrp;
 mod mac;
-mod ndef;
+pub mod ndef;
 pub mod originality;
 pub mod pcsc;
 pub mod plain;
+#[cfg(test)]
+mod recording;
 pub mod records;
 mod restore;
+pub mod secure;
 pub mod sun;
 mod target;
 mod virtual_card;
+mod watch;
 mod wire;
 
 pub use card::{Card, Options};
 pub use dialect::Dialect;
 pub use dump::{Contents, Dump, Format, MapRow};
 pub use error::{
-    Error, Loss, ParseError, RekeyError, RequestError, SaveError, Unsupported, UrlError,
+    Error, Loss, NdefError, ParseError, RekeyError, RequestError, SaveError, SecureError,
+    Unsupported, UrlError,
 };
 pub use family::{Credentials, Kind, classic};
 pub use restore::Restore;
 pub use target::{Done, Target};
 pub use virtual_card::{Tear, VirtualCard};
-pub use wire::{Exchange, Transport, Usage};
+pub use watch::Watch;
+pub use wire::{Exchange, Traffic, Transport, Usage};
 
 /// The bytes in a cipher's block and in a Classic's. Records and text are laid out in these.
 const BLOCK: usize = 16;
-/// The unit at which sealed records and NDEF messages begin.
-const FIRST_UNIT: usize = 4;

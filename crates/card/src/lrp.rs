@@ -3,6 +3,8 @@
 use tagvouch_crypto::aes128;
 use zeroize::{ZeroizeOnDrop, Zeroizing};
 
+use crate::mac::cmac_from;
+
 type Block = [u8; 16];
 
 /// A key's sixteen plaintexts, and one of its updated keys.
@@ -35,34 +37,36 @@ impl Lrp {
 
     /// CMAC, with the primitive as its cipher.
     pub(crate) fn mac(&self, message: &[u8]) -> Block {
-        let cipher = |block: u128| u128::from_be_bytes(self.evaluate(&block.to_be_bytes()));
-        let double = |block: u128| (block << 1) ^ (0x87 * (block >> 127));
-        let (whole, last) = message.split_at(message.len().saturating_sub(1) / 16 * 16);
-        let blocks = whole.as_chunks().0.iter().copied().map(u128::from_be_bytes);
-        let chained = blocks.fold(0, |chained, block| cipher(chained ^ block));
-        let (mut padded, mut subkey) = ([0; 16], double(cipher(0)));
-        padded[..last.len()].copy_from_slice(last);
-        if last.len() < 16 {
-            padded[last.len()] = 0x80;
-            subkey = double(subkey);
-        }
-        cipher(chained ^ u128::from_be_bytes(padded) ^ subkey).to_be_bytes()
+        let mac = cmac_from(&[0; 16], message, |block| self.evaluate(block).into());
+        std::array::from_fn(|at| mac[at])
     }
 
-    /// Deciphers whole blocks. `counter` is big-endian, and wraps at its own length.
-    pub(crate) fn decrypt(&self, counter: &[u8], data: &[u8]) -> Vec<u8> {
-        let mut counter = counter.to_vec();
-        let plain = data.as_chunks().0.iter().flat_map(|block| {
-            let key = Zeroizing::new(self.evaluate(&counter));
+    /// Enciphers whole blocks, and counts them. `counter` is big-endian, and wraps at its own length.
+    pub(crate) fn encrypt(&self, counter: &mut [u8], data: &[u8]) -> Vec<u8> {
+        self.each_block(counter, data, aes128::encrypt)
+    }
+
+    pub(crate) fn decrypt(&self, counter: &mut [u8], data: &[u8]) -> Vec<u8> {
+        self.each_block(counter, data, aes128::decrypt)
+    }
+
+    fn each_block(
+        &self,
+        counter: &mut [u8],
+        data: &[u8],
+        aes: fn(&Block, Block) -> Block,
+    ) -> Vec<u8> {
+        let blocks = data.as_chunks().0.iter().flat_map(|block| {
+            let key = Zeroizing::new(self.evaluate(counter));
             for byte in counter.iter_mut().rev() {
                 *byte = byte.wrapping_add(1);
                 if *byte != 0 {
                     break;
                 }
             }
-            aes128::decrypt(&key, *block)
+            aes(&key, *block)
         });
-        plain.collect()
+        blocks.collect()
     }
 }
 
@@ -84,7 +88,11 @@ mod tests {
             match (&*row[0], &*row[4]) {
                 ("eval", "1") => assert_eq!(lrp.evaluate(&nibbles), *output),
                 ("cmac", _) => assert_eq!(lrp.mac(&input), *output),
-                ("encrypt", _) => assert_eq!(lrp.decrypt(&nibbles, &output)[..input.len()], input),
+                ("encrypt", _) => {
+                    let padded = lrp.decrypt(&mut nibbles.clone(), &output);
+                    assert_eq!(padded[..input.len()], input);
+                    assert_eq!(lrp.encrypt(&mut nibbles.clone(), &padded), output);
+                }
                 _ => continue,
             }
             checked += 1;

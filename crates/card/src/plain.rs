@@ -16,7 +16,7 @@ use zeroize::Zeroizing;
 
 use crate::card::allowed;
 use crate::records::Records;
-use crate::{BLOCK, Card, Error, FIRST_UNIT, Kind, RequestError, ndef};
+use crate::{BLOCK, Card, Error, Kind, RequestError, ndef};
 
 /// Text that was written or read.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -93,11 +93,13 @@ fn check_nothing_is_lost(
             || cipher.decrypt(key, block).is_ok_and(|text| is_text(&text))
     };
     // If it is shut, that sector is another application's, and this write cannot reach it.
-    let start = allowed(card.read(&self::units(kind, FIRST_UNIT, BLOCK)?))?.unwrap_or_default();
-    let position = kind.data_units_from(FIRST_UNIT).iter().position(|unit| *unit == units[0]);
+    let start =
+        allowed(card.read(&self::units(kind, kind.first_unit(), BLOCK)?))?.unwrap_or_default();
+    let position =
+        kind.data_units_from(kind.first_unit()).iter().position(|unit| *unit == units[0]);
     let offset = position.map(|position| position * kind.unit_len());
     // The middle of a message can look like text, and our own ciphertext like the start of one.
-    let message_end = ndef::message_end(&start).filter(|_| !is_replaceable(&start));
+    let message_end = ndef::tlv::message_end(&start).filter(|_| !is_replaceable(&start));
     if offset.zip(message_end).is_some_and(|(offset, end)| offset < end) {
         return Err(Error::WouldDestroy("an NDEF message, such as a link"));
     }

@@ -1,7 +1,7 @@
 use std::fmt;
 
 use serde_json::{Map, Value, json};
-use tagvouch_auth::Via;
+use tagvouch_auth::{CardTime, Via};
 use tagvouch_report::{Column, Source, Table, row};
 use tagvouch_text::safe::for_terminal;
 
@@ -85,6 +85,32 @@ pub enum Term {
 }
 
 impl Breakdown {
+    /// A card's run, of which only the whole time is known.
+    pub fn of_card(CardTime { time, is_modelled }: CardTime) -> Self {
+        let (profile, source) = if is_modelled {
+            ("a virtual card", Source::Modelled)
+        } else {
+            ("the card", Source::Measured)
+        };
+        Self {
+            profile: profile.into(),
+            carrier: Via::Apdu,
+            lines: vec![Line { term: Term::Authenticate, ms: 1e3 * time.as_secs_f64(), source }],
+            cycles: None,
+            energy_uj: None,
+            extrapolations: Vec::new(),
+            messages: 0,
+        }
+    }
+
+    /// Only a real card's sums are measured.
+    fn source(&self) -> Source {
+        self.lines
+            .first()
+            .filter(|_| self.carrier == Via::Apdu)
+            .map_or(Source::Modelled, |line| line.source)
+    }
+
     pub fn ms(&self, term: Term) -> f64 {
         self.sum(|other| other == term)
     }
@@ -133,7 +159,7 @@ impl Breakdown {
             "exchange_ms": rounded(self.exchange_ms()),
             "total_ms": rounded(self.total_ms()),
             "full_ms": rounded(self.full_ms()),
-            "source": Source::Modelled.to_string(),
+            "source": self.source().to_string(),
             "extrapolated": !self.extrapolations.is_empty(),
             "terms": Map::from_iter(self.lines.iter().map(term)),
         });
@@ -188,7 +214,11 @@ impl fmt::Display for Breakdown {
         if let Some(energy) = self.energy_uj {
             write!(f, ", {energy:.2} µJ")?;
         }
-        let how = if self.extrapolations.is_empty() { "modelled on" } else { "extrapolated from" };
+        let how = match self.source() {
+            Source::Measured => "measured on",
+            _ if self.extrapolations.is_empty() => "modelled on",
+            _ => "extrapolated from",
+        };
         write!(f, ", {how} {}", for_terminal(&self.profile))
     }
 }

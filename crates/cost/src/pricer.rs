@@ -25,6 +25,9 @@ impl Pricer {
         trace: &Trace,
         cycle_hz: Option<f64>,
     ) -> Result<Breakdown, Error> {
+        if let Some(card_time) = trace.card_time {
+            return Ok(Breakdown::of_card(card_time));
+        }
         let conditions = Conditions { expect_failures: false, cycle_hz, ..Conditions::of(scheme) };
         price(trace, &self.profile, conditions)
     }

@@ -20,7 +20,7 @@ pub enum Format {
     Raw,
     /// A line of hex for each block: `.eml`.
     Eml,
-    /// Proxmark3's `.json`.
+    /// Proxmark3's `.json`, and our own form of it for the cards that prove a key.
     Proxmark,
     /// Flipper Zero's `.nfc`.
     Flipper,
@@ -52,7 +52,7 @@ impl Source<'_> {
     }
 
     fn known_dump(&self) -> Result<Dump, ParseError> {
-        self.dump()?.ok_or_else(|| ParseError::OtherCard(family::names()))
+        self.dump()?.ok_or_else(|| ParseError::OtherCard(family::names_with_raw_dumps()))
     }
 }
 
@@ -134,7 +134,10 @@ impl Contents {
             (None, Some((before, _))) if is_labelled || is_text => {
                 Err(ParseError::ControlCharacter(before.split('\n').count()))
             }
-            (None, _) => Err(ParseError::Size { bytes: bytes.len(), families: family::names() }),
+            (None, _) => Err(ParseError::Size {
+                bytes: bytes.len(),
+                families: family::names_with_raw_dumps(),
+            }),
         }
     }
 }
@@ -189,8 +192,9 @@ impl Dump {
         let is_lost =
             |&at: &usize| was[at].is_some() && self.bytes[at].is_none() && was[at] != is[at];
         let is_changed = |at: usize| old.bytes[at].zip(self.bytes[at]).is_some_and(|(a, b)| a != b);
-        let differs =
-            (0..is.len()).any(is_changed) || (old.header.is_some() && old.header != self.header);
+        let differs = (0..is.len()).any(is_changed)
+            || (old.header.is_some() && old.header != self.header)
+            || (old.chip.is_some() && old.chip != self.chip);
         match (0..is.len()).filter(is_lost).count() {
             0 => differs.then_some(Loss::OtherState),
             lost => Some(Loss::Bytes(lost)),

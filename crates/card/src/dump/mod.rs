@@ -4,6 +4,7 @@ mod exports;
 mod file;
 pub(crate) mod flipper;
 mod map;
+pub(crate) mod own;
 pub(crate) mod proxmark;
 pub(crate) mod raw;
 pub(crate) mod text;
@@ -13,6 +14,7 @@ pub(crate) use file::{Source, write_file};
 pub use map::MapRow;
 use zeroize::Zeroizing;
 
+use crate::family::native::State;
 use crate::{Error, Kind, ParseError, RequestError, SaveError};
 
 /// A card's memory, in which any byte may be unknown.
@@ -27,6 +29,8 @@ pub struct Dump {
     pub(crate) sak: Option<u8>,
     /// What the card keeps outside its units, in its family's layout.
     pub(crate) header: Option<Vec<u8>>,
+    /// A virtual DESFire's or NTAG 424 DNA's keys and files. No reading of a card gives them.
+    pub(crate) chip: Option<Box<State>>,
 }
 
 /// What a card says when it is selected.
@@ -56,7 +60,7 @@ impl Dump {
 
     pub(crate) fn unknown(kind: Kind) -> Self {
         let bytes = vec![None; kind.size()].into();
-        Self { kind, bytes, uid: None, atqa: None, sak: None, header: None }
+        Self { kind, bytes, uid: None, atqa: None, sak: None, header: None, chip: None }
     }
 
     /// Makes it a dump of another kind of its family.

@@ -8,7 +8,7 @@ use super::text::field;
 use crate::{Kind, ParseError};
 
 pub(crate) struct File {
-    json: Value,
+    pub(super) json: Value,
     /// Each unit's number and hex.
     blocks: Vec<(usize, String)>,
 }

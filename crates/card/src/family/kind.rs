@@ -45,6 +45,16 @@ impl Kind {
         self.family.facts().unit_len
     }
 
+    /// The unit at which sealed records begin.
+    pub fn first_unit(self) -> usize {
+        self.family.facts().first_unit
+    }
+
+    /// Whether it can [prove a key](crate::secure).
+    pub fn is_secure(self) -> bool {
+        self.family.facts().is_secure
+    }
+
     /// A unit in words, such as `block 4`.
     pub fn place(self, unit: usize) -> String {
         format!("{} {unit}", self.unit_name())
@@ -108,10 +118,11 @@ mod tests {
     fn sizes_and_atrs_are_the_published_ones() {
         let room = |kind: &Kind| kind.data_units_from(0).len() * kind.unit_len();
         let sizes: Vec<_> = Kind::all().iter().map(room).collect();
-        assert_eq!(sizes, [224, 752, 1520, 3440, 144, 504, 888]);
-        let checks: Vec<_> = Kind::all().iter().map(|kind| kind.family.atr(*kind)[19]).collect();
+        assert_eq!(sizes, [224, 752, 1520, 3440, 144, 504, 888, 144, 144, 192, 192, 896, 896, 896]);
+        let checks: Vec<_> =
+            Kind::all()[..7].iter().map(|kind| kind.family.atr(*kind)[19]).collect();
         assert_eq!(checks, [0x4D, 0x6A, 0x5D, 0x69, 0x68, 0x68, 0x68]);
         assert!(Kind::CLASSIC_4K.holds_keys(255) && !Kind::CLASSIC_4K.holds_keys(243));
-        assert!(Kind::from_atr(&[0x3B, 0x81, 0x80, 0x01, 0x80, 0x80]).is_err());
+        assert!(Kind::from_atr(&[0x3B, 0x80, 0x80, 0x01, 0x01]).is_err());
     }
 }

@@ -10,6 +10,29 @@ use num_bigint::BigUint;
 use crate::RequestError;
 use curve::{Curve, number};
 
+/// What a chip's signature shows. It displays as a sentence.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Originality {
+    /// It names the kind of chip.
+    #[display("Valid: NXP signed this UID ({_0}). A copy could show it too.")]
+    Valid(&'static str),
+    #[display("Not valid: none of the known keys of NXP signed this UID.")]
+    Invalid,
+    #[display("None: the card gives no signature for its UID.")]
+    None,
+}
+
+impl Originality {
+    pub fn of(uid: &[u8], signature: &[u8]) -> Result<Self, RequestError> {
+        Ok(signed_chip(uid, signature)?.map_or(Self::Invalid, Self::Valid))
+    }
+
+    pub fn chip(self) -> Option<&'static str> {
+        if let Self::Valid(chip) = self { Some(chip) } else { None }
+    }
+}
+
 /// The kind of chip that NXP made with this UID and signature, or `None` if no known key signed it.
 pub fn signed_chip(uid: &[u8], signature: &[u8]) -> Result<Option<&'static str>, RequestError> {
     let (r, s) = signature.split_at(signature.len() / 2);

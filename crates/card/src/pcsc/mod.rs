@@ -170,7 +170,11 @@ fn quoted(names: &[String]) -> String {
     names.iter().map(|name| format!("\"{}\"", for_terminal(name))).join(", ")
 }
 
-fn choose<'a>(readers: &'a [Reader], name: Option<&str>) -> Result<&'a Reader, PcscError> {
+/// The readers that a name stands for. A SAM slot counts only if it is the only one.
+pub(crate) fn with_name<'a>(
+    readers: &'a [Reader],
+    name: Option<&str>,
+) -> Result<Vec<&'a Reader>, PcscError> {
     let mut fitting: Vec<&Reader> = readers.iter().collect();
     match name {
         _ if readers.is_empty() => return Err(PcscError::NoReader),
@@ -182,7 +186,13 @@ fn choose<'a>(readers: &'a [Reader], name: Option<&str>) -> Result<&'a Reader, P
         return Err(PcscError::NoSuchReader(readers.iter().map(|r| r.name.clone()).collect()));
     }
     let is_named = fitting.len() == 1;
-    fitting.retain(|reader| reader.atr.is_some() && (is_named || !reader.name.contains(" SAM")));
+    fitting.retain(|reader| is_named || !reader.name.contains(" SAM"));
+    Ok(fitting)
+}
+
+fn choose<'a>(readers: &'a [Reader], name: Option<&str>) -> Result<&'a Reader, PcscError> {
+    let mut fitting = with_name(readers, name)?;
+    fitting.retain(|reader| reader.atr.is_some());
     match fitting[..] {
         [] => Err(PcscError::NoCard),
         [only] => Ok(only),

@@ -1,9 +1,9 @@
-//! A card's data units from unit 4 on, seen as a row of 16-byte blocks.
+//! A card's data units from the first for records on, seen as a row of 16-byte blocks.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::{BLOCK, Card, Error, FIRST_UNIT};
+use crate::{BLOCK, Card, Error};
 
 pub(super) struct Area<'c, 'a> {
     pub(super) card: &'c mut Card<'a>,
@@ -15,7 +15,7 @@ pub(super) struct Area<'c, 'a> {
 
 impl<'c, 'a> Area<'c, 'a> {
     pub(super) fn new(card: &'c mut Card<'a>) -> Self {
-        let units = card.kind().data_units_from(FIRST_UNIT);
+        let units = card.kind().data_units_from(card.kind().first_unit());
         let blocks = units.chunks_exact(BLOCK / card.kind().unit_len()).map(Vec::from).collect();
         Self { card, blocks, seen: BTreeMap::new(), has_written: false }
     }
@@ -43,7 +43,7 @@ impl<'c, 'a> Area<'c, 'a> {
     pub(super) fn write(&mut self, blocks: Vec<usize>, bytes: &[u8]) -> Result<(), Error> {
         self.seen.retain(|block, _| !blocks.contains(block));
         self.has_written = true;
-        self.card.write(&self.units(&blocks), bytes)
+        self.card.write_draft(&self.units(&blocks), bytes)
     }
 
     pub(super) fn check_writable(&mut self, blocks: &[usize]) -> Result<(), Error> {

@@ -44,6 +44,12 @@ impl<'c, 'a> Records<'c, 'a> {
         }
     }
 
+    /// Whether this is the secret of the card's records. It takes one read.
+    pub fn are_sealed_with(card: &mut Card, secret: &Secret) -> Result<bool, Error> {
+        let header = Header::parse(&Area::new(card).read(0..1)?)?;
+        Ok(header.is_some_and(|header| header.unlock(secret, card.uid()).is_some()))
+    }
+
     pub fn open(card: &'c mut Card<'a>, secret: &Secret) -> Result<Self, Error> {
         let mut area = Area::new(card);
         let start = area.read(0..area.root(1).end)?;
@@ -210,7 +216,8 @@ impl<'c, 'a> Records<'c, 'a> {
         self.root = 1 - self.root;
         // Otherwise damage to the new root would quietly bring the old values back.
         self.area.fill(previous, RETIRED)?;
-        self.area.fill(old.into_iter().flat_map(|entry| entry.blocks).collect(), 0)
+        self.area.fill(old.into_iter().flat_map(|entry| entry.blocks).collect(), 0)?;
+        self.area.card.commit()
     }
 
     fn free_runs(&self) -> Vec<std::ops::Range<usize>> {

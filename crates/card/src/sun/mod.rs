@@ -5,12 +5,15 @@
 
 mod fields;
 mod key_system;
+mod link;
 mod session;
 
 pub use fields::Template;
 use fields::{AES_PICC, BLOCK, COUNTER, Fields, LRP_PICC, MAC, Place, UID};
 pub use key_system::KeySystem;
-use session::Session;
+pub(crate) use link::Layout;
+pub use link::Link;
+pub(crate) use session::Session;
 use tagvouch_crypto::{Key, aes128};
 use tagvouch_text::hex;
 
@@ -21,8 +24,8 @@ const LONGEST_URL: usize = 2048;
 /// The bytes in a tag's file, and so the most that its MAC can cover.
 const FILE_LEN: usize = 256;
 /// The first byte of PICC data that holds a 7-byte UID, and a counter or none.
-const UID_AND_COUNTER: u8 = 0xC7;
-const UID_ALONE: u8 = 0x87;
+pub(crate) const UID_AND_COUNTER: u8 = 0xC7;
+pub(crate) const UID_ALONE: u8 = 0x87;
 
 /// A URL taken apart, and not yet believed.
 #[derive(Debug, Clone)]
@@ -109,7 +112,9 @@ impl Message {
         };
         let data = match picc.split_last_chunk().expect("its length is checked") {
             ([], block) => aes128::decrypt(aes_key(meta_key)?, *block).into(),
-            (counter, block) => Lrp::new(aes_key(meta_key)?, 0).decrypt(counter, block),
+            (counter, block) => {
+                Lrp::new(aes_key(meta_key)?, 0).decrypt(&mut counter.to_vec(), block)
+            }
         };
         let counter = u32::from_le_bytes([data[8], data[9], data[10], 0]);
         Ok(match data[0] {

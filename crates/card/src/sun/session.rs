@@ -5,6 +5,7 @@ use tagvouch_crypto::aes128;
 use zeroize::Zeroizing;
 
 use super::Tap;
+use crate::channel::{CipherKey, MAC_LEN, shortened};
 use crate::lrp::Lrp;
 
 type SessionKey = Zeroizing<[u8; 16]>;
@@ -12,20 +13,20 @@ type SessionKey = Zeroizing<[u8; 16]>;
 /// The key's number and length in bits, as NIST's counter-mode derivation has them.
 const DERIVATION: [u8; 4] = [0, 1, 0, 0x80];
 
-pub(super) enum Session {
+pub(crate) enum Session {
     Aes { mac_key: SessionKey, data_key: SessionKey, counter: [u8; 3] },
     Lrp { mac: Box<Lrp>, data: Box<Lrp>, counter: [u8; 3] },
 }
 
 impl Session {
-    pub(super) fn aes(file_key: &[u8; 16], tap: &Tap) -> Self {
+    pub(crate) fn aes(file_key: &[u8; 16], tap: &Tap) -> Self {
         let counter = counter_bytes(tap);
         let [mac_key, data_key] = [[0x3C, 0xC3], [0xC3, 0x3C]]
             .map(|label| aes128::cmac(file_key, &[&label, &DERIVATION, &tap.uid, &counter]).into());
         Self::Aes { mac_key, data_key, counter }
     }
 
-    pub(super) fn lrp(file_key: &[u8; 16], tap: &Tap) -> Self {
+    pub(crate) fn lrp(file_key: &[u8; 16], tap: &Tap) -> Self {
         let counter = counter_bytes(tap);
         let context = [&DERIVATION[..], &tap.uid, &counter, &[0x1E, 0xE1]].concat();
         let key = Zeroizing::new(Lrp::new(file_key, 0).mac(&context));
@@ -33,29 +34,40 @@ impl Session {
         Self::Lrp { mac, data, counter }
     }
 
-    pub(super) fn signs(&self, input: &[u8], shown: &[u8]) -> bool {
-        let full = match self {
+    pub(crate) fn mac(&self, input: &[u8]) -> [u8; MAC_LEN] {
+        shortened(match self {
             Self::Aes { mac_key, .. } => aes128::cmac(mac_key, &[input]),
             Self::Lrp { mac, .. } => mac.mac(input),
-        };
-        Vec::from_iter(full.into_iter().skip(1).step_by(2)).ct_eq(shown).into()
+        })
+    }
+
+    pub(super) fn signs(&self, input: &[u8], shown: &[u8]) -> bool {
+        self.mac(input).ct_eq(shown).into()
+    }
+
+    pub(crate) fn encrypt(&self, file: &[u8]) -> Vec<u8> {
+        match self {
+            Self::Lrp { data, counter, .. } => data.encrypt(&mut [*counter, [0; 3]].concat(), file),
+            Self::Aes { data_key, counter, .. } => {
+                CipherKey::aes(data_key).encrypt(&mut iv(data_key, counter), file)
+            }
+        }
     }
 
     pub(super) fn decrypt(&self, file: &[u8]) -> Vec<u8> {
         match self {
-            Self::Lrp { data, counter, .. } => data.decrypt(&[*counter, [0; 3]].concat(), file),
+            Self::Lrp { data, counter, .. } => data.decrypt(&mut [*counter, [0; 3]].concat(), file),
+            Self::Aes { .. } if file.is_empty() => Vec::new(),
             Self::Aes { data_key, counter, .. } => {
-                let start = std::array::from_fn(|at| counter.get(at).copied().unwrap_or(0));
-                let mut chained = aes128::encrypt(data_key, start);
-                let plain = file.as_chunks().0.iter().flat_map(|block| {
-                    let plain = aes128::decrypt(data_key, *block);
-                    let mask = std::mem::replace(&mut chained, *block);
-                    (u128::from_ne_bytes(plain) ^ u128::from_ne_bytes(mask)).to_ne_bytes()
-                });
-                plain.collect()
+                let plain = CipherKey::aes(data_key).decrypt(&mut iv(data_key, counter), file);
+                plain.unwrap_or_default().to_vec()
             }
         }
     }
+}
+
+fn iv(data_key: &[u8; 16], counter: &[u8; 3]) -> [u8; 16] {
+    aes128::encrypt(data_key, std::array::from_fn(|at| counter.get(at).copied().unwrap_or(0)))
 }
 
 /// A tag without a counter pads with zeros in its place.

@@ -1,11 +1,14 @@
 //! A card and its reader in software.
 
+mod frames;
 mod simulation;
 
 use std::path::Path;
 use std::time::Duration;
 
-pub(crate) use simulation::{Command, REFUSED, Reply, Simulation, WRONG_LENGTH};
+pub(crate) use simulation::{
+    Command, REFUSED, Reply, Simulation, UNSUPPORTED, WRONG_LENGTH, garbled,
+};
 use strum::{EnumString, VariantNames};
 
 use crate::classic::SectorKey;
@@ -88,7 +91,8 @@ impl VirtualCard {
 
     fn answer(&mut self, apdu: &[u8]) -> Reply {
         match *apdu {
-            [0xFF, 0xCA, 0, 0, _] => self.dump().uid().ok_or(REFUSED),
+            [0xFF, 0xCA, 0, 0, _] => self.chip.shown_uid(&self.simulation.dump).ok_or(REFUSED),
+            [0xFF, 0 | 0xC2, ..] => frames::answer(&mut *self.chip, &mut self.simulation, apdu),
             [0xFF, 0x82, p1, p2, 6, ref key @ ..] => self.simulation.load_key(p1, p2, key),
             _ => self.chip.answer(&mut self.simulation, apdu),
         }
@@ -112,7 +116,10 @@ impl Transport for VirtualCard {
         self.simulation.tear = self.pull.take_if(|(left, _)| *left == 0).map(|(_, tear)| tear);
         self.pull = self.pull.map(|(left, tear)| (left - 1, tear));
         let done = |data: Vec<u8>| [&data[..], &DONE.to_be_bytes()].concat();
-        let reply = self.answer(apdu).map_or_else(Vec::from, done);
+        let is_for_chip = apdu.first() != Some(&0xFF);
+        let passed_on = is_for_chip.then(|| self.chip.answer_unwrapped(&mut self.simulation, apdu));
+        let reply = passed_on.flatten();
+        let reply = reply.unwrap_or_else(|| self.answer(apdu).map_or_else(Vec::from, done));
         self.is_gone = self.simulation.tear.is_some();
         // This is how pcsc-lite reports a card that leaves during a command.
         Ok(if self.is_gone { Vec::new() } else { reply })

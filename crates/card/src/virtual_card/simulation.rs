@@ -1,11 +1,12 @@
 //! What every virtual chip has around it: memory, a clock, and a reader with key slots.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 use std::time::Duration;
 
 use super::Tear;
 use crate::classic::{KeyType, SectorKey};
+use crate::family::Chip;
 use crate::{BLOCK, Dialect, Dump};
 
 /// The data of an answer, or the status word of a refusal.
@@ -14,7 +15,7 @@ type Status = [u8; 2];
 
 pub(crate) const REFUSED: Status = [0x63, 0];
 pub(crate) const WRONG_LENGTH: Status = [0x67, 0];
-const UNSUPPORTED: Status = [0x6A, 0x81];
+pub(crate) const UNSUPPORTED: Status = [0x6A, 0x81];
 
 // The typical times in NXP's MF1S50yyX/V1 data sheet. An NTAG is given the same.
 const SELECT: Duration = Duration::from_micros(2500);
@@ -22,6 +23,10 @@ const SELECT_LONG_UID: Duration = Duration::from_micros(3500);
 const AUTHENTICATE: Duration = Duration::from_micros(2000);
 const READ: Duration = Duration::from_micros(2500);
 const WRITE: Duration = Duration::from_micros(5500);
+/// A byte and its parity bit at 106 kbit/s.
+const BYTE: Duration = Duration::from_micros(85);
+/// Assumed: a frame's CRC and guard times each way, and the chip's work on it.
+const FRAME: Duration = Duration::from_micros(1500);
 
 /// A storage-card command of PC/SC part 3 that reaches the chip.
 pub(crate) enum Command<'a> {
@@ -33,18 +38,30 @@ pub(crate) enum Command<'a> {
 #[derive(Debug)]
 pub(crate) struct Simulation {
     pub(crate) dialect: Dialect,
-    pub(super) dump: Dump,
+    pub(crate) dump: Dump,
     pub(super) time: Duration,
     pub(super) slots: HashMap<u8, SectorKey>,
     /// Set if the card leaves during the APDU that is under way.
-    pub(super) tear: Option<Tear>,
+    pub(crate) tear: Option<Tear>,
+    pub(super) is_transparent: bool,
+    /// What the chip is to draw in place of random numbers, to replay a recorded session.
+    pub(crate) scripted: VecDeque<Vec<u8>>,
     halted: bool,
 }
 
 impl Simulation {
-    pub(super) fn new(dump: Dump, dialect: Dialect) -> Self {
-        let (time, slots) = Default::default();
-        Self { dialect, dump, time, slots, tear: None, halted: false }
+    pub(crate) fn new(dump: Dump, dialect: Dialect) -> Self {
+        let (time, slots, scripted) = Default::default();
+        Self {
+            dialect,
+            dump,
+            time,
+            slots,
+            tear: None,
+            is_transparent: false,
+            scripted,
+            halted: false,
+        }
     }
 
     pub(super) fn select(&mut self) {
@@ -88,6 +105,27 @@ impl Simulation {
         }
     }
 
+    pub(crate) fn random(&mut self, length: usize) -> Vec<u8> {
+        self.scripted.pop_front().unwrap_or_else(|| rand::random_iter().take(length).collect())
+    }
+
+    /// Spends the time of a command and an answer with this many bytes together.
+    pub(crate) fn carry(&mut self, bytes: usize) {
+        self.time += FRAME + BYTE * bytes as u32;
+    }
+
+    /// Spends the time to program this many bytes, taking 32 to be like a Classic's block.
+    pub(crate) fn program(&mut self, bytes: usize) {
+        self.time += (WRITE - READ) * bytes.div_ceil(32) as u32;
+    }
+
+    pub(super) fn pass_frame(&mut self, chip: &mut dyn Chip, frame: &[u8]) -> Option<Vec<u8>> {
+        let answer = if self.halted { None } else { chip.answer_frame(self, frame) };
+        self.carry(frame.len() + answer.as_ref().map_or(0, Vec::len));
+        self.halted = answer.is_none();
+        answer
+    }
+
     pub(crate) fn authenticate(&mut self, check: impl FnOnce(&Dump) -> Option<()>) -> Reply {
         self.step(AUTHENTICATE, |dump| check(dump).map(|()| Vec::new()))
     }
@@ -108,9 +146,7 @@ impl Simulation {
             match self.tear {
                 Some(Tear::Old) => break,
                 Some(Tear::Damaged) if unit == middle => {
-                    let garble = |(byte, at): (&u8, u8)| byte ^ at.wrapping_mul(0x9D);
-                    let garbled = Vec::from_iter(part.iter().zip(1..).map(garble));
-                    self.step(WRITE, |dump| write(dump, unit, &garbled))?;
+                    self.step(WRITE, |dump| write(dump, unit, &garbled(part)))?;
                     break;
                 }
                 _ => self.step(WRITE, |dump| write(dump, unit, part))?,
@@ -130,4 +166,9 @@ impl Simulation {
         self.halted = outcome.is_none();
         outcome.ok_or(REFUSED)
     }
+}
+
+/// What a write that was cut short leaves in place of these bytes.
+pub(crate) fn garbled(bytes: &[u8]) -> Vec<u8> {
+    bytes.iter().zip((1..=u8::MAX).cycle()).map(|(byte, at)| byte ^ at.wrapping_mul(0x9D)).collect()
 }

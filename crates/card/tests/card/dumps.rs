@@ -84,6 +84,7 @@ fn every_format_keeps_every_kind_however_it_is_saved() {
             assert!(
                 format == Format::Mct && kind.name().starts_with("ntag")
                     || kind == Kind::CLASSIC_2K
+                    || kind.is_secure() && format != Format::Proxmark
             );
             continue;
         };

@@ -1,7 +1,9 @@
 //! The library against its virtual card, other tools' dumps and published vectors.
 
 mod dumps;
+mod messages;
 mod records;
+mod secure;
 mod sessions;
 mod trailers;
 mod vectors;

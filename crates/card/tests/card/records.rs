@@ -37,7 +37,8 @@ fn holding_two(kind: Kind) -> Dump {
 fn a_pull_at_any_apdu_leaves_the_old_values_or_the_new() {
     for kind in Kind::all() {
         let start = holding_two(kind);
-        let new = vec![b'n'; if kind == Kind::NTAG213 { 6 } else { 50 }];
+        let new =
+            vec![b'n'; if kind.data_units_from(0).len() * kind.unit_len() == 144 { 6 } else { 50 }];
         let update = |card: &mut Card| put(card, "a", &new);
         let remove = |card: &mut Card| Records::open(card, &secret())?.remove("a").map(drop);
         let jobs = [(&update as &dyn Fn(&mut Card) -> _, Some(new.clone())), (&remove, None)];
@@ -123,7 +124,7 @@ fn the_free_space_is_exact_and_a_refusal_changes_nothing() {
         assert!((0..kind.units()).all(|u| kind.is_data(u) || dump.unit(u) == blank(kind).unit(u)));
         rooms.push(free);
     }
-    assert_eq!(rooms, [119, 615, 1383, 3271, 71, 423, 775]);
+    assert_eq!(rooms, [119, 615, 1383, 3271, 71, 423, 775, 71, 71, 119, 119, 791, 791, 791]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ fn commands(reader: &mut VirtualCard, keys: KeyList, job: impl FnOnce(&mut Card)
     let mut lines = Vec::new();
     let mut log =
         |exchange: &Exchange| lines.push(format!("{} > {}", exchange.command, exchange.reply));
-    let credentials = Credentials { sector_keys: keys };
+    let credentials = Credentials { sector_keys: keys, ..Credentials::default() };
     let options = Options { credentials, dialect: None, log: Some(&mut log) };
     job(&mut Card::open(reader, options).unwrap());
     lines

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::access::AccessBits;
 use super::keys::{KeyType, SectorKey, Slot};
-use super::{ACCESS, is_trailer, sector_of};
+use super::{ACCESS, SIGNATURE_BLOCKS, SIGNATURE_KEY, is_trailer, sector_of};
 use crate::family::Chip;
 use crate::virtual_card::{Command, REFUSED, Reply, Simulation};
 use crate::{BLOCK, Dump};
@@ -19,8 +19,11 @@ impl Chip for ClassicChip {
         match card.decode(apdu)? {
             Command::Authenticate { unit, which, key } => card.authenticate(|dump| {
                 let sector = sector_of(unit);
-                AccessBits::of(dump, sector)?;
                 self.authenticated = Some((sector, which));
+                if hidden_block(dump, unit).is_some() {
+                    return (which == KeyType::B && key == SIGNATURE_KEY).then_some(());
+                }
+                AccessBits::of(dump, sector)?;
                 (SectorKey::of(dump, sector, which)? == key).then_some(())
             }),
             Command::Read { unit, length } => {
@@ -40,6 +43,13 @@ impl Chip for ClassicChip {
     }
 }
 
+/// Half of the signature, if the dump has that in its header.
+fn hidden_block(dump: &Dump, block: usize) -> Option<&[u8]> {
+    let index =
+        block.checked_sub(dump.kind().units()).filter(|_| SIGNATURE_BLOCKS.contains(&block))?;
+    dump.header.as_ref()?.chunks_exact(BLOCK).nth(index)
+}
+
 /// The blocks of a transfer, if the reader can make it. A trailer travels alone.
 fn transfer(card: &Simulation, first: usize, length: usize) -> Option<Range<usize>> {
     let blocks = first..first + length / BLOCK;
@@ -55,6 +65,9 @@ impl ClassicChip {
     }
 
     fn read(&self, dump: &Dump, block: usize) -> Option<Vec<u8>> {
+        if let Some(half) = hidden_block(dump, block) {
+            return (self.authenticated?.0 == sector_of(block)).then(|| half.into());
+        }
         let (bits, key) = self.rights(dump, block)?;
         if !is_trailer(block) {
             return dump.known(block).filter(|_| bits.read(block).includes(key));

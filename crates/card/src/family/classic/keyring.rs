@@ -96,7 +96,7 @@ impl Keyring {
         self.open = None;
     }
 
-    fn try_key(
+    pub(super) fn try_key(
         &mut self,
         wire: &mut Wire,
         block: usize,
@@ -121,6 +121,7 @@ impl Keyring {
             [0xFF, 0x86, 0, 0, 5, 1, 0, block as u8, which.code(), wire.dialect.key_number()];
         let meaning = format!("open sector {sector} with key {which:?}");
         self.open = wire.ask_card(&apdu, meaning, 0)?.map(|_| (sector, which));
+        wire.has_authenticated |= self.open.is_some();
         Ok(self.open.is_some())
     }
 

@@ -7,6 +7,7 @@ mod key_files;
 mod keyring;
 mod keys;
 mod mct;
+mod message;
 mod rekey;
 mod session;
 mod trailers;
@@ -38,6 +39,10 @@ const MOST_SECTORS: usize = 40;
 /// The access bits and a spare byte, between a trailer's two keys.
 const ACCESS: Range<usize> = 6..10;
 const FACTORY_ACCESS: [u8; 4] = [0xFF, 0x07, 0x80, 0x69];
+/// A 1K of the EV1 generation has its originality signature in two blocks past its last sector,
+/// behind a published key B.
+const SIGNATURE_BLOCKS: [usize; 2] = [69, 70];
+const SIGNATURE_KEY: SectorKey = SectorKey([0x4B, 0x79, 0x1B, 0xEA, 0x7B, 0xCC]);
 
 impl Kind {
     pub const CLASSIC_MINI: Self = kind("classic-mini", "MIFARE Mini", 20);
@@ -60,6 +65,9 @@ impl Family for Classic {
             kinds: KINDS,
             unit_name: "block",
             unit_len: BLOCK,
+            first_unit: 4,
+            has_message_in_units: true,
+            is_secure: false,
             uid_lengths: &[4, 7],
             factory_data: &[],
         }
@@ -129,8 +137,8 @@ impl Family for Classic {
         storage::atr(named.expect("every Classic has a name").0)
     }
 
-    fn open(&self, wire: &mut Wire, credentials: Credentials) -> Result<Box<dyn Session>, Error> {
-        Ok(Box::new(session::ClassicSession::new(credentials.sector_keys, wire.dialect)))
+    fn open(&self, wire: &Wire, credentials: Credentials) -> Box<dyn Session> {
+        Box::new(session::ClassicSession::new(credentials.sector_keys, wire.dialect))
     }
 
     fn chip(&self) -> Box<dyn Chip> {

@@ -8,7 +8,7 @@ use zeroize::Zeroizing;
 use super::access::AccessBits;
 use super::keyring::Keyring;
 use super::keys::{KeyList, KeyType, SectorKey};
-use super::{sector_of, trailer_of};
+use super::{SIGNATURE_BLOCKS, SIGNATURE_KEY, message, sector_of, trailer_of};
 use crate::family::Session;
 use crate::wire::Wire;
 use crate::{BLOCK, Card, Dialect, Dump, Error, Kind, Unsupported};
@@ -84,6 +84,30 @@ impl Session for ClassicSession {
             }
         }
         Ok(())
+    }
+
+    fn read_message(&mut self, wire: &mut Wire) -> Result<Option<Vec<u8>>, Error> {
+        message::read(self, wire)
+    }
+
+    fn write_message(
+        &mut self,
+        wire: &mut Wire,
+        message: &[u8],
+        overwrite: bool,
+    ) -> Result<(), Error> {
+        message::write(self, wire, message, overwrite)
+    }
+
+    fn signature(&mut self, wire: &mut Wire) -> Result<Option<Vec<u8>>, Error> {
+        let [first, second] = SIGNATURE_BLOCKS;
+        if wire.kind != Kind::CLASSIC_1K
+            || !self.keyring.try_key(wire, first, KeyType::B, &SIGNATURE_KEY)?
+        {
+            return Ok(None);
+        }
+        let halves = wire.read(first, BLOCK)?.zip(wire.read(second, BLOCK)?);
+        Ok(halves.map(|(r, s)| [&r[..], &s[..]].concat()))
     }
 
     fn add_keys_of(&mut self, dump: &Dump) {

@@ -1,6 +1,9 @@
 //! A virtual NTAG, which enforces lock bits and keeps pages behind its password shut.
 
-use super::{PAGE, READ_PAGES, is_locked, lock_page, needs_password, password_page};
+use super::{
+    GET_VERSION, PAGE, READ_PAGES, READ_SIGNATURE, files, is_locked, lock_page, needs_password,
+    password_page,
+};
 use crate::Dump;
 use crate::family::Chip;
 use crate::virtual_card::{Command, REFUSED, Reply, Simulation, WRONG_LENGTH};
@@ -21,6 +24,14 @@ impl Chip for Type2Chip {
             Command::Write { .. } => Err(REFUSED),
         }
     }
+
+    fn answer_frame(&mut self, card: &mut Simulation, frame: &[u8]) -> Option<Vec<u8>> {
+        match *frame {
+            [GET_VERSION] => Some(files::header(&card.dump)[files::VERSION].into()),
+            [READ_SIGNATURE, 0] => Some(files::header(&card.dump)[files::SIGNATURE].into()),
+            _ => None,
+        }
+    }
 }
 
 /// A read that runs past the last readable page goes on from page 0.
@@ -37,10 +48,17 @@ fn read(dump: &Dump, first: usize) -> Option<Vec<u8>> {
 }
 
 fn write(dump: &mut Dump, page: usize, data: &[u8]) -> Option<()> {
-    if !(2..dump.kind().units()).contains(&page) || is_locked(dump, page) {
+    let is_allowed = page < dump.kind().units() && !is_locked(dump, page);
+    is_allowed.then(|| store(dump, page, data, page == lock_page(dump.kind())))?
+}
+
+/// Writes a page that is not locked. The UID cannot change, and no bit of the pages before the data
+/// can be cleared.
+pub(crate) fn store(dump: &mut Dump, page: usize, data: &[u8], only_sets_bits: bool) -> Option<()> {
+    if !(2..dump.kind().units()).contains(&page) {
         return None;
     }
-    let only_sets_bits = page < 4 || page == lock_page(dump.kind());
+    let only_sets_bits = only_sets_bits || page < 4;
     let cells = dump.unit_mut(page).iter_mut().zip(data);
     for (cell, byte) in cells.skip(if page == 2 { 2 } else { 0 }) {
         *cell = Some(byte | cell.filter(|_| only_sets_bits).unwrap_or(0));

@@ -11,9 +11,9 @@ use crate::dump::{Selection, Source, flipper, proxmark, raw, text};
 use crate::{Dump, Format, Kind, ParseError, SaveError};
 
 const HEADER_LEN: usize = 56;
-const VERSION: Range<usize> = 0..8;
+pub(super) const VERSION: Range<usize> = 0..8;
 const LAST_PAGE: usize = 11;
-const SIGNATURE: Range<usize> = 12..44;
+pub(super) const SIGNATURE: Range<usize> = 12..44;
 /// Each counter's tearing flag follows it.
 const COUNTERS: [Range<usize>; 3] = [44..47, 48..51, 52..55];
 
@@ -23,6 +23,10 @@ fn plain_header(kind: Kind) -> Vec<u8> {
     header[VERSION].copy_from_slice(&[0, 4, 4, 2, 1, 0, size_codes(kind).version, 3]);
     header[LAST_PAGE] = (kind.units() - 1) as u8;
     header
+}
+
+pub(super) fn header(dump: &Dump) -> Vec<u8> {
+    dump.header.clone().unwrap_or_else(|| plain_header(dump.kind()))
 }
 
 /// The fields of `Card` in Proxmark3's JSON, and their places in the header.
@@ -101,7 +105,7 @@ fn with_header(mut dump: Dump, header: Vec<u8>) -> Dump {
 
 pub(super) fn encode(dump: &Dump, format: Format) -> Result<Vec<u8>, SaveError> {
     let kind = dump.kind();
-    let header = dump.header.clone().unwrap_or_else(|| plain_header(kind));
+    let header = header(dump);
     let raw = || Ok([dump.header.clone().unwrap_or_default(), dump.whole(None)?].concat());
     let selection = || dump.selection(|uid| if uid.len() == 7 { 0x44 } else { 0x04 }, 0);
     let text = match format {

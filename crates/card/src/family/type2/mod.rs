@@ -2,10 +2,15 @@
 
 mod chip;
 mod files;
+mod message;
 mod session;
 
+pub(super) use chip::store;
+pub(super) use message::{read_message, write_message};
+pub(super) use session::{read_pages, signature, version};
+
 use super::storage::{self, check_byte};
-use super::{Chip, Credentials, Facts, Family, Kind, Session};
+use super::{Answers, Chip, Credentials, Facts, Family, Kind, Session};
 use crate::dump::Source;
 use crate::wire::Wire;
 use crate::{Dump, Error, Format, ParseError, SaveError};
@@ -13,7 +18,9 @@ use crate::{Dump, Error, Format, ParseError, SaveError};
 const KINDS: &[Kind] = &[Kind::NTAG213, Kind::NTAG215, Kind::NTAG216];
 const PAGE: usize = 4;
 /// The pages in one read.
-const READ_PAGES: usize = 4;
+pub(super) const READ_PAGES: usize = 4;
+pub(super) const GET_VERSION: u8 = 0x60;
+pub(super) const READ_SIGNATURE: u8 = 0x3C;
 /// What an ATR calls an NTAG. Most readers use the first.
 const CARD_NAMES: [u16; 3] = [0x03, 0x3A, 0x3D];
 
@@ -36,6 +43,9 @@ impl Family for Type2 {
             kinds: KINDS,
             unit_name: "page",
             unit_len: PAGE,
+            first_unit: 4,
+            has_message_in_units: true,
+            is_secure: false,
             uid_lengths: &[7],
             // An empty NDEF message, on the NTAG213 after a description of its locks.
             factory_data: &[&[0x03, 0, 0xFE], &[0x01, 0x03, 0xA0, 0x0C, 0x34, 0x03, 0, 0xFE]],
@@ -51,8 +61,8 @@ impl Family for Type2 {
     }
 
     fn manufacture(&self, dump: &mut Dump, uid: &[u8]) {
-        let (kind, (start, end)) = (dump.kind(), uid.split_at(3));
-        dump.set(0, &[start, &[0x88 ^ check_byte(start)], end, &[check_byte(end), 0x48]].concat());
+        let kind = dump.kind();
+        set_uid(dump, uid);
         dump.set(3, &[0xE1, 0x10, size_codes(kind).container, 0, 0x03, 0, 0xFE, 0]);
         dump.set(lock_page(kind), &[0, 0, 0, 0xBD, 4, 0, 0, 0xFF, 0, 5, 0, 0]);
         dump.set(password_page(kind), &[0xFF; 4]);
@@ -102,14 +112,27 @@ impl Family for Type2 {
         storage::atr(CARD_NAMES[0])
     }
 
-    fn open(&self, wire: &mut Wire, _: Credentials) -> Result<Box<dyn Session>, Error> {
-        wire.kind = session::measure(wire)?;
-        Ok(Box::new(session::Type2Session))
+    fn identify(&self, wire: &mut Wire, answers: &mut Answers) -> Result<Option<Kind>, Error> {
+        session::measure(wire, answers)
+    }
+
+    fn open(&self, _: &Wire, _: Credentials) -> Box<dyn Session> {
+        Box::new(session::Type2Session)
     }
 
     fn chip(&self) -> Box<dyn Chip> {
         Box::new(chip::Type2Chip)
     }
+}
+
+pub(super) fn set_uid(dump: &mut Dump, uid: &[u8]) {
+    let (start, end) = uid.split_at(3);
+    dump.set(0, &[start, &[0x88 ^ check_byte(start)], end, &[check_byte(end), 0x48]].concat());
+}
+
+/// Whether this bit of a page is known to be set.
+pub(super) fn lock_bit(dump: &Dump, page: usize, index: usize) -> bool {
+    dump.unit(page)[index / 8].is_some_and(|byte| byte >> (index % 8) & 1 == 1)
 }
 
 /// The size byte of the capability container, and that of the reply to GET_VERSION.
@@ -141,12 +164,9 @@ fn needs_password(dump: &Dump, page: usize) -> bool {
 
 /// Whether lock bits or a password keep a page from being written.
 fn is_locked(dump: &Dump, page: usize) -> bool {
-    let bit = |page, first: usize, index: usize| {
-        dump.unit(page)[first + index / 8].is_some_and(|byte| byte >> (index % 8) & 1 == 1)
-    };
     let locks = lock_page(dump.kind());
     let pages_per_bit = if dump.kind() == Kind::NTAG213 { 2 } else { 16 };
     needs_password(dump, page)
-        || (3..16).contains(&page) && bit(2, 2, page)
-        || (16..locks).contains(&page) && bit(locks, 0, (page - 16) / pages_per_bit)
+        || (3..16).contains(&page) && lock_bit(dump, 2, 16 + page)
+        || (16..locks).contains(&page) && lock_bit(dump, locks, (page - 16) / pages_per_bit)
 }

@@ -1,5 +1,7 @@
 //! APDUs, counted, timed and logged, and the storage-card commands of PC/SC part 3.
 
+mod frames;
+
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
@@ -59,12 +61,24 @@ pub struct Exchange {
     pub time: Duration,
 }
 
+/// The bytes of an APDU that went on to the card, and of its reply.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Traffic {
+    pub sent: usize,
+    pub received: usize,
+}
+
 pub(crate) struct Wire<'a> {
     pub(crate) transport: &'a mut dyn Transport,
     pub(crate) dialect: Dialect,
     pub(crate) kind: Kind,
+    /// As the card gave it when it was selected, so it may be random.
     pub(crate) uid: Vec<u8>,
     pub(crate) usage: Usage,
+    pub(crate) traffic: Vec<Traffic>,
+    pub(crate) has_authenticated: bool,
+    /// Whether the reader has opened a transparent session, and is to close it.
+    is_transparent: bool,
     /// The card has refused something, and is deaf until it is selected again.
     pub(crate) halted: bool,
     log: Option<&'a mut dyn FnMut(&Exchange)>,
@@ -83,8 +97,18 @@ impl<'a> Wire<'a> {
         let dialect = dialect.unwrap_or_else(|| Dialect::of_reader(transport.name()));
         let (kind, time) = (Kind::from_atr(&transport.atr())?, transport.modelled_time());
         let usage = Usage { apdus: 0, time: time.unwrap_or_default(), modelled: time.is_some() };
-        let mut wire =
-            Self { transport, dialect, kind, uid: Vec::new(), usage, halted: false, log };
+        let mut wire = Self {
+            transport,
+            dialect,
+            kind,
+            uid: Vec::new(),
+            usage,
+            traffic: Vec::new(),
+            has_authenticated: false,
+            is_transparent: false,
+            halted: false,
+            log,
+        };
         wire.uid = wire.get_uid()?;
         Ok(wire)
     }
@@ -99,8 +123,9 @@ impl<'a> Wire<'a> {
     /// Selects a halted card again, and makes sure that it is the same one.
     pub(crate) fn wake(&mut self) -> Result<(), Error> {
         if self.halted {
+            self.end_transparent_session()?;
             self.timed(|transport| transport.reselect()).0?;
-            if self.get_uid()? != self.uid {
+            if self.get_uid()? != self.uid && !is_random(&self.uid) {
                 return Err(Error::Removed);
             }
             self.halted = false;
@@ -173,6 +198,9 @@ impl<'a> Wire<'a> {
         let bytes = reply.as_ref().map_or(&[][..], |reply| reply);
         let parts =
             bytes.split_last_chunk().map(|(data, status)| (data, u16::from_be_bytes(*status)));
+        if !matches!(apdu, [0xFF, 0xCA | 0x82, ..] | [0xFF, 0xC2, 0, 0, ..]) {
+            self.traffic.push(Traffic { sent: apdu.len(), received: bytes.len() });
+        }
         if let Some(log) = &mut self.log {
             let (kind, data_len) = (self.kind, bytes.len().saturating_sub(2));
             let is_secret = |at: usize| {
@@ -181,7 +209,9 @@ impl<'a> Wire<'a> {
             };
             log(&Exchange {
                 command: masked(apdu, |at| {
-                    at >= 5 && (apdu[1] == 0x82 || apdu[1] == 0xD6 && is_secret(at - 5))
+                    // A new key is enciphered, but at first under the factory's key.
+                    let is_key = matches!(apdu[..2], [0xFF, 0x82] | [0x90, 0xC4]);
+                    at >= 5 && (is_key || apdu[1] == 0xD6 && is_secret(at - 5))
                 }),
                 reply: masked(bytes, |at| apdu[1] == 0xB0 && at < data_len && is_secret(at)),
                 meaning,
@@ -205,18 +235,30 @@ impl<'a> Wire<'a> {
     }
 }
 
+/// ISO/IEC 14443-3 keeps the first byte 08 for a UID that is new each time.
+pub(crate) fn is_random(uid: &[u8]) -> bool {
+    matches!(uid, [0x08, _, _, _])
+}
+
 fn masked(bytes: &[u8], is_secret: impl Fn(usize) -> bool) -> String {
     let show = |(at, byte)| if is_secret(at) { "**".to_owned() } else { format!("{byte:02X}") };
     bytes.iter().enumerate().map(show).join(" ")
 }
 
-fn outcome(status: Option<u16>) -> &'static str {
+pub(crate) fn outcome(status: Option<u16>) -> &'static str {
     match status {
         None => "no reply",
-        Some(DONE) => "done",
-        Some(0x6300 | 0x6982) => "refused",
-        Some(0x6700 | 0x6C00..=0x6CFF) => "wrong length",
-        Some(0x6A81 | 0x6D00 | 0x6E00) => "not supported",
+        Some(DONE | 0x9100 | 0x9190 | 0x910C) => "done",
+        Some(0x91AF) => "more follows",
+        Some(0x6300 | 0x6982 | 0x919D) => "refused",
+        Some(0x91AE) => "not authenticated",
+        Some(0x91AD) => "delayed",
+        Some(0x911E) => "wrong MAC or CRC",
+        Some(0x910E | 0x91CE) => "out of memory",
+        Some(0x91DE) => "exists already",
+        Some(0x6A82 | 0x91A0 | 0x91F0 | 0x9140) => "not found",
+        Some(0x6700 | 0x6C00..=0x6CFF | 0x917E) => "wrong length",
+        Some(0x6A81 | 0x6D00 | 0x6E00 | 0x911C) => "not supported",
         Some(_) => "failed",
     }
 }

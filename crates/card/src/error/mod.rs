@@ -1,8 +1,11 @@
 //! Messages give the cause and the place. Advice that names a flag or a control is the front's.
 
+mod secure;
+
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use secure::SecureError;
 use strum::VariantNames;
 use tagvouch_text::hex;
 
@@ -49,6 +52,10 @@ pub enum Error {
     Request(#[from] RequestError),
     #[error(transparent)]
     Rekey(#[from] RekeyError),
+    #[error(transparent)]
+    Secure(#[from] SecureError),
+    #[error(transparent)]
+    Ndef(#[from] NdefError),
     #[error("the card's counter is used up")]
     CounterUsedUp,
     #[error("the card holds no sealed records")]
@@ -85,8 +92,10 @@ pub enum Error {
 pub enum Unsupported {
     #[error("the card with the ATR {atr} is not a {families}")]
     Atr { atr: String, families: String },
-    #[error("this Ultralight is not an NTAG213, 215 or 216, or needs a password to be read")]
-    Ultralight,
+    #[error("this card is not a {0}, or needs a password to be read")]
+    Chip(String),
+    #[error("this reader does not pass a chip's own commands on, which an Ultralight needs")]
+    NoFrames,
     #[error("an {0} has no sector keys")]
     NoSectors(&'static str),
     #[error(
@@ -114,12 +123,41 @@ pub enum RequestError {
     CipherKey { cipher: &'static str, most: usize },
     #[error("an AES-128 key has 32 hex digits")]
     AesKey,
+    #[error("a provisioned card's key has 64 hex digits")]
+    CardKey,
+    #[error("a DESFire's master key has 32 or 48 hex digits")]
+    MasterKey,
+    #[error("this link cannot be used for taps: {0}")]
+    Link(&'static str),
+    #[error("with a tap's fields this link is {0} bytes too long for the tag")]
+    LinkLength(usize),
     #[error("a UID has 8, 14, 16 or 20 hex digits, and its signature 64, 96 or 112")]
     Signature,
     #[error("a virtual card is a file, as in virtual:card.bin")]
     NoVirtualFile,
     #[error("only a virtual card can be pulled away")]
     PullingRealCard,
+}
+
+/// Why a message could not be read or written.
+#[derive(Debug, thiserror::Error)]
+pub enum NdefError {
+    #[error("the card holds no NDEF message that a phone could read")]
+    NoMessage,
+    #[error("the card's NDEF message has no link")]
+    NoLink,
+    #[error("the card's NDEF message is malformed at byte {0}")]
+    Malformed(usize),
+    #[error("the message has {length} bytes and there is room for {room}; nothing was changed")]
+    NoRoom { length: usize, room: usize },
+    #[error("the card cannot be formatted for NDEF: {0}")]
+    Unformattable(String),
+    #[error("the tag fills in its link at each tap, which would garble any other message")]
+    HasTaps,
+    #[error("a link starts with a scheme such as https:, and has no spaces")]
+    Url,
+    #[error("a language is a tag such as en or pt-BR")]
+    Language,
 }
 
 /// Why a URL is not that of a tap.
@@ -190,6 +228,8 @@ pub enum ParseError {
     KeyList,
     #[error("bad JSON: {0}")]
     Json(serde_json::Error),
+    #[error("this tagvouch reads \"Version\" {0} of its card files; upgrade it")]
+    CardVersion(u64),
     #[error("only Flipper files of \"Version\" 2 to 4 can be read")]
     FlipperVersion,
     #[error("expected {0}")]
