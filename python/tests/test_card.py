@@ -117,3 +117,26 @@ def test_advice_names_what_python_has_and_a_card_goes_by_its_uid(tagvouch_site, 
     assert tagvouch_site.revoke(uid) == 1 and card.verify().epc == f"00{uid}"
     with pytest.raises(CardError, match=rf"^the card {uid} is revoked; Site.reinstate\(\) makes"):
         card.get("pin")
+
+
+@pytest.mark.parametrize("kind", ["ntag424", "desfire-ev2", "ultralight-c", "ultralight-aes"])
+def test_a_provisioned_card_is_genuine_until_it_is_reset(kind, tagvouch_site, tmp_path):
+    card = Card(Card.new_virtual(tmp_path / "card.json", kind), site=tagvouch_site)
+    assert (card.read_ndef(), card.signed_chip()) == ([], None)
+    uid = card.provision("Badge 12")
+    verdict = card.verify()
+    assert (verdict.verdict, verdict.label, verdict.epc) == ("genuine", "Badge 12", f"00{uid}")
+    assert verdict.cost.full_ms > 0
+    card.write_ndef(url="https://example.com/", text="Room 12")
+    assert card.tap() == "https://example.com/"
+    assert card.read_ndef()[1] == {"type": "text", "text": "Room 12", "language": "en"}
+    card.reset()
+    assert card.verify().verdict == "unknown"
+
+
+def test_a_stickers_taps_pass_and_a_bad_link_is_an_input_error(tagvouch_site, tmp_path):
+    card = Card(Card.new_virtual(tmp_path / "card.json", "ntag424"), site=tagvouch_site)
+    with pytest.raises(tagvouch.InputError, match="must start like"):
+        card.provision(url="example.com")
+    card.provision(url="https://example.com/t")
+    command("card", "sun", card.tap(), "--strict", "--site", tagvouch_site.folder)

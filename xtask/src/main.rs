@@ -24,7 +24,8 @@ usage: cargo xtask TASK
   fuzz [SECONDS]   run each fuzz target, by default for a minute; needs nightly Rust
   generate         remake the LLRP types from their schema";
 
-const FUZZ_TARGETS: [&str; 6] = ["binary", "text", "capture", "dump", "record", "tap"];
+const FUZZ_TARGETS: [&str; 9] =
+    ["binary", "text", "capture", "dump", "record", "tap", "ndef", "chip", "answers"];
 
 fn main() -> ExitCode {
     let outcome = run_task().inspect_err(|error| eprintln!("error: {error:#}"));

@@ -4,6 +4,9 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use console::Term;
+use itertools::Itertools;
+use tagvouch_crypto::Key;
+use tagvouch_text::hex;
 use zeroize::Zeroizing;
 
 use crate::args::read_text;
@@ -62,4 +65,19 @@ pub(crate) fn ask_for_new(prompt: &str, otherwise: &str) -> anyhow::Result<Zeroi
     let answer = ask(prompt, otherwise)?;
     ensure!(ask("The same again", otherwise)? == answer, "the two differ; nothing was done");
     Ok(answer)
+}
+
+/// A key in hex, of one of these lengths in bytes, from the file or else the variable.
+pub(crate) fn hex_key(
+    flag: &str,
+    file: Option<&Path>,
+    variable: &str,
+    lengths: &[usize],
+) -> anyhow::Result<Option<Key>> {
+    let Some(text) = given(flag, file, variable)? else { return Ok(None) };
+    let bytes =
+        hex::decode(&text).ok().map(Zeroizing::new).filter(|it| lengths.contains(&it.len()));
+    let source = file.map_or(variable.into(), |path| path.display().to_string());
+    let digits = lengths.iter().map(|bytes| 2 * bytes).join(" or ");
+    Ok(Some(Key::new(&bytes.with_context(|| format!("{source} must hold {digits} hex digits"))?)?))
 }

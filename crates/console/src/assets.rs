@@ -22,6 +22,7 @@ const FILES: &[(&str, &str)] = embedded![
     "api.js",
     "audit.js",
     "breakdown.js",
+    "badge.js",
     "cards.js",
     "connection.js",
     "cost.js",

@@ -1,6 +1,7 @@
 // The Cards page: text in blocks as in the paper, and sealed records.
 
 import { json } from "./api.js";
+import { showBadge, wireBadge } from "./badge.js";
 import { Connection, showLog } from "./connection.js";
 import {
   attempt,
@@ -16,7 +17,7 @@ import {
   tableRow,
   typed,
 } from "./dom.js";
-import { counted } from "./format.js";
+import { capitalised, counted } from "./format.js";
 import { showMap } from "./sectors.js";
 
 /** Bytes that are not UTF-8, or control characters other than white space and padding. */
@@ -25,15 +26,17 @@ const GARBLED = /\uFFFD|[^\P{Cc}\s\0]/u;
 const [plain, sealed] = ["plain", "sealed"].map((id) => typed(id, HTMLFormElement));
 const [block, length] = ["block", "length"].map((id) => typed(id, HTMLInputElement));
 const [text, ciphertext] = ["text", "ciphertext"].map((id) => typed(id, HTMLTextAreaElement));
-const overwriteBoxes = ["replace-data", "erase"].map((id) => typed(id, HTMLInputElement));
+const overwriteBoxes = ["replace-data", "erase", "ndef-replace"].map((id) => typed(id, HTMLInputElement));
 const reader = typed("card-reader", HTMLSelectElement);
-const messages = ["card-message", "plain-message", "sealed-message"].map(byId);
+const messages = ["card-message", "plain-message", "sealed-message", "badge-message", "ndef-message"].map(byId);
 const [cardMessage, plainMessage, sealedMessage] = messages;
 
 /** @type {Connection | undefined} */
 let connection;
 /** Whether Text holds what the user has typed and not written, rather than what is on the card. */
 let isTextTyped = false;
+/** What the card calls a unit of its memory. */
+let unit = "block";
 
 export async function showCards() {
   try {
@@ -65,6 +68,7 @@ function disconnect() {
   connection = undefined;
   enable(false);
   drawMap([]);
+  showBadge(undefined);
   showLog([], []);
   forgetText();
   hideRecords();
@@ -113,7 +117,7 @@ async function refresh(card, listsRecords = !byId("record-table").hidden) {
 }
 
 /** @param {import("./types.js").Block[]} map */
-const drawMap = (map) => showMap(map, (chosen) => (block.value = String(chosen)));
+const drawMap = (map) => showMap(map, unit, block);
 const passphrase = () => formValues(sealed).passphrase;
 
 function forgetText() {
@@ -198,18 +202,30 @@ onSubmit(typed("card-connect", HTMLFormElement), cardMessage, async () => {
   disconnect();
   say(cardMessage, "busy", "Working…");
   connection = new Connection();
-  const { kind, uid, map } = await connection.operate("connect", {});
-  drawMap(map);
+  const card = await connection.operate("connect", {});
+  unit = card.unit;
+  for (const name of byId("cards").querySelectorAll(".unit-name")) {
+    name.textContent = name.matches(".first") ? capitalised(unit) : unit;
+  }
+  drawMap(card.map);
+  showBadge(card);
   enable(true);
-  return `Connected to a ${kind}, UID ${uid}.`;
+  return `Connected: ${card.kind}, UID ${card.uid}.`;
+});
+
+wireBadge({
+  uid: () => connected().uid,
+  operate: (route, fields) => operate(connected(), route, fields),
+  refresh: () => refresh(connected()),
 });
 
 onSubmit(plain, plainMessage, async ({ cipher, key, overwrite }, action) => {
   const card = connected();
   const place = { block: block.valueAsNumber };
   if (action === "authenticate") {
-    await operate(card, action, place);
-    return `A known key opens block ${place.block}.`;
+    const { used_a_key } = await operate(card, action, place);
+    const name = `${unit} ${place.block}`;
+    return used_a_key ? `A known key opens ${name}.` : `No key was used: the card shows ${name} to anybody.`;
   }
   const writes = action === "write";
   const sent = text.value;
@@ -222,12 +238,12 @@ onSubmit(plain, plainMessage, async ({ cipher, key, overwrite }, action) => {
     await refresh(card);
   } else if (GARBLED.test(answer.text)) {
     forgetText();
-    throw new Error("What was read is not text. Check the key, the cipher, the block and the length.");
+    throw new Error(`What was read is not text. Check the key, the cipher, the ${unit} and the length.`);
   }
   const wasEditedMeanwhile = isTextTyped && text.value !== sent;
   if (card === connection && !wasEditedMeanwhile) showText(answer);
   const bytes = counted(answer.ciphertext.length / 2, "byte");
-  return `${writes ? "Wrote" : "Read"} ${bytes} from block ${place.block} on, on card ${card.uid}.`;
+  return `${writes ? "Wrote" : "Read"} ${bytes} from ${unit} ${place.block} on, on card ${card.uid}.`;
 });
 
 onSubmit(sealed, sealedMessage, async ({ passphrase, name, value, overwrite }, action) => {

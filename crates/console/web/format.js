@@ -41,3 +41,6 @@ export function day(time) {
  * @param {string | number} time
  */
 export const moment = (time) => `${day(time)} ${clock(time)}`;
+
+/** @param {string} word */
+export const capitalised = (word) => word.charAt(0).toUpperCase() + word.slice(1);

@@ -1,6 +1,7 @@
 // The map of a card's memory.
 
 import { byId, el, fill } from "./dom.js";
+import { capitalised } from "./format.js";
 
 /** @typedef {import("./types.js").Block} Block */
 
@@ -20,29 +21,31 @@ function stateOf({ for_data, hex }) {
 
 /**
  * @param {Block[]} map
- * @param {(block: number) => void} choose
+ * @param {string} unit What the card calls one.
+ * @param {HTMLInputElement} field The number of the one to work on, which the map marks and sets.
  */
-export function showMap(map, choose) {
-  const about = el(
-    "span",
-    { className: "about hint", role: "status" },
-    "Choose a block to see its bytes and its access bits.",
-  );
+export function showMap(map, unit, field) {
+  const about = el("p", { className: "about hint", role: "status" });
+  const nameOf = (/** @type {Block} */ block) => `${capitalised(unit)} ${block.block}`;
+  /** Puts the details under the unit's own row, where they are in sight however long the map is. */
+  const mark = (/** @type {number} */ chosen) => {
+    const cells = [...byId("map").querySelectorAll("button")];
+    cells.forEach((cell, index) => (cell.ariaPressed = String(index === chosen)));
+    if (!map[chosen]) return about.remove();
+    fill(about, `${nameOf(map[chosen])}: ${map[chosen].access}`, el("code", {}, map[chosen].hex));
+    cells[chosen].closest(".sector")?.after(about);
+  };
   /** @param {Block} block */
   const cell = (block) => {
     const state = stateOf(block);
     const onclick = () => {
-      fill(about, `Block ${block.block}: ${block.access}`, el("code", {}, block.hex));
-      if (block.for_data) choose(block.block);
+      mark(block.block);
+      about.scrollIntoView({ block: "nearest" });
+      if (block.for_data) field.value = String(block.block);
     };
     return el(
       "button",
-      {
-        className: `unit ${state}`,
-        ariaLabel: `Block ${block.block}: ${STATES[state]}`,
-        tabIndex: -1,
-        onclick,
-      },
+      { className: `unit ${state}`, ariaLabel: `${nameOf(block)}: ${STATES[state]}`, tabIndex: -1, onclick },
       String(block.block),
     );
   };
@@ -58,7 +61,9 @@ export function showMap(map, choose) {
   const keys = Object.entries(STATES).map(([state, name]) =>
     el("span", {}, el("b", { className: `unit ${state}` }), name),
   );
-  fill(byId("map-legend"), ...(map.length > 0 ? [...keys, about] : []));
+  fill(byId("map-legend"), ...(map.length > 0 ? keys : []));
+  field.oninput = () => mark(field.valueAsNumber);
+  mark(field.valueAsNumber);
   moveByArrows([...byId("map").querySelectorAll("button")]);
 }
 

@@ -1,6 +1,7 @@
 //! Lays a virtual card on the virtual reader of vsmartcard's vpcd, where any PC/SC program finds it.
 //!
-//! Each message is a two-byte length and a payload: one byte is a control code, more is an APDU.
+//! Each message is a two-byte length and a payload: a control code of one byte, or an APDU. A
+//! DESFire's bare commands can have one byte too, but none of them is such a code.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::TcpStream;
@@ -27,7 +28,7 @@ pub fn serve(
         let reply = match message[..] {
             [GET_ATR] => card.atr(),
             // Power off, power on and reset, none of which is answered.
-            [_] if card.reselect().is_ok() => continue,
+            [0..=2] if card.reselect().is_ok() => continue,
             _ => {
                 let reply = card.transmit(&message).unwrap_or_default();
                 on_apdu(card)?;

@@ -40,8 +40,8 @@ pub use stream::{Event, Gateway};
 pub use tagvouch_delivery::{Batch, Limits, Sink, SinkError};
 pub use tagvouch_model::{TagId, TwoPlaces, Uuid, Verdict, Verification};
 pub use tagvouch_reader::{
-    AirLoad, Alarm, Beside, Carrier, Change, Counters, Notice, PlaceWiring, PortLevel, Present,
-    Proven, Reader, ReaderInfo, Reads, Source, Stopper, Summary, TagRead,
+    AirLoad, Alarm, Beside, Carrier, Change, Counters, Notice, PortLevel, Present, Proven, Reader,
+    ReaderInfo, Reads, Source, Stopper, Summary, TagRead,
 };
 pub use tagvouch_site::Site;
 

@@ -1,4 +1,4 @@
-//! Sealed records on an NFC card. Each call is one transaction, so the card may go in between.
+//! An NFC card. Each call is one transaction, so the card may go in between.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -9,8 +9,12 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use tagvouch_card::Error::NoRecords;
 use tagvouch_card::classic::KeyList;
+use tagvouch_card::ndef::{self, Record};
 use tagvouch_card::pcsc::{Pcsc, PcscError};
-use tagvouch_card::{Dump, RequestError, Target};
+use tagvouch_card::secure::Setup;
+use tagvouch_card::{Done, Dump, NdefError, RequestError, SecureError, Target};
+use tagvouch_cost::Breakdown;
+use tagvouch_crypto::Key;
 use tagvouch_gateway::cards::{self, Cards, Listing, Mismatch};
 use zeroize::Zeroizing;
 
@@ -21,6 +25,9 @@ use crate::site;
 
 /// A wait for a card is cut into these, so that it can be interrupted.
 const WAIT_SLICE: Duration = Duration::from_millis(200);
+
+type Outcome<T> =
+    std::result::Result<Done<std::result::Result<T, cards::Error>>, tagvouch_card::Error>;
 
 #[pyclass(module = "tagvouch._native", frozen)]
 pub(crate) struct Card(Arc<Settings>);
@@ -42,6 +49,10 @@ impl Card {
         for path in options.many::<PathBuf>("keys")? {
             tagvouch_text::secret::check_file("keys", &path).map_err(Error::input)?;
             target.credentials.sector_keys.extend(KeyList::load(&path)?);
+        }
+        if let Some(key) = options.get::<Vec<u8>>("desfire_key")?.map(Zeroizing::new) {
+            require(matches!(key.len(), 16 | 24), "desfire_key", "it has 16 or 24 bytes")?;
+            target.credentials.master_key = Key::new(&key).ok();
         }
         let wait = options.duration("wait")?.unwrap_or_default();
         target.wait = wait.min(WAIT_SLICE);
@@ -100,20 +111,81 @@ impl Card {
         self.with(py, move |cards, card| cards.enrol(card, label.as_deref(), mismatch).map(drop))
     }
 
+    /// The verdict and its cost.
     fn verify<'py>(&self, py: Python<'py>, advance: bool) -> Result<Bound<'py, PyAny>> {
-        let verdict = self.with(py, move |cards, card| cards.verify(card, advance))?;
-        Ok(pythonize::pythonize(py, &verdict)?)
+        let verdict =
+            self.reach(py, move |cards, target| cards.verify_at(target, |_| {}, advance))?;
+        let card_time = verdict.trace.as_ref().and_then(|trace| trace.card_time);
+        let cost = card_time.map(|time| Breakdown::of_card(time).to_json());
+        Ok(pythonize::pythonize(py, &(verdict, cost))?)
+    }
+
+    fn provision(
+        &self,
+        py: Python<'_>,
+        url: Option<&str>,
+        label: Option<String>,
+        lrp: bool,
+        random_uid: bool,
+    ) -> Result<String> {
+        let setup = Setup { link: url.map(|url| parse("url", url)).transpose()?, lrp, random_uid };
+        self.with(py, move |cards, card| {
+            Ok(cards.provision(card, &setup, label.as_deref())?.id.to_string())
+        })
+    }
+
+    fn reset(&self, py: Python<'_>) -> Result<()> {
+        self.with(py, |cards, card| cards.reset(card))
+    }
+
+    fn signed_chip(&self, py: Python<'_>) -> Result<Option<&'static str>> {
+        self.with(py, |_, card| Ok(card.originality()?.chip()))
+    }
+
+    fn tap(&self, py: Python<'_>) -> Result<String> {
+        self.with(py, |_, card| Ok(ndef::tap(card)?))
+    }
+
+    fn read_ndef<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        let records = self.with(py, |_, card| match ndef::read(card) {
+            Err(tagvouch_card::Error::Ndef(NdefError::NoMessage)) => Ok(Vec::new()),
+            records => Ok(records?),
+        })?;
+        Ok(pythonize::pythonize(py, &records)?)
+    }
+
+    fn write_ndef(
+        &self,
+        py: Python<'_>,
+        url: Option<&str>,
+        text: Option<&str>,
+        language: &str,
+        overwrite: bool,
+    ) -> Result<()> {
+        let records =
+            url.map(Record::url).into_iter().chain(text.map(|text| Record::text(language, text)));
+        let records = records.collect::<std::result::Result<Vec<_>, _>>().map_err(Error::input)?;
+        require(!records.is_empty(), "url", "give it, or a text")?;
+        self.with(py, move |_, card| Ok(ndef::write(card, &records, overwrite)?))
     }
 }
 
 impl Card {
-    /// A job that has reached the card is never broken off, since a key may be in the reader.
     fn with<T: Send + 'static>(
         &self,
         py: Python<'_>,
         job: impl Fn(Cards, &mut tagvouch_card::Card) -> std::result::Result<T, cards::Error>
         + Send
         + 'static,
+    ) -> Result<T> {
+        self.reach(py, move |cards, target| cards.run(target, |_| {}, |card| job(cards, card)))
+    }
+
+    /// A job that has reached the card is never broken off, since a key may be in the reader.
+    fn reach<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        operate: impl Fn(Cards, &Target) -> Outcome<T> + Send + 'static,
     ) -> Result<T> {
         let settings = self.0.clone();
         let done = runtime::run(py, async move |interrupt| {
@@ -122,7 +194,7 @@ impl Card {
             let (cards, end) =
                 (Cards::new(registry.as_ref(), passphrase), Instant::now() + settings.wait);
             loop {
-                match cards.run(&settings.target, |_| {}, |card| job(cards, card)) {
+                match operate(cards, &settings.target) {
                     Err(tagvouch_card::Error::Pcsc(PcscError::NoCard | PcscError::NoReader))
                         if Instant::now() < end && !interrupt.is_cancelled() => {}
                     done => return Ok(done?),
@@ -148,7 +220,9 @@ impl From<tagvouch_card::Error> for Error {
 impl From<cards::Error> for Error {
     fn from(error: cards::Error) -> Self {
         use cards::Error::*;
-        use tagvouch_card::Error::{NoKey, OtherData, Parse, Pcsc, Read, Reader, Request, Save};
+        use tagvouch_card::Error::{
+            NoKey, OtherData, Parse, Pcsc, Read, Reader, Request, Save, Secure,
+        };
         let advice = match error {
             Registry(error) => return error.into(),
             Card(Read(_) | Parse { .. } | Save { .. }) => return Self::input(error),
@@ -159,6 +233,11 @@ impl From<cards::Error> for Error {
             Card(NoKey(_)) => "name a file with its key in `keys`",
             Card(OtherData(_)) => "pass overwrite=True if it may be lost",
             Card(Request(RequestError::NoVirtualFile)) => "Card.new_virtual() makes one",
+            Card(Secure(SecureError::NeedsMasterKey)) => "pass it as `desfire_key`",
+            Card(Secure(SecureError::OtherLink)) => {
+                "reset() takes the link off, and erases the tag"
+            }
+            UnfinishedReset => "call reset() again",
             NeedsSite => "name it with `site`",
             NoValue(_) => "sizes() gives the names",
             RolledBack(_) => "if you restored it yourself, enroll(replace=True) accepts it",

@@ -29,7 +29,7 @@ pub use presence::{Change, Presence, Present};
 pub use reader::Reader;
 pub use reads::{Measured, Reads, TagRead};
 pub use run::{
-    Alarm, Beside, Counters, Event, Notice, Observer, PlaceWiring, PortalWiring, Run, RunOptions,
-    Source, Stopper, Summary, Witness,
+    Alarm, Beside, Counters, Event, Notice, Observer, PortalWiring, Run, RunOptions, Source,
+    Stopper, Summary, Witness,
 };
 pub use tagvouch_verify::{AirLoad, Expected, Proven, Seen};

@@ -45,6 +45,7 @@ pub enum Action {
     ShipmentAdd,
     ShipmentClose,
     Acknowledge,
+    CardReset,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -94,6 +95,13 @@ impl Registry {
     pub fn audit_export(&self, detail: &str) -> Result<(), Error> {
         self.audit_trail()
             .record(&self.author, Action::ExportKeys, || Ok(((), vec![detail.into()])))
+    }
+
+    /// Records that a card is being taken back to the factory's keys.
+    pub fn audit_card_reset(&self, epc: &Epc) -> Result<(), Error> {
+        let transaction = self.store.begin(Access::Write)?;
+        transaction.audit_each(&self.author, Action::CardReset, [Some(epc)], None)?;
+        transaction.commit()
     }
 }
 

@@ -8,6 +8,7 @@
 //! It logs through `tracing`.
 
 mod advice;
+mod card_reader;
 mod config;
 mod dock;
 mod error;

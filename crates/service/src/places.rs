@@ -51,7 +51,7 @@ pub(crate) async fn announce(shared: &Shared) {
         readers
             .iter()
             .filter(|it| it.config.name == alarm.reader)
-            .for_each(|it| it.handle_two_places());
+            .for_each(|it| it.handle_two_places(shared));
         if let Some(places) = &alarm.two_places {
             let pair = [&places.place, &places.other_place].map(ToString::to_string);
             *shared.tallies.two_places.lock().entry(pair).or_default() += 1;

@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use tagvouch_gateway::dock::Portal;
 use tagvouch_gateway::places::Post;
 use tagvouch_gateway::{
-    Beside, Builder, Counters, Event, Gateway, Member, Notice, PlaceWiring, Reader, Simulation,
-    Source, Verdict, Verification,
+    Beside, Builder, Counters, Event, Gateway, Member, Notice, Reader, Simulation, Source, Verdict,
+    Verification,
 };
 use tagvouch_link::Link;
 use tagvouch_registry::Registry;
@@ -19,7 +19,8 @@ use tokio_util::sync::CancellationToken;
 use tracing::{error, info, warn};
 
 use crate::ReaderStatus;
-use crate::config::ReaderConfig;
+use crate::card_reader::{self, News};
+use crate::config::{Direction, ReaderConfig, Relay};
 use crate::handle::Shared;
 use crate::log_limit::LogLimit;
 
@@ -57,7 +58,7 @@ impl ManagedReader {
         portal: Option<Arc<Portal>>,
     ) -> Self {
         let Shared { registry, places, .. } = shared;
-        let post = |place| places.post(place, config.name.clone(), simulation.is_some());
+        let post = |place| places.post(place, config.name.clone(), config.direction.is_virtual());
         let post = config.place.clone().map(post);
         let pulses = broadcast::Sender::new(QUEUED_PULSES);
         let registry = if simulation.is_some() { registry.sandbox() } else { registry.clone() };
@@ -67,12 +68,13 @@ impl ManagedReader {
     }
 
     /// It has seen a tag that is elsewhere too.
-    pub(crate) fn handle_two_places(&self) {
+    pub(crate) fn handle_two_places(&self, shared: &Shared) {
         *self.live.lock().status.verdicts.entry(Verdict::Inconclusive).or_default() += 1;
-        for &pulse in &self.config.two_places_pulses {
-            // It fails only while the reader's link is down.
-            let _ = self.pulses.send(pulse);
-        }
+        self.config
+            .relays
+            .iter()
+            .filter(|relay| relay.two_places)
+            .for_each(|relay| raise(relay, shared));
     }
 
     pub(crate) fn status(&self) -> ReaderStatus {
@@ -97,10 +99,8 @@ impl ManagedReader {
             proven: shared.proven.clone(),
             expected: Some(shared.shipments.expected()),
             portal: self.portal.as_ref().and_then(|portal| portal.wiring(&name)),
-            place: self
-                .post
-                .clone()
-                .map(|post| PlaceWiring { witness: post, pulses: self.pulses.clone() }),
+            witness: self.post.clone().map(|post| post as _),
+            pulses: Some(self.pulses.clone()),
         };
         let source = self.dialled.clone().map(Source::Dial).unwrap_or_else(|| {
             let (sender, calls) = mpsc::channel(1);
@@ -117,6 +117,13 @@ impl ManagedReader {
             spec_folder: shared.site.folder().join("readers"),
         };
         Gateway::builder().member(member).options(options).alarms(alarms).trace(shared.is_watched)
+    }
+}
+
+fn raise(Relay { alarm, output, .. }: &Relay, shared: &Shared) {
+    if let Some(wired) = shared.managed.lock().iter().find(|reader| reader.config.name == *output) {
+        // It fails only while that reader's link is down.
+        let _ = wired.pulses.send((alarm.port, alarm.duration));
     }
 }
 
@@ -151,6 +158,9 @@ impl ReaderTask {
             throttle_warned: None,
         };
         async move {
+            if let Direction::Card(name) = task.reader.config.direction.clone() {
+                return task.follow_cards(name).await;
+            }
             loop {
                 let ended = task.follow(builder).await;
                 let cause =
@@ -178,6 +188,28 @@ impl ReaderTask {
         Ok(())
     }
 
+    async fn follow_cards(&mut self, name: String) {
+        let mut news = card_reader::watch(name, self.reader.registry.clone(), self.stop.clone());
+        let reader = self.reader.config.name.clone();
+        while let Some(news) = news.recv().await {
+            match news {
+                News::Ready => {
+                    self.reader.live.lock().status.start_reading();
+                    info!(reader = &*reader, "waiting for cards");
+                }
+                News::Down(cause) => {
+                    warn!(reader = &*reader, "{cause}");
+                    self.reader.live.lock().status.fail(cause);
+                }
+                News::Verdict(verification) => {
+                    let batch = [Verification { reader: reader.clone(), ..*verification }];
+                    self.shared.delivery.submit(&batch).await;
+                    self.pass_on(batch.into()).await;
+                }
+            }
+        }
+    }
+
     async fn pass_on(&mut self, batch: Arc<[Verification]>) {
         let count = batch.len();
         {
@@ -185,8 +217,13 @@ impl ReaderTask {
             batch.iter().for_each(|one| *verdicts.entry(one.verdict).or_default() += 1);
         }
         self.reader.post.iter().for_each(|post| post.handle_verdicts(&batch));
-        // Where there are portals, an item counts only if it goes through one.
-        if self.shared.portals.lock().is_empty() {
+        for relay in &self.reader.config.relays {
+            if batch.iter().any(|one| relay.alarm.verdicts.contains(&one.verdict)) {
+                raise(relay, &self.shared);
+            }
+        }
+        // Where there are portals, an item counts only if it goes through one. A badge is no item.
+        if !self.reader.config.direction.is_card() && self.shared.portals.lock().is_empty() {
             self.shared.shipments.handle_verdicts(&batch);
         }
         // It fails only if nobody is watching.

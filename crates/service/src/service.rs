@@ -195,7 +195,7 @@ impl Service {
             }
             let dialer = dialers.get(site, reader)?;
             managed.push(Arc::new(match &reader.direction {
-                Direction::Inbound { .. } => {
+                Direction::Inbound { .. } | Direction::Card(_) => {
                     ManagedReader::new(reader.clone(), None, None, shared, portal)
                 }
                 Direction::Outbound(spec) => {

@@ -16,7 +16,7 @@ use crate::config::{Direction, ReaderConfig};
 #[non_exhaustive]
 pub struct ReaderStatus {
     pub name: Arc<str>,
-    /// The address that we dial or that it dials, or `virtual:`.
+    /// The address that we dial or that it dials, or `virtual:`, or `pcsc:` and a name.
     pub address: String,
     pub is_virtual: bool,
     pub state: ReaderState,
@@ -55,15 +55,20 @@ pub enum ReaderState {
 
 impl ReaderStatus {
     pub(crate) fn new(config: &ReaderConfig) -> Self {
-        let address = config.direction.address();
+        let is_virtual = config.direction.is_virtual();
+        let address = match &config.direction {
+            Direction::Card(_) if is_virtual => "pcsc:virtual:".into(),
+            Direction::Card(name) => format!("pcsc:{name}"),
+            other => other.address().map_or_else(|| "virtual:".into(), ToString::to_string),
+        };
         let state = match config.direction {
-            Direction::Outbound(_) => ReaderState::Connecting,
+            Direction::Outbound(_) | Direction::Card(_) => ReaderState::Connecting,
             Direction::Inbound { .. } => ReaderState::Waiting,
         };
         Self {
             name: config.name.clone(),
-            address: address.map_or_else(|| "virtual:".into(), ToString::to_string),
-            is_virtual: address.is_none(),
+            address,
+            is_virtual,
             state,
             since: SystemTime::now(),
             error: None,
@@ -82,15 +87,19 @@ impl ReaderStatus {
     pub(crate) fn handle_notice(&mut self, notice: &Notice) {
         match notice {
             Notice::Started { link, version, .. } => {
-                self.enter(ReaderState::Reading);
+                self.start_reading();
                 self.link = Some(*link.clone());
                 self.version = Some(*version);
-                self.error = None;
-                self.connections += 1;
             }
             Notice::Retrying { error, .. } | Notice::Lost(error) => self.fail(error.to_string()),
             _ => {}
         }
+    }
+
+    pub(crate) fn start_reading(&mut self) {
+        self.enter(ReaderState::Reading);
+        self.error = None;
+        self.connections += 1;
     }
 
     pub(crate) fn fail(&mut self, error: String) {

@@ -8,6 +8,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 pub mod bench;
 pub mod brokers;
+pub mod card_peers;
 pub mod postgres;
 mod promise;
 mod vectors;

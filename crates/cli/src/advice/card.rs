@@ -1,5 +1,5 @@
 use tagvouch_card::pcsc::PcscError;
-use tagvouch_card::{Error, RequestError, SaveError, UrlError};
+use tagvouch_card::{Error, NdefError, RequestError, SaveError, SecureError, UrlError};
 use tagvouch_gateway::cards;
 
 use super::Advice;
@@ -20,6 +20,7 @@ pub(super) fn advise_on_site(error: &cards::Error) -> Advice {
         Revoked(card) => {
             Advice::new(format!("`tagvouch registry reinstate {card}` makes it active again"))
         }
+        UnfinishedReset => Advice::new("run `card reset` again"),
         Url(UrlError::NoIdentity | UrlError::NoMac | UrlError::WhichCounter) => {
             Advice::bad_usage("--template says where its fields are")
         }
@@ -44,6 +45,20 @@ pub(super) fn advise(error: &Error) -> Advice {
         // The key comes from a file, the environment or a prompt.
         Error::Request(RequestError::CipherKey { .. }) => Advice::default(),
         Error::Request(_) => Advice::BAD_USAGE,
+        Error::Secure(SecureError::NeedsMasterKey | SecureError::WrongMasterKey) => {
+            Advice::new("name a file with that key with --desfire-key-file")
+        }
+        Error::Secure(SecureError::OtherLink) | Error::Ndef(NdefError::HasTaps) => {
+            Advice::new("`card reset` takes the link off, and erases the tag")
+        }
+        Error::Secure(SecureError::NoKeys(_)) => {
+            Advice::new("`card enroll` enrols it by its records")
+        }
+        Error::Secure(SecureError::NoTaps(_)) => {
+            Advice::new("`card ndef write` gives it a fixed link")
+        }
+        Error::Ndef(NdefError::NoMessage) => Advice::new("`card ndef write` gives it one"),
+        Error::Ndef(NdefError::Language) => Advice::BAD_USAGE,
         Error::Save { cause, .. } => advise_on_saving(cause),
         _ => Advice::default(),
     }
@@ -58,7 +73,7 @@ fn advise_on_saving(error: &SaveError) -> Advice {
         SaveError::UnknownBytes { .. } => Advice::new(FILL),
         SaveError::UnknownPage => Advice::new("add --fill"),
         SaveError::WouldLose(_) => Advice::new("choose another name, or add --replace"),
-        SaveError::Extension => Advice::BAD_USAGE,
+        SaveError::Extension | SaveError::NoSuchKind { fits: ".json", .. } => Advice::BAD_USAGE,
         _ => Advice::default(),
     }
 }

@@ -88,7 +88,7 @@ fn choose_a_scheme() {
 }
 
 #[test]
-fn keep_a_credential_on_a_card() {
+fn a_badge_that_cannot_be_copied() {
     follow("guide-card.md");
 }
 

@@ -5,6 +5,8 @@
 mod brought_files;
 mod card;
 mod card_pcsc;
+mod card_peers;
+mod card_provision;
 mod card_site;
 mod cert;
 mod chips;

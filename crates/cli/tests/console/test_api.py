@@ -240,7 +240,7 @@ def cost(api, home):
 
 
 def cards(api, home):
-    mine, scratch = api("get", "/cards/readers")["readers"]
+    mine, scratch, sticker = api("get", "/cards/readers")["readers"]
     for reader in ["virtual:mine.bin", f"virtual:{home.folder}/mine.bin", "all", ""]:
         api("post", "/cards/connect", {"reader": reader}, expect=404)
     refused = api("post", "/cards/authenticate", {"reader": mine, "block": 4}, expect=422)
@@ -277,6 +277,15 @@ def cards(api, home):
     api("post", "/cards/records/remove", {**record, "uid": uid.lower()})
     gone = api("post", "/cards/records/get", record, expect=422)
     assert gone["error"] == 'the card has no value named "locker"'
+
+    api("post", "/cards/ndef/write", {"reader": sticker, "url": "no scheme"}, expect=400)
+    api("post", "/cards/ndef/write", {"reader": sticker, "text": "Room 12"})
+    assert api("post", "/cards/ndef/read", {"reader": sticker})["records"][0]["text"] == "Room 12"
+    issued = api("post", "/cards/provision", {"reader": sticker, "label": "Twelve"})
+    assert api("post", "/cards/verify", {"reader": sticker})["verdict"] == "genuine"
+    api("post", "/cards/reset", {"reader": sticker}, expect=400)
+    api("post", "/cards/reset", {"reader": sticker, "uid": issued["uid"]})
+    assert api("post", "/cards/verify", {"reader": sticker})["verdict"] == "unknown"
 
 
 def test_a_client_is_told_exactly_what_it_missed(home):

@@ -192,3 +192,43 @@ def test_a_refused_write_changes_nothing_and_the_map_follows(page: Page, desk: D
     assert desk.file.read_bytes() == before
     expect(button(page, "Block 4: Blank")).to_be_visible()
     expect(button(page, "Block 20: Holds data")).to_be_visible()
+
+
+def test_a_sticker_is_provisioned_tapped_verified_and_reset(page, home):
+    with home.console("console --listen 127.0.0.1:0") as console:
+        sign_in(page, console, "cards")
+        page.get_by_label("Card reader").select_option("Scratch NTAG 424 DNA (virtual)")
+        desk = Desk(page, home.folder, b"")
+        desk.connect("04")
+        desk.press("Verify", "is unknown")
+        desk.fill(label=MARKUP, url="https://example.com/t")
+        for act, outcome, verdict in [
+            ("Provision", "provisioned and enrolled", f"{MARKUP} is genuine"),
+            ("Reset", "factory’s keys", "is unknown"),
+        ]:
+            page.locator("#badge").get_by_role("button", name=act).click()
+            page.locator("#confirm-yes").click()
+            expect(page.locator("#badge-message")).to_contain_text(outcome)
+            desk.press("Verify", verdict)
+            if act == "Provision":
+                desk.press("Tap", "https://example.com/t?picc_data=")
+                look(page, "cards-genuine")
+        desk.fill(link="https://example.org/", words=MARKUP)
+        desk.press("Save message", "Saved")
+        desk.press("Tap", f"https://example.org/, “{MARKUP}”")
+
+
+def test_an_ntag_has_pages_needs_no_key_and_shows_the_chosen_one_on_a_phone(page, home):
+    home.run("card new tag.bin --type ntag216")
+    page.set_viewport_size({"width": 390, "height": 700})
+    with home.console("console --listen 127.0.0.1:0 --card-reader virtual:tag.bin") as console:
+        sign_in(page, console, "cards")
+        desk = Desk(page, home.folder, b"")
+        desk.connect("04")
+        expect(button(page, "Provision")).to_be_hidden()
+        button(page, "Page 41: Blank").click()
+        expect(page.locator("#map [aria-pressed=true]")).to_have_text(["41"])
+        expect(page.locator("#map .about")).to_contain_text("Page 41: writable")
+        expect(page.locator("#map .about")).to_be_in_viewport(ratio=0.9)
+        expect(page.get_by_label("Page", exact=True)).to_have_value("41")
+        desk.press("Authenticate", "No key was used: the card shows page 41 to anybody.")

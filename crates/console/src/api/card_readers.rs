@@ -4,13 +4,16 @@
 use std::path::Path;
 
 use tagvouch_card::pcsc::Pcsc;
-use tagvouch_card::{Dump, Format, Kind, Target};
+use tagvouch_card::{Dump, Kind, Target};
 use tempfile::TempDir;
 
 use crate::Error;
 use crate::problem::Problem;
 
-const SCRATCH: &str = "Scratch card (virtual)";
+const SCRATCH: [(&str, Kind); 2] = [
+    ("Scratch card (virtual)", Kind::CLASSIC_1K),
+    ("Scratch NTAG 424 DNA (virtual)", Kind::NTAG424),
+];
 /// Stands for every PC/SC reader that is attached at the time.
 const EVERY_READER: &str = "all";
 
@@ -40,9 +43,11 @@ impl CardReaders {
         }
         let folder = tempfile::Builder::new().prefix("tagvouch-card-").tempdir();
         let folder = folder.map_err(|cause| Error::Write(std::env::temp_dir(), cause))?;
-        let path = folder.path().join("scratch.bin");
-        Dump::blank(Kind::CLASSIC_1K, None)?.save(&path, Format::Raw)?;
-        named.push((SCRATCH.into(), Target::new(&format!("virtual:{}", path.display()))));
+        for (name, kind) in SCRATCH {
+            let path = folder.path().join(kind.name()).with_extension("json");
+            Dump::blank(kind, None)?.save_new(&path)?;
+            named.push((name.into(), Target::new(&format!("virtual:{}", path.display()))));
+        }
         Ok(Self { named, offers_every_reader: !every.is_empty(), _scratch_folder: folder })
     }
 

@@ -3,21 +3,25 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::{Extension, Json};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tagvouch_card::classic::{KeyList, SectorKey};
+use tagvouch_card::ndef::{self, Record};
 use tagvouch_card::pcsc::PcscError;
 use tagvouch_card::plain::{self, Cipher, Transfer};
+use tagvouch_card::secure::Setup;
 use tagvouch_card::{Card, Exchange, Kind, MapRow};
+use tagvouch_gateway::Verification;
 use tagvouch_gateway::cards::{Cards, Error};
 use tagvouch_text::hex;
 use zeroize::Zeroizing;
 
 use super::input::{JsonBody, parse};
 use super::{Answer, App, Shared};
+use crate::callers::Caller;
 use crate::problem::Problem;
 
 /// Text that is wiped when it is dropped.
@@ -45,6 +49,8 @@ pub(super) struct Request {
     value: Option<Secret>,
     #[serde(default)]
     overwrite: bool,
+    label: Option<String>,
+    url: Option<String>,
 }
 
 type Body = JsonBody<Request>;
@@ -91,15 +97,79 @@ pub(super) async fn connect(State(app): Shared, JsonBody(request): Body) -> Answ
             })
         };
         let map = Value::from_iter(card.dump()?.map(false).into_iter().map(unit));
-        Ok(json!({"kind": kind.to_string(), "map": map}))
+        Ok(json!({
+            "kind": kind.to_string(),
+            "unit": kind.unit_name(),
+            "proves_a_key": kind.is_secure(),
+            "signature": card.originality()?.to_string(),
+            "map": map,
+        }))
     })
     .await
 }
 
-/// The card gives up a block only after an authentication, so reading it is the proof.
+/// A card that has keys gives up a block only after an authentication, so reading it is the proof.
 pub(super) async fn authenticate(State(app): Shared, JsonBody(request): Body) -> Answer {
     let block = needed("block", &request.block)?;
-    operate(app, request, move |_, _, card| Ok(card.read(&[block]).map(|_| json!({}))?)).await
+    operate(app, request, move |_, _, card| {
+        card.read(&[block])?;
+        Ok(json!({"used_a_key": card.has_used_a_key()}))
+    })
+    .await
+}
+
+pub(super) async fn verify(State(app): Shared, JsonBody(request): Body) -> Answer {
+    operate(app, request, |_, cards, card| {
+        let Verification { verdict, reason, label, .. } = cards.verify(card, false)?;
+        Ok(json!({"verdict": verdict.name(), "reason": reason, "label": label}))
+    })
+    .await
+}
+
+pub(super) async fn provision(
+    State(app): Shared,
+    Extension(caller): Extension<Caller>,
+    JsonBody(request): Body,
+) -> Answer {
+    let link = request.url.as_deref().map(|url| parse("url", url)).transpose()?;
+    let (setup, registry) =
+        (Setup { link, ..Setup::default() }, app.service.registry().by(caller.author(None)?));
+    operate(app, request, move |request, _, card| {
+        let done =
+            Cards::new(Some(&registry), None).provision(card, &setup, request.label.as_deref())?;
+        Ok(json!({"new": done.is_new}))
+    })
+    .await
+}
+
+pub(super) async fn reset(
+    State(app): Shared,
+    Extension(caller): Extension<Caller>,
+    JsonBody(request): Body,
+) -> Answer {
+    needed("uid", &request.uid)?;
+    let registry = app.service.registry().by(caller.author(None)?);
+    operate(app, request, move |_, _, card| {
+        Cards::new(Some(&registry), None).reset(card).map(|()| json!({}))
+    })
+    .await
+}
+
+pub(super) async fn read_message(State(app): Shared, JsonBody(request): Body) -> Answer {
+    operate(app, request, |_, _, card| Ok(json!({"records": ndef::read(card)?}))).await
+}
+
+pub(super) async fn write_message(State(app): Shared, JsonBody(request): Body) -> Answer {
+    let text = request.text.as_ref().map(|text| Record::text("en", text));
+    let records = request.url.as_deref().map(Record::url).into_iter().chain(text);
+    let records = records.collect::<Result<Vec<_>, _>>().map_err(Problem::bad)?;
+    if records.is_empty() {
+        return Err(Problem::bad("give a url or a text"));
+    }
+    operate(app, request, move |request, _, card| {
+        Ok(ndef::write(card, &records, request.overwrite).map(|()| json!({}))?)
+    })
+    .await
 }
 
 pub(super) async fn read(State(app): Shared, JsonBody(request): Body) -> Answer {
@@ -208,6 +278,7 @@ fn problem(error: Error) -> Problem {
         Error::Card(NoKey(_)) => "give its sector key",
         Error::Card(OtherData(_)) => "choose to overwrite it if it may be lost",
         Error::Card(WouldDestroy(_)) => "choose to overwrite if that may be lost",
+        Error::UnfinishedReset => "press Reset again",
         Error::Revoked(_) => "reinstate it on the Tags page",
         _ => return Problem::cannot(error),
     };

@@ -149,6 +149,11 @@ fn routes() -> Vec<(&'static str, MethodRouter<Arc<App>>)> {
         ("/cards/records/get", post(cards::get)),
         ("/cards/records/put", post(cards::put)),
         ("/cards/records/remove", post(cards::remove)),
+        ("/cards/verify", post(cards::verify)),
+        ("/cards/provision", post(cards::provision)),
+        ("/cards/reset", post(cards::reset)),
+        ("/cards/ndef/read", post(cards::read_message)),
+        ("/cards/ndef/write", post(cards::write_message)),
     ]
 }
 

@@ -1,13 +1,16 @@
 //! Enrolling a card, and judging one.
 
-use tagvouch_auth::{Verdict, cards};
-use tagvouch_card::Card;
+use tagvouch_auth::{BackendWork, CardTime, Trace, Verdict, Via, cards};
 use tagvouch_card::records::SecretKind;
+use tagvouch_card::{Card, Done, Exchange, Target, Traffic, Usage};
+use tagvouch_registry::Record;
 
-use super::failure::verdict_on;
+use super::failure::{TAKEN_AWAY, verdict_on};
 use super::mark_store::MarkStore;
 use super::values::Start;
-use super::{Cards, Error, Stored, enter, entry, id_of, is_public, verification};
+use super::{
+    Cards, Error, Stored, enter, entry, id_of, is_public, nobody, record_of, verification,
+};
 use crate::Verification;
 
 /// What enrolment does with a card that does not hold what it should.
@@ -42,7 +45,8 @@ impl Cards<'_> {
         mismatch: Mismatch,
     ) -> Result<Stored, Error> {
         let registry = self.site()?;
-        let tag = entry(registry, id_of(card), cards::RECORD, label)?;
+        let scheme = self.record(card)?.map_or(cards::RECORD, |record| record.scheme);
+        let tag = entry(registry, id_of(card), scheme, label)?;
         let store = MarkStore::of(card, registry);
         let start = if mismatch == Mismatch::Overwrite { Start::Afresh } else { Start::IfBlank };
         let mut opened = self.open(card, start)?;
@@ -59,14 +63,57 @@ impl Cards<'_> {
         opened.confirm()
     }
 
-    /// Judges the card. The best verdict is [`Verdict::Identified`], since a card can be copied.
+    /// Judges the card. One that was [provisioned](Self::provision) can be [`Verdict::Genuine`].
+    /// Any other can be copied, and is at best [`Verdict::Identified`].
     ///
-    /// With `advance`, a card that passes gets a higher counter, which makes every copy so far
+    /// With `advance`, such a card gets a higher counter if it passes, which makes every copy so far
     /// counterfeit. Otherwise nothing is written to it, nor to the site if the card is virtual.
     pub fn verify(&self, card: &mut Card, advance: bool) -> Result<Verification, Error> {
+        let record = record_of(self.site()?, id_of(card), cards::AUTH)?;
+        let record = record.map_or_else(|| self.record(card), |record| Ok(Some(record)))?;
+        let found = match &record {
+            Some(record) if record.scheme == cards::AUTH => self.challenge(card, record)?,
+            None if card.hides_its_uid() => (
+                Verdict::Unknown,
+                "it shows a random UID, and the site's key does not reveal its own".into(),
+            ),
+            record => self.judge_records(card, record.as_ref(), advance)?,
+        };
+        let record = record.filter(|_| found.0 != Verdict::Unknown);
+        let mut verification = verification(card.reader(), id_of(card), record, found);
+        verification.simulated = card.is_simulated();
+        verification.trace = Some(trace_of(card).into());
+        Ok(verification)
+    }
+
+    /// As [`verify`](Self::verify), on the target's card. One that leaves before it has even been
+    /// opened is inconclusive too, and has an empty name.
+    pub fn verify_at(
+        &self,
+        target: &Target,
+        log: impl FnMut(&Exchange),
+        advance: bool,
+    ) -> Result<Done<Result<Verification, Error>>, tagvouch_card::Error> {
+        match self.run(target, log, |card| self.verify(card, advance)) {
+            Err(tagvouch_card::Error::Removed) => {
+                let finding = (Verdict::Inconclusive, TAKEN_AWAY.into());
+                Ok(Done {
+                    value: Ok(on_nameless_card(target, finding)),
+                    usage: Some(Usage::default()),
+                })
+            }
+            done => done,
+        }
+    }
+
+    fn judge_records(
+        &self,
+        card: &mut Card,
+        record: Option<&Record>,
+        advance: bool,
+    ) -> Result<(Verdict, String), Error> {
         let registry = self.site()?;
-        let record = self.record(card)?;
-        let found = match record.as_ref().map(|record| (record, self.check(card, advance))) {
+        Ok(match record.map(|record| (record, self.check(card, advance))) {
             None => (Verdict::Unknown, "its UID is not enrolled".into()),
             Some((record, Ok((_, SecretKind::Key)))) if is_public(&record.key) => (
                 Verdict::Inconclusive,
@@ -77,10 +124,7 @@ impl Cards<'_> {
                 format!("its records are valid at counter {counter}, but a copy could pass too"),
             ),
             Some((_, Err(error))) => verdict_on(&MarkStore::of(card, registry), error)?,
-        };
-        let mut verification = verification(card.reader(), id_of(card), record, found);
-        verification.simulated = card.is_simulated();
-        Ok(verification)
+        })
     }
 
     /// The counter and the seal of a card that is current.
@@ -91,5 +135,28 @@ impl Cards<'_> {
             opened.confirm()?;
         }
         Ok((opened.records.counter(), opened.kind))
+    }
+}
+
+/// The verdict on a card whose UID is not known.
+pub fn on_nameless_card(target: &Target, finding: (Verdict, String)) -> Verification {
+    let is_virtual = target.virtual_file().is_some();
+    let reader = if is_virtual { "virtual" } else { target.reader.as_deref().unwrap_or("card") };
+    Verification { simulated: is_virtual, ..verification(reader, nobody().into(), None, finding) }
+}
+
+fn trace_of(card: &Card) -> Trace {
+    let exchange = |apdu: &Traffic| tagvouch_auth::Exchange {
+        sent_bytes: apdu.sent,
+        received_bytes: apdu.received,
+        ..Default::default()
+    };
+    let Usage { time, modelled, .. } = card.usage();
+    Trace {
+        exchanges: card.traffic().iter().map(exchange).collect(),
+        backend: BackendWork { look_ups: 1, ..BackendWork::default() },
+        via: Some(Via::Apdu),
+        card_time: Some(CardTime { time, is_modelled: modelled }),
+        ..Trace::default()
     }
 }

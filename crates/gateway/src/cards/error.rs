@@ -55,6 +55,17 @@ pub enum Error {
     /// The card is enrolled for the scheme with this name.
     #[error("cannot enrol the card: {0} is enrolled already, for {1}")]
     OtherScheme(TagId, &'static str),
+    /// A card with this UID was provisioned, and this one cannot prove its key. Nothing was done.
+    #[error(
+        "the card {0} was provisioned, and this one lacks its key, so it is a copy; nothing was done"
+    )]
+    Impostor(TagId),
+    /// Nothing was done.
+    #[error("the card's reset was begun, and not finished")]
+    UnfinishedReset,
+    /// The card is enrolled for the scheme with this name, which gave it no keys. Nothing was done.
+    #[error("the card {0} was not provisioned, but is enrolled for {1}; nothing was done")]
+    NotProvisioned(TagId, &'static str),
     /// The registry refuses the card's label or key, for this reason.
     #[error("cannot enrol the card: {0}")]
     BadEntry(String),

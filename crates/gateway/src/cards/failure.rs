@@ -6,6 +6,8 @@ use tagvouch_model::REVOKED;
 use super::Error;
 use super::mark_store::MarkStore;
 
+pub(super) const TAKEN_AWAY: &str = "it was taken away before the end";
+
 /// What a failure says about the card. The site's own failures stay errors.
 pub(super) fn verdict_on(store: &MarkStore, error: Error) -> Result<(Verdict, String), Error> {
     use Verdict::{Counterfeit, Inconclusive};
@@ -34,7 +36,7 @@ pub(super) fn verdict_on(store: &MarkStore, error: Error) -> Result<(Verdict, St
         Error::Card(CardError::WrongSecret(SecretKind::Key)) => {
             (Counterfeit, "its records were sealed for another card, or by another site")
         }
-        Error::Card(CardError::Removed) => (Inconclusive, "it was taken away before the end"),
+        Error::Card(CardError::Removed) => (Inconclusive, TAKEN_AWAY),
         Error::Card(error @ CardError::NoKey(_)) => {
             return Ok((Inconclusive, format!("{error}; give its sector key")));
         }
@@ -42,6 +44,7 @@ pub(super) fn verdict_on(store: &MarkStore, error: Error) -> Result<(Verdict, St
             error @ (CardError::WrongSecret(_)
             | CardError::Denied(_)
             | CardError::ReadBack(_)
+            | CardError::Secure(_)
             | CardError::Unsupported(_)),
         ) => return Ok((Inconclusive, error.to_string())),
         error => return Err(error),

@@ -8,7 +8,7 @@ use tagvouch_card::Card;
 use tagvouch_gen2::Epc;
 use tagvouch_registry::Registry;
 
-use super::mark::{Mark, Marks};
+use super::mark::{Issued, Mark, Marks};
 use super::{Error, id_of};
 
 /// The place of one card's mark.
@@ -35,7 +35,7 @@ impl<'a> MarkStore<'a> {
 
     /// A real change goes past virtual ones too, or their images could be put back on the card.
     pub(super) fn highest_counter(&self) -> Result<u32, Error> {
-        let Marks { real, simulated } = self.load()?;
+        let Marks { real, simulated, .. } = self.load()?;
         Ok(real.into_iter().chain(simulated).map(|mark| mark.counter).max().unwrap_or(0))
     }
 
@@ -55,18 +55,36 @@ impl<'a> MarkStore<'a> {
         self.update(|last| Ok(Mark { is_rewriting, ..last.unwrap_or(known) }))?
     }
 
-    /// Replaces the mark with what `next` makes of it, even while other processes do the same.
-    pub(super) fn update<E>(
+    pub(super) fn issued(&self) -> Result<Issued, Error> {
+        Ok(self.load()?.issued)
+    }
+
+    pub(super) fn set_issued(&self, next: impl Fn(Issued) -> Issued) -> Result<(), Error> {
+        self.replace(|marks| Ok(Marks { issued: next(marks.issued), ..marks }))?
+    }
+
+    fn update<E>(
         &self,
         next: impl Fn(Option<Mark>) -> Result<Mark, E>,
+    ) -> Result<Result<(), E>, Error> {
+        self.replace(|old| {
+            let (last, mark) = (self.last_of(old), next(self.last_of(old))?);
+            Ok(if Some(mark) == last { old } else { self.moved(old, mark) })
+        })
+    }
+
+    /// Replaces the state with what `next` makes of it, even while other processes do the same.
+    pub(super) fn replace<E>(
+        &self,
+        next: impl Fn(Marks) -> Result<Marks, E>,
     ) -> Result<Result<(), E>, Error> {
         loop {
             let tag = self.registry.view()?.enrolled(&self.epc)?;
             let tag = tag.ok_or_else(|| tagvouch_registry::Error::NotEnrolled(vec![self.epc]))?;
             let old = Marks::parse(tag.state())?;
-            let new = match next(self.last_of(old)) {
-                Ok(mark) if Some(mark) == self.last_of(old) => return Ok(Ok(())),
-                Ok(mark) => self.moved(old, mark),
+            let new = match next(old) {
+                Ok(new) if new == old => return Ok(Ok(())),
+                Ok(new) => new,
                 Err(refusal) => return Ok(Err(refusal)),
             };
             if self.registry.backend().store(&tag, &new.to_bytes()).map_err(Error::Counter)? {
@@ -89,6 +107,6 @@ impl<'a> MarkStore<'a> {
             return Marks { simulated: Some(mark), ..marks };
         }
         let still_ahead = marks.simulated.filter(|simulated| simulated.counter > mark.counter);
-        Marks { real: Some(mark), simulated: still_ahead }
+        Marks { real: Some(mark), simulated: still_ahead, ..marks }
     }
 }

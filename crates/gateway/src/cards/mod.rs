@@ -1,4 +1,4 @@
-//! NFC cards and their site: sealed values, enrolment, and verdicts.
+//! NFC cards and their site: keys, sealed values, enrolment, and verdicts.
 //!
 //! [`Cards`] works on the card that [`Cards::run`] reaches, or on any that is open. The registry
 //! remembers each enrolled card's counter, so an earlier image of the card is refused. Virtual cards
@@ -25,18 +25,25 @@ mod error;
 mod failure;
 mod mark;
 mod mark_store;
+mod provisioning;
 mod taps;
 #[cfg(test)]
 mod tests;
 mod values;
 
-pub use enrolment::Mismatch;
+use std::sync::Arc;
+
+pub use enrolment::{Mismatch, on_nameless_card};
 pub use error::{Error, Rollback};
+use mark::Stage;
 use mark_store::MarkStore;
+pub use provisioning::Provisioned;
 use tagvouch_auth::{Scheme, Verdict, cards};
 use tagvouch_card::classic::KeyList;
+use tagvouch_card::secure::CardKeys;
 use tagvouch_card::{Card, Done, Exchange, Target};
 use tagvouch_crypto::Key;
+use tagvouch_gen2::Epc;
 use tagvouch_model::TagId;
 use tagvouch_registry::{Existing, NewTag, Record, Registry};
 pub use taps::{Tapped, Taps};
@@ -81,6 +88,10 @@ impl<'a> Cards<'a> {
         log: impl FnMut(&Exchange),
         job: impl FnOnce(&mut Card) -> Result<T, E>,
     ) -> Result<Done<Result<T, E>>, tagvouch_card::Error> {
+        let mut target = target.clone();
+        if let Some(registry) = self.registry {
+            target.credentials.issuer = Some(Arc::new(provisioning::SiteIssuer(registry.clone())));
+        }
         target.run(log, |card| {
             self.add_site_keys(card)?;
             job(card)
@@ -89,6 +100,10 @@ impl<'a> Cards<'a> {
 
     fn add_site_keys(&self, card: &mut Card) -> Result<(), Error> {
         let Some(registry) = self.registry else { return Ok(()) };
+        if let Some(record) = self.record(card)?.filter(|record| record.scheme == cards::AUTH) {
+            card.use_keys(&CardKeys::new(&record.key)?);
+            return Ok(());
+        }
         // The card may have been rekeyed before it was enrolled with a key of its own.
         let derived = registry.derived_key(id_of(card).epc(), cards::RECORD);
         let own = Some(self.key(card)?).filter(|own| *own != derived);
@@ -99,9 +114,15 @@ impl<'a> Cards<'a> {
         self.registry.ok_or(Error::NeedsSite)
     }
 
+    /// The card's entry, if it is enrolled for its records or with a key to prove.
     fn record(&self, card: &Card) -> Result<Option<Record>, Error> {
         let Some(registry) = self.registry else { return Ok(None) };
-        record_of(registry, id_of(card), cards::RECORD)
+        Ok(match registry.get(id_of(card).epc())? {
+            Some(record) if record.scheme == cards::AUTH => {
+                (MarkStore::of(card, registry).issued()?.stage != Stage::Reset).then_some(record)
+            }
+            record => record.filter(|record| record.scheme == cards::RECORD),
+        })
     }
 
     /// The site's memory of the card, if it is enrolled.
@@ -125,9 +146,13 @@ pub fn id_of(card: &Card) -> TagId {
     TagId::of_card(card.uid()).expect("a card is opened only if its UID has 4, 7 or 10 bytes")
 }
 
-/// Whether it is the all-zero key, which NXP's cards are made with and anybody can use.
+/// Whether the card's own key is all zeros, which NXP's cards are made with and anybody can use.
 fn is_public(key: &Key) -> bool {
-    key.expose().iter().fold(0, |bits, byte| bits | byte) == 0
+    key.expose().iter().rev().take(16).fold(0, |bits, byte| bits | byte) == 0
+}
+
+fn nobody() -> Epc {
+    Epc::new(&[]).expect("an EPC may be empty")
 }
 
 fn record_of(

@@ -1,15 +1,16 @@
 //! Verdicts on the URLs of NTAG 424 DNA tags.
 
 use tagvouch_auth::{Verdict, cards};
+use tagvouch_card::secure::CardKeys;
 use tagvouch_card::sun::{KeySystem, Message, Signed, Tamper, Tap, Template};
 use tagvouch_crypto::Key;
-use tagvouch_gen2::Epc;
 use tagvouch_model::{REVOKED, TagId};
 use tagvouch_registry::{Record, Registry};
 
-use super::mark::Mark;
+use super::mark::{Mark, Marks, Stage};
 use super::mark_store::MarkStore;
-use super::{Error, enter, entry, is_public, record_of, verification};
+use super::provisioning::shared_key;
+use super::{Error, enter, entry, is_public, nobody, verification};
 use crate::Verification;
 
 /// The `reader` of a tap's verification.
@@ -24,7 +25,7 @@ const FACTORY_KEY: [u8; 16] = [0; 16];
 pub struct Taps<'a> {
     /// Holds each enrolled tag's file key and last counter. Without it, no counter is stored.
     pub registry: Option<&'a Registry>,
-    /// The key that hides the UID, which all tags must therefore share.
+    /// The key that hides the UID, which all tags must therefore share. The site's own is tried first.
     pub meta_key: Option<Key>,
     /// The key of the MAC and the data, for a tag that is not enrolled.
     pub file_key: Option<Key>,
@@ -70,13 +71,11 @@ impl Taps<'_> {
     pub fn verify(&self, url: &str) -> Result<Tapped, Error> {
         let (message, Some(tap)) = self.read(url)? else {
             let finding = (Verdict::Unknown, "the meta key does not decrypt its UID".into());
-            let nameless = Epc::new(&[]).expect("an EPC may be empty");
-            let verification = verification(READER, nameless.into(), None, finding);
+            let verification = verification(READER, nobody().into(), None, finding);
             return Ok(Tapped { verification, tap: None, data: None, tamper: None });
         };
-        let record = self.registry.map(|registry| record_of(registry, id_of(&tap), cards::SUN));
-        let record = record.transpose()?.flatten();
-        let signed = self.signed(&message, &tap, record.as_ref().map(|it| it.key.clone()))?;
+        let record = self.record(&tap)?;
+        let signed = self.signed(&message, &tap, record.as_ref().map(file_key).transpose()?)?;
         let (signed, key) = signed.unzip();
         let tap = signed.as_ref().map_or(tap, |signed| signed.tap);
         let (verdict, mut reason) = self.judge(tap.counter, record.as_ref(), key.as_ref())?;
@@ -94,11 +93,31 @@ impl Taps<'_> {
 
     fn read(&self, url: &str) -> Result<(Message, Option<Tap>), Error> {
         let message = Message::parse(url, self.template.as_ref()).map_err(Error::Url)?;
+        // A wrong key seems to fit one URL in 128, so the site's counts only if it gives a tag of ours.
+        let own = self.registry.map(|registry| message.tap(&shared_key(registry))).transpose()?;
+        let own = own.flatten();
+        if let Some(tap) = own
+            && self.record(&tap)?.is_some()
+        {
+            return Ok((message, own));
+        }
         let tap = match &self.derived {
             Some((system, master)) => message.tap(&system.meta_key(master)?)?,
             None => message.tap(&or_factory(&self.meta_key))?,
         };
-        Ok((message, tap))
+        Ok((message, tap.or(own)))
+    }
+
+    /// A tag that is being reset, or has been, gives no more taps that count.
+    fn record(&self, tap: &Tap) -> Result<Option<Record>, Error> {
+        let (Some(registry), id) = (self.registry, id_of(tap)) else { return Ok(None) };
+        Ok(match registry.get(id.epc())? {
+            Some(record) if record.scheme == cards::AUTH => {
+                let stage = MarkStore::real(registry, record.epc).issued()?.stage;
+                (stage == Stage::Active).then_some(record)
+            }
+            record => record.filter(|record| record.scheme == cards::SUN),
+        })
     }
 
     /// What the MAC vouches for, and the key that fits it. An enrolled key is the only one tried.
@@ -153,15 +172,12 @@ impl Taps<'_> {
             return replay(last);
         }
         // Its counter is not stored either, or a forger could make every real tap a replay.
-        if is_public(key) {
+        if is_public(record.map_or(key, |record| &record.key)) {
             return right_mac(Verdict::Inconclusive, "anybody can make it with the factory key");
         }
         if let Some((registry, record)) = self.registry.zip(record) {
-            let next = |last: Option<Mark>| match last {
-                Some(last) if counter <= last.counter => Err(last.counter),
-                _ => Ok(Mark { counter, ..Mark::default() }),
-            };
-            if let Err(last) = MarkStore::real(registry, record.epc).update(next)? {
+            let next = |marks| after_tap(marks, record, counter);
+            if let Err(last) = MarkStore::real(registry, record.epc).replace(next)? {
                 return replay(last);
             }
         } else if self.after.is_none() {
@@ -170,6 +186,22 @@ impl Taps<'_> {
         }
         right_mac(Verdict::Identified, "it could have been collected earlier")
     }
+}
+
+fn file_key(record: &Record) -> Result<Key, Error> {
+    let is_provisioned = record.scheme == cards::AUTH;
+    Ok(if is_provisioned { CardKeys::new(&record.key)?.tap_key() } else { record.key.clone() })
+}
+
+/// The tag's state with this tap used up, or else the counter that has passed it. A provisioned
+/// tag's mark is that of its records.
+fn after_tap(mut marks: Marks, record: &Record, counter: u32) -> Result<Marks, u32> {
+    let last = if record.scheme == cards::AUTH {
+        Some(std::mem::replace(&mut marks.issued.last_tap, counter))
+    } else {
+        marks.real.replace(Mark { counter, ..Mark::default() }).map(|mark| mark.counter)
+    };
+    last.filter(|last| counter <= *last).map_or(Ok(marks), Err)
 }
 
 fn id_of(tap: &Tap) -> TagId {

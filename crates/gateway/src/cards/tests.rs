@@ -8,7 +8,7 @@ use tagvouch_gen2::Epc;
 use tagvouch_model::TagId;
 use tagvouch_registry::{Registry, SiteKey};
 
-use super::mark::{Mark, Marks};
+use super::mark::{Issued, Mark, Marks, Stage};
 use super::{Cards, Error, Mismatch, Taps};
 
 struct Desk {
@@ -295,8 +295,18 @@ fn marks_of_versions_1_and_2_open_and_later_ones_are_refused() {
             Some(simulated),
         ),
     ] {
-        let marks = Marks { real, simulated };
+        let marks = Marks { real, simulated, ..Marks::default() };
         assert_eq!((Marks::parse(bytes).unwrap(), marks.to_bytes()), (marks, bytes.into()));
         assert!(Marks::parse(&[&[3], &bytes[1..]].concat()).is_err());
     }
+}
+
+#[test]
+fn a_provisioned_cards_state_is_stored_as_version_3() {
+    let state =
+        tagvouch_text::hex::decode("03 01 04 0000002A 01 00 00000007 0102030405060708").unwrap();
+    let marks = Marks::parse(&state).unwrap();
+    let issued = Issued { stage: Stage::Resetting, kind: Some(Kind::DESFIRE_EV3), last_tap: 42 };
+    assert_eq!((marks.issued, marks.real.unwrap().counter), (issued, 7));
+    assert_eq!(marks.to_bytes(), state);
 }

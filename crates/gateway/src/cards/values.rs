@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tagvouch_auth::Verdict;
+use tagvouch_auth::{Verdict, cards};
 use tagvouch_card::Card;
 use tagvouch_card::Error::NoRecords;
 use tagvouch_card::records::{Records, Secret, SecretKind};
@@ -11,7 +11,7 @@ use zeroize::Zeroizing;
 use super::failure::verdict_on;
 use super::mark::Mark;
 use super::mark_store::MarkStore;
-use super::{Cards, Error};
+use super::{Cards, Error, id_of};
 
 /// What a card holds.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -145,6 +145,11 @@ impl<'r> Cards<'r> {
         start: Start,
     ) -> Result<Opened<'r, 'c, 'a>, Error> {
         self.add_site_keys(card)?;
+        // Any other card shuts its data to whoever lacks the key.
+        if !card.kind().is_secure() && self.record(card)?.is_some_and(|it| it.scheme == cards::AUTH)
+        {
+            return Err(Error::Impostor(id_of(card)));
+        }
         let (store, mark) = (self.mark_store(card)?, self.last_mark(card)?);
         let sealed = if start == Start::Afresh { None } else { Records::sealed_with(card)? };
         let has_passphrase = sealed.map(|kind| kind == SecretKind::Passphrase);
@@ -167,7 +172,7 @@ impl<'r> Cards<'r> {
 
     fn secret(
         &self,
-        card: &Card,
+        card: &mut Card,
         sealed: Option<SecretKind>,
         start: Start,
     ) -> Result<Secret, Error> {
@@ -177,12 +182,22 @@ impl<'r> Cards<'r> {
             self.insists_on_passphrase || (self.passphrase.is_some() && start != Start::Never);
         match (sealed, self.passphrase) {
             (Some(SecretKind::Key), _) if relies_on_passphrase => Err(Error::IdlePassphrase),
-            (Some(SecretKind::Key), _) => Ok(Secret::key(&self.key(card)?)),
+            (Some(SecretKind::Key), _) => self.key_of_records(card),
             (_, Some("")) => Err(Error::EmptyPassphrase),
             (_, Some(passphrase)) => Ok(Secret::passphrase(passphrase)),
             (None, None) if takes_site_key => Ok(Secret::key(&self.key(card)?)),
             (_, None) => Err(Error::NeedsPassphrase { is_new: sealed.is_none() }),
         }
+    }
+
+    /// Records that were sealed before the card was provisioned keep the key that they had.
+    fn key_of_records(&self, card: &mut Card) -> Result<Secret, Error> {
+        let own = Secret::key(&self.key(card)?);
+        let is_provisioned = self.record(card)?.is_some_and(|record| record.scheme == cards::AUTH);
+        if !is_provisioned || Records::are_sealed_with(card, &own)? {
+            return Ok(own);
+        }
+        Ok(Secret::key(&self.site()?.derived_key(id_of(card).epc(), cards::RECORD)))
     }
 }
 

@@ -14,7 +14,9 @@ use tokio::sync::mpsc::Permit;
 use tokio::sync::watch;
 
 use super::alarms::Alarms;
-use super::{Beside, Counters, Event, Notice, PlaceWiring, PortalWiring, Shared, Summary};
+use tokio::sync::broadcast;
+
+use super::{Beside, Counters, Event, Notice, PortalWiring, Shared, Summary, Witness};
 use crate::{AirLoad, Connection, Driver, Error, Expected, Reads, Setup};
 
 /// With this much output waiting for the consumer, the link is left unread.
@@ -31,7 +33,8 @@ pub(super) struct Job {
     pub(super) summary: Summary,
     pub(super) alarms: Alarms,
     pub(super) portal: Option<PortalWiring>,
-    pub(super) place: Option<PlaceWiring>,
+    witness: Option<Arc<dyn Witness>>,
+    pub(super) pulses: Option<broadcast::Sender<(u16, Duration)>>,
     witness_told: Instant,
     /// How many of the verdicts that wait the portal has heard of.
     observed: usize,
@@ -56,7 +59,7 @@ impl Job {
             shared.beside.portal.iter().for_each(|portal| driver.serve_portal(portal.gap));
             driver
         });
-        let Beside { mut expected, portal, place, .. } = shared.beside.clone();
+        let Beside { mut expected, portal, witness, pulses, .. } = shared.beside.clone();
         expected.iter_mut().for_each(watch::Receiver::mark_changed);
         let lamps = portal.as_ref().map_or(&[][..], |portal| &portal.lamps);
         Self {
@@ -64,7 +67,8 @@ impl Job {
             summary: Summary { reader, ..Summary::default() },
             alarms: Alarms::new(&shared.options.alarms, lamps),
             portal,
-            place,
+            witness,
+            pulses,
             witness_told: Instant::now(),
             observed: 0,
             expected,
@@ -106,12 +110,12 @@ impl Job {
         {
             driver.expect(expected.clone());
         }
-        if let Some(place) =
-            self.place.as_ref().filter(|_| now >= self.witness_told + WITNESS_PERIOD)
+        if let Some(witness) =
+            self.witness.as_ref().filter(|_| now >= self.witness_told + WITNESS_PERIOD)
         {
             let (since, time) = (std::mem::replace(&mut self.witness_told, now), SystemTime::now());
             let mut present = driver.passed(since).map(|(epc, seen)| (epc, time - seen.elapsed()));
-            place.witness.handle_present(&mut present);
+            witness.handle_present(&mut present);
         }
         let advanced = driver.advance(now, SystemTime::now(), client);
         let load = driver.load();

@@ -28,7 +28,7 @@ use tokio_util::sync::CancellationToken;
 use crate::foreign_specs::default_spec_folder;
 use crate::{AirLoad, Error, Proven, Reader, Reads, VerifyOptions};
 pub use alarms::Alarm;
-pub use place::{PlaceWiring, Witness};
+pub use place::Witness;
 pub use portal::{Observer, PortalWiring};
 
 /// Batches, so a few are enough to keep producer and consumer both busy.
@@ -91,7 +91,9 @@ pub struct Beside {
     /// The tags to serve first.
     pub expected: Option<watch::Receiver<Arc<Expected>>>,
     pub portal: Option<PortalWiring>,
-    pub place: Option<PlaceWiring>,
+    pub witness: Option<Arc<dyn Witness>>,
+    /// Raises one of the reader's outputs for a time.
+    pub pulses: Option<tokio::sync::broadcast::Sender<(u16, Duration)>>,
 }
 
 #[derive(Debug)]

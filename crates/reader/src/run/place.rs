@@ -1,21 +1,12 @@
 //! What ties a reader to the check that no tag is in two places.
 
 use std::fmt::Debug;
-use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use tagvouch_gen2::Epc;
-use tokio::sync::broadcast;
 
 /// Hears of the tags that stay at a reader. They get one verdict a visit, but are seen all along.
 pub trait Witness: Debug + Send + Sync {
     /// Each tag that has passed and has been read since the last call, with its last read.
     fn handle_present(&self, tags: &mut dyn Iterator<Item = (Epc, SystemTime)>);
-}
-
-#[derive(Debug, Clone)]
-pub struct PlaceWiring {
-    pub witness: Arc<dyn Witness>,
-    /// Raises one of the reader's outputs for a time.
-    pub pulses: broadcast::Sender<(u16, Duration)>,
 }

@@ -35,7 +35,7 @@ impl Supervisor {
         self.job.alarms.handle_link();
         self.job.count_dropped(connection);
         let mut lit = self.job.portal.as_ref().map(|portal| portal.lit.clone());
-        let mut pulses = self.job.place.as_ref().map(|place| place.pulses.subscribe());
+        let mut pulses = self.job.pulses.as_ref().map(broadcast::Sender::subscribe);
         let mut was_deaf = true;
         loop {
             if self.job.summary.busy >= slice_end {

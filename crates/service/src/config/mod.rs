@@ -3,21 +3,20 @@
 mod fault;
 mod portal;
 mod reader;
+mod rule;
 mod travel;
 mod values;
 
 use std::collections::HashSet;
 use std::net::SocketAddr;
-use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
-use tagvouch_auth::Verdict;
 use tagvouch_delivery::{HistoryConfig, OutboxConfig, SinkConfig};
 use tagvouch_gateway::dock::PortalConfig;
 use tagvouch_gateway::places::Travel;
-use tagvouch_gateway::{Alarm, ReaderOptions, ReaderSpec, Simulator, virtual_scenario};
+use tagvouch_gateway::{ReaderOptions, ReaderSpec, Simulator, virtual_scenario};
 use tagvouch_text::safe::for_terminal;
 use tagvouch_text::secret;
 use toml::Spanned;
@@ -26,9 +25,10 @@ use crate::Error;
 use fault::Fault;
 use portal::PortalTable;
 use reader::Table;
-pub(crate) use reader::{Direction, ReaderConfig};
+pub(crate) use reader::{Direction, ReaderConfig, Relay};
+use rule::Rule;
 use travel::TravelTable;
-use values::{Parsed, Period};
+use values::Period;
 
 const VERSION: u32 = 1;
 const READER_LIMIT: usize = 4096;
@@ -74,11 +74,15 @@ impl ConsoleConfig {
         let files = [&mut self.token_file, &mut self.cert, &mut self.key].into_iter().flatten();
         files.chain(&mut self.profiles).for_each(|path| *path = folder.join(&path));
         for reader in &mut self.card_readers {
-            if let Some(file) = virtual_scenario(reader) {
-                *reader = format!("virtual:{}", folder.join(file).display());
-            }
+            *reader = card_reader_in(folder, reader);
         }
     }
+}
+
+/// A card reader's name, with the path of a virtual card taken from `folder`.
+fn card_reader_in(folder: &Path, name: &str) -> String {
+    virtual_scenario(name)
+        .map_or(name.into(), |file| format!("virtual:{}", folder.join(file).display()))
 }
 
 #[derive(Default, Deserialize)]
@@ -117,17 +121,6 @@ struct Versioned {
 #[serde(deny_unknown_fields)]
 struct Monitoring {
     listen: Option<SocketAddr>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Rule {
-    verdicts: Option<Vec<Parsed<Verdict>>>,
-    #[serde(default)]
-    two_places: bool,
-    readers: Option<Vec<String>>,
-    gpo: NonZeroU16,
-    duration: Option<Period>,
 }
 
 impl Config {
@@ -213,7 +206,12 @@ impl Config {
             config.travels.push(travel.map_err(|problem| Fault::at(table, problem))?);
         }
         config.add_readers(file.defaults, &file.reader, folder, simulator)?;
-        file.rule.iter().try_for_each(|rule| config.add_rule(rule))?;
+        for table in &file.rule {
+            table
+                .get_ref()
+                .add_to(&mut config.readers)
+                .map_err(|problem| Fault::at(table, problem))?;
+        }
         for table in &file.portal {
             let portal = table.get_ref().read(&config.readers, &config.portals);
             config.portals.push(portal.map_err(|problem| Fault::at(table, problem))?);
@@ -251,35 +249,6 @@ impl Config {
                 return Err(Fault::at(table, problem));
             }
             self.readers.push(reader);
-        }
-        Ok(())
-    }
-
-    fn add_rule(&mut self, table: &Spanned<Rule>) -> Result<(), Fault> {
-        let Rule { verdicts, two_places, readers, gpo, duration } = table.get_ref();
-        let is_listed = |name: &&String| self.readers.iter().any(|one| *one.name == ***name);
-        if let Some(name) = readers.iter().flatten().find(|name| !is_listed(name)) {
-            return Err(Fault::at(table, format!("there is no reader called {name:?}")));
-        }
-        let verdicts = verdicts.as_ref().map(|list| list.iter().map(|one| one.0).collect());
-        let verdicts: Vec<Verdict> =
-            verdicts.unwrap_or(if *two_places { Vec::new() } else { vec![Verdict::Counterfeit] });
-        let duration = duration.map_or(Duration::from_secs(3), |duration| duration.0);
-        if verdicts.is_empty() && !two_places
-            || duration.is_zero()
-            || readers.as_ref().is_some_and(Vec::is_empty)
-        {
-            let problem = "this rule would never raise its output: it has an empty list or no time";
-            return Err(Fault::at(table, problem));
-        }
-        for reader in &mut self.readers {
-            if readers.as_ref().is_none_or(|names| names.iter().any(|name| **name == *reader.name))
-            {
-                reader.alarms.push(Alarm { verdicts: verdicts.clone(), port: gpo.get(), duration });
-                if *two_places || verdicts.contains(&Verdict::Inconclusive) {
-                    reader.two_places_pulses.push((gpo.get(), duration));
-                }
-            }
         }
         Ok(())
     }

@@ -56,6 +56,9 @@ impl PortalTable {
             found.ok_or_else(|| format!("there is no reader called {name:?}"))
         });
         let own: Vec<_> = own.try_collect()?;
+        if let Some(reader) = own.iter().find(|reader| reader.direction.is_card()) {
+            return Err(format!("{:?} is a card reader, which no pallet passes", reader.name));
+        }
 
         let eye = self.eye.as_ref().map(|eye| {
             let text = eye.as_str().map_or_else(|| eye.to_string(), String::from);

@@ -6,11 +6,11 @@ use std::net::IpAddr;
 use std::num::NonZeroU32;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use tagvouch_gateway::{
     Alarm, Group, Kind, OPTIONS, ReaderOption, ReaderOptions, ReaderSpec, Simulator,
+    virtual_scenario,
 };
 use tagvouch_link::Address;
 use toml::{Spanned, Value};
@@ -36,10 +36,19 @@ pub(crate) struct ReaderConfig {
     pub(crate) options: ReaderOptions,
     pub(crate) alarms: Vec<Alarm>,
     pub(crate) place: Option<Arc<str>>,
-    /// The outputs to raise, and for how long, when it sees a tag that is elsewhere too.
-    pub(crate) two_places_pulses: Vec<(u16, Duration)>,
+    pub(crate) relays: Vec<Relay>,
     /// Verdicts a second.
     pub(crate) max_rate: NonZeroU32,
+}
+
+/// A rule's part that the service carries out, since the reader's own run cannot: its output is
+/// another reader's, or its cause is a tag in two places.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Relay {
+    pub(crate) alarm: Alarm,
+    pub(crate) two_places: bool,
+    /// The reader that has the output.
+    pub(crate) output: Arc<str>,
 }
 
 /// Which end opens the link.
@@ -50,14 +59,28 @@ pub(crate) enum Direction {
     /// It dials `listen`. `peer` is the name in its certificate in lower case or, over plain TCP,
     /// its IP address.
     Inbound { listen: Address, peer: String },
+    /// A PC/SC reader, by a part of its name or as `virtual:FILE`.
+    Card(String),
 }
 
 impl Direction {
-    /// The address that we dial or that it dials, unless it is virtual.
+    /// The address that we dial or that it dials, unless it is virtual or for cards.
     pub(crate) fn address(&self) -> Option<&Address> {
         match self {
             Self::Outbound(spec) => spec.address(),
             Self::Inbound { listen, .. } => Some(listen),
+            Self::Card(_) => None,
+        }
+    }
+
+    pub(crate) fn is_card(&self) -> bool {
+        matches!(self, Self::Card(_))
+    }
+
+    pub(crate) fn is_virtual(&self) -> bool {
+        match self {
+            Self::Card(name) => virtual_scenario(name).is_some(),
+            other => other.address().is_none(),
         }
     }
 }
@@ -70,7 +93,7 @@ impl ReaderConfig {
             options,
             alarms: Vec::new(),
             place: None,
-            two_places_pulses: Vec::new(),
+            relays: Vec::new(),
             max_rate: DEFAULT_MAX_RATE,
         }
     }
@@ -84,6 +107,14 @@ impl ReaderConfig {
     ) -> Result<Self, Fault> {
         let (name, direction) = identity(table, folder, simulator)?;
         check_name(&name).map_err(|problem| Fault::at(table, problem))?;
+        let is_for_llrp = |key: &&String| OPTIONS.iter().any(|option| option.name == *key);
+        if let Some(key) = table.get_ref().keys().find(is_for_llrp).filter(|_| direction.is_card())
+        {
+            return Err(Fault::at(
+                table,
+                format!("{key} is for an LLRP reader, not a card reader"),
+            ));
+        }
         let is_secure = direction.address().is_some_and(Address::is_secure);
         let has_cert = table.get_ref().contains_key("cert");
         let is_inherited = |option: &ReaderOption| match option.group {
@@ -117,7 +148,7 @@ impl ReaderConfig {
 
     /// Why the two cannot both run.
     pub(super) fn clash_with(&self, other: &Self) -> Option<String> {
-        use Direction::{Inbound, Outbound};
+        use Direction::{Card, Inbound, Outbound};
         let name = &other.name;
         match (&self.direction, &other.direction) {
             (Outbound(ours), Outbound(theirs)) => {
@@ -132,6 +163,9 @@ impl ReaderConfig {
                 }
                 (self.options.tls() != other.options.tls())
                     .then(|| format!("{name:?} also calls {listen}, so it needs the same TLS keys"))
+            }
+            (Card(ours), Card(theirs)) if ours.eq_ignore_ascii_case(theirs) => {
+                Some(format!("{name:?} is the same card reader"))
             }
             _ => None,
         }
@@ -152,6 +186,16 @@ fn identity(
 ) -> Result<(Arc<str>, Direction), Fault> {
     let fault = |problem: &str| Fault::at(table, problem);
     let (name, peer) = (get::<String>(table, "name")?, get::<String>(table, "peer")?);
+    let address = get::<String>(table, "address")?.unwrap_or_default();
+    if let Some((_, reader)) =
+        address.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("pcsc"))
+    {
+        if peer.is_some() || table.get_ref().contains_key("listen") {
+            return Err(fault("a card reader has neither listen nor peer"));
+        }
+        let name = name.map_or("cards".into(), Arc::from);
+        return Ok((name, Direction::Card(super::card_reader_in(folder, reader))));
+    }
     match (get::<Parsed<ReaderSpec>>(table, "address")?, get::<Parsed<Address>>(table, "listen")?) {
         (Some(_), None) if peer.is_some() => {
             Err(fault("peer goes with listen; allow or pin says whom a dialled address must be"))

@@ -1,5 +1,7 @@
 use proptest::prelude::*;
 
+use tagvouch_gateway::{Alarm, Verdict};
+
 use super::*;
 
 const SAMPLE: &str = include_str!("../../tests/format-1/serve.toml");

@@ -1,6 +1,7 @@
 //! The time to write and read encrypted text on a card, beside the figures of Ratnadewi et al.
 
 mod paper;
+pub mod secure;
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
@@ -13,7 +14,7 @@ use tagvouch_report::{Column, Plot, Series, Source, Study, Table, row, stats};
 use crate::{Context, Failure};
 
 /// What USB and the reader's firmware are taken to add to each APDU of a virtual card.
-const USB: Duration = Duration::from_millis(2);
+pub const USB: Duration = Duration::from_millis(2);
 const START_BLOCK: usize = 4;
 const KEY: &str = "any key of twenty-four..";
 const CIPHER_REPEATS: usize = 25;
@@ -96,6 +97,7 @@ pub(crate) fn study(context: &Context) -> Result<Study, Failure> {
          (modelled). `tagvouch bench card --reader NAME` measures a real one.",
         write.apdus, write.total_ms, read.apdus, read.total_ms
     ));
+    secure::add_to(&mut study)?;
     study.heading("Reading the paper").list(FINDINGS);
     Ok(study)
 }

@@ -30,7 +30,7 @@ struct Output {
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tagvouch card new card.bin --type classic-1k")]
 pub(super) struct New {
-    /// Its extension chooses the format; any other gives a raw dump
+    /// Its extension chooses the format, or else it is a raw dump; a card with keys needs .json
     file: PathBuf,
     #[arg(long = "type", value_name = "TYPE", default_value = "classic-1k", help = kinds())]
     kind: Kind,
@@ -113,6 +113,10 @@ impl DumpArgs {
         let format = Format::for_path(&self.output.path)?;
         let dump = target.with(site, |card| Ok(card.dump()?))?;
         if (0..dump.kind().units()).all(|unit| dump.known(unit).is_none()) {
+            ensure!(
+                !dump.kind().is_secure(),
+                "no known key opens the card; name its site with --site"
+            );
             bail!(
                 "none of the known keys opens any sector; name a file of keys with --sector-keys"
             );

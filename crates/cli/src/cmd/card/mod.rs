@@ -1,7 +1,9 @@
 //! NFC cards, on a PC/SC reader or in a file.
 
 mod files;
+mod ndef;
 mod plain;
+mod provision;
 mod readers;
 mod records;
 mod rekey;
@@ -17,12 +19,13 @@ pub(crate) use target::Target;
 
 use crate::args::SiteArg;
 
-/// Keep data on NFC cards, and work with their dump files
+/// Issue NFC cards, verify them, keep data on them, and work with their dump files
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  \
-    tagvouch card new card.bin --type classic-1k\n  \
-    tagvouch card put locker --reader virtual:card.bin < code.txt\n  \
-    tagvouch card get locker --reader virtual:card.bin")]
+    tagvouch card new badge.json --type desfire-ev3\n  \
+    tagvouch card provision --label 'Badge 12' --reader virtual:badge.json\n  \
+    tagvouch card put locker --reader virtual:badge.json < code.txt\n  \
+    tagvouch card verify --reader virtual:badge.json")]
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Command,
@@ -32,13 +35,17 @@ pub(crate) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    Provision(provision::Provision),
+    Verify(verdicts::Verify),
+    Reset(provision::Reset),
     Put(records::Put),
     Get(records::Get),
     List(records::List),
     Rm(records::Remove),
     #[command(alias = "enrol")]
     Enroll(verdicts::Enroll),
-    Verify(verdicts::Verify),
+    Tap(ndef::Tap),
+    Ndef(ndef::Args),
     Rekey(rekey::Args),
     Info(show::Info),
     Readers(readers::Readers),
@@ -61,6 +68,10 @@ impl Args {
     pub(crate) fn run(self, site: &SiteArg) -> anyhow::Result<ExitCode> {
         let target = &self.target;
         let done = match self.command {
+            Command::Provision(args) => args.run(target, site),
+            Command::Reset(args) => args.run(target, site),
+            Command::Tap(args) => args.run(target),
+            Command::Ndef(args) => args.run(target, site),
             Command::Put(args) => args.run(target, site),
             Command::Get(args) => args.run(target, site),
             Command::List(args) => args.run(target, site),
@@ -80,7 +91,7 @@ impl Args {
             Command::Diff(args) => args.run(),
             Command::Convert(args) => args.run(),
             Command::Sun(args) => return args.run(site),
-            Command::Signature(args) => return args.run(),
+            Command::Signature(args) => return args.run(target, site),
             Command::New(args) => args.run(),
             Command::Emulate(args) => args.run(target),
         };

@@ -15,7 +15,7 @@ use super::files::title;
 use crate::args::SiteArg;
 use crate::terminal::{counted, json_line, note, out, table};
 
-/// Say what the card is, what it allows and whether it has sealed records
+/// Say what the card is, what it allows, whether NXP signed it and whether it has sealed records
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tagvouch card info --wait 10s")]
 pub(super) struct Info {
@@ -58,15 +58,18 @@ struct Style {
 
 impl Info {
     pub(super) fn run(self, target: &Target, site: &SiteArg) -> anyhow::Result<()> {
-        let (dump, reader, dialect, sealed) = target.with(site, |card| {
+        let (dump, reader, dialect, sealed, signature) = target.with(site, |card| {
             let sealed = match Records::sealed_with(card) {
                 Ok(None) => "none",
                 Ok(Some(SecretKind::Passphrase)) => "passphrase",
                 Ok(Some(SecretKind::Key)) => "site key",
-                Err(Error::NoKey(_) | Error::Denied(_) | Error::Unsupported(_)) => "unknown",
+                Err(
+                    Error::NoKey(_) | Error::Denied(_) | Error::Unsupported(_) | Error::Secure(_),
+                ) => "unknown",
                 Err(error) => return Err(error.into()),
             };
-            Ok((card.dump()?, card.reader().to_owned(), card.dialect().name(), sealed))
+            let (dump, signature) = (card.dump()?, card.originality()?);
+            Ok((dump, card.reader().to_owned(), card.dialect().name(), sealed, signature))
         })?;
         let kind = dump.kind();
         let mut units = dump.map(false);
@@ -83,6 +86,7 @@ impl Info {
                 "reader": reader, "dialect": dialect, "type": kind.name(),
                 "uid": dump.uid().map(|uid| hex::encode(&uid)), "data_bytes": bytes,
                 "unknown_bytes": dump.unknown_bytes(), "records": sealed, "access": Vec::from_iter(access),
+                "signature": <&str>::from(signature), "signed_chip": signature.chip(),
             });
             return Ok(out!("{}", json_line(&line))?);
         }
@@ -90,6 +94,7 @@ impl Info {
             ["Card".into(), format!("{}, {bytes} bytes for data", title(&dump))],
             ["Reader".into(), format!("{} (dialect {dialect})", for_terminal(&reader))],
             ["Sealed records".into(), sealed.into()],
+            ["Signature".into(), signature.to_string()],
         ];
         rows.extend(spans.map(|(first, last, access)| {
             [format!("{} to {last}", kind.place(first)), access.clone()]

@@ -1,9 +1,12 @@
 use std::process::ExitCode;
 
 use serde_json::json;
-use tagvouch_card::{Error, originality};
+use tagvouch_card::Error;
+use tagvouch_card::originality::Originality;
 use tagvouch_text::hex;
 
+use super::Target;
+use crate::args::SiteArg;
 use crate::terminal::outcome;
 
 const AFTER_HELP: &str = "\
@@ -16,12 +19,12 @@ Example:
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub(super) struct Args {
-    /// The chip's UID, in hex
-    #[arg(value_parser = bytes)]
-    uid: Box<[u8]>,
+    /// The chip's UID, in hex [default: that of the card on the reader]
+    #[arg(value_parser = bytes, requires = "signature")]
+    uid: Option<Box<[u8]>>,
     /// Its signature, in hex
     #[arg(value_parser = bytes)]
-    signature: Box<[u8]>,
+    signature: Option<Box<[u8]>>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -35,13 +38,14 @@ fn bytes(text: &str) -> Result<Box<[u8]>, String> {
 }
 
 impl Args {
-    pub(super) fn run(self) -> anyhow::Result<ExitCode> {
-        let chip = originality::signed_chip(&self.uid, &self.signature).map_err(Error::from)?;
-        let sentence = match chip {
-            Some(chip) => format!("Valid: NXP signed this UID ({chip}). A copy could show it too."),
-            None => "Not valid: none of the known keys of NXP signed this UID.".into(),
+    pub(super) fn run(self, target: &Target, site: &SiteArg) -> anyhow::Result<ExitCode> {
+        let found = match self.uid.zip(self.signature) {
+            Some((uid, signature)) => Originality::of(&uid, &signature).map_err(Error::from)?,
+            None => target.with(site, |card| Ok(card.originality()?))?,
         };
-        let printed = outcome(self.json, sentence, &json!({"valid": chip.is_some(), "chip": chip}));
+        let chip = found.chip();
+        let printed =
+            outcome(self.json, found.to_string(), &json!({"valid": chip.is_some(), "chip": chip}));
         if self.strict && chip.is_none() {
             return Ok(crate::DID_NOT_PASS.into());
         }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use serde_json::json;
 use tagvouch_auth::Verdict;
 use tagvouch_card::sun::{KeySystem, Template};
@@ -9,7 +9,6 @@ use tagvouch_crypto::Key;
 use tagvouch_gateway::cards::{Tapped, Taps};
 use tagvouch_text::hex;
 use tagvouch_text::safe::for_terminal;
-use zeroize::Zeroizing;
 
 use super::target::registry_if_any;
 use super::verdicts::Report;
@@ -19,7 +18,8 @@ use crate::{BadUsage, secret};
 
 const AFTER_HELP: &str = "\
 The site keeps each enrolled tag's file key and last counter, so that a URL passes only once. The \
-best verdict is `identified`. A key that is not given is the factory's, all zeros. A tap is \
+best verdict is `identified`. A tag that `card provision` set up needs no key. Otherwise a key \
+that is not given is the factory's, all zeros. A tap is \
 `inconclusive` under that file key, and with neither a site nor --after.
 
 Example:
@@ -109,8 +109,5 @@ impl Args {
 }
 
 fn key(flag: &str, file: &Option<PathBuf>, variable: &str) -> anyhow::Result<Option<Key>> {
-    let Some(text) = secret::given(flag, file.as_deref(), variable)? else { return Ok(None) };
-    let bytes = hex::decode(&text).ok().map(Zeroizing::new).filter(|bytes| bytes.len() == 16);
-    let source = file.as_ref().map_or(variable.into(), |path| path.display().to_string());
-    Ok(Some(Key::new(&bytes.with_context(|| format!("{source} must hold 32 hex digits"))?)?))
+    secret::hex_key(flag, file.as_deref(), variable, &[16])
 }

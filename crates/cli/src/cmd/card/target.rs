@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use tagvouch_card::classic::KeyList;
-use tagvouch_card::{Card, Credentials, Dialect, Exchange, Tear, Usage};
+use tagvouch_card::{Card, Credentials, Dialect, Done, Error, Exchange, Tear, Usage};
 use tagvouch_gateway::cards::Cards;
 use tagvouch_registry::Registry;
 use tagvouch_text::duration;
 
 use crate::args::SiteArg;
-use crate::interrupt;
 use crate::terminal::{note, warn};
+use crate::{interrupt, secret};
 
 /// Which card, and how to talk to it.
 #[derive(clap::Args)]
@@ -24,6 +24,10 @@ pub(crate) struct Target {
     /// A key list or dump with the card's sector keys; may be repeated
     #[arg(long, global = true, value_name = "FILE")]
     sector_keys: Vec<PathBuf>,
+    /// A file with a DESFire's master key in hex, if it needs that to add or delete an application
+    /// [default: $TAGVOUCH_DESFIRE_KEY]
+    #[arg(long, global = true, value_name = "FILE")]
+    desfire_key_file: Option<PathBuf>,
     /// How long to wait for a card
     #[arg(long, global = true, value_name = "TIME", default_value = "0s", value_parser = duration::parse)]
     wait: Duration,
@@ -78,26 +82,49 @@ impl Target {
         cards: Cards,
         job: impl FnOnce(&mut Card) -> anyhow::Result<T>,
     ) -> anyhow::Result<(T, Usage)> {
+        self.logged(&self.reach()?, |target, log| {
+            cards.run(target, log, |card| {
+                self.uid.get_or_init(|| card.uid().into());
+                job(card)
+            })
+        })
+    }
+
+    /// The way to the card, with the keys that were given for it.
+    pub(super) fn reach(&self) -> anyhow::Result<tagvouch_card::Target> {
         let mut credentials = Credentials::default();
         for path in &self.sector_keys {
-            crate::secret::check_file("--sector-keys", Some(path))?;
+            secret::check_file("--sector-keys", Some(path))?;
             credentials.sector_keys.extend(KeyList::load(path)?);
         }
+        let file = self.desfire_key_file.as_deref();
+        credentials.master_key =
+            secret::hex_key("--desfire-key-file", file, "TAGVOUCH_DESFIRE_KEY", &[16, 24])?;
         let Self { wait, dialect, pull_at, .. } = *self;
         let (reader, uid) = (self.reader.clone(), self.uid.get().cloned());
-        let target = tagvouch_card::Target { reader, uid, credentials, wait, dialect, pull_at };
+        Ok(tagvouch_card::Target { reader, uid, credentials, wait, dialect, pull_at })
+    }
+
+    /// Has `operate` reach the card, and shows its APDUs and its warnings.
+    pub(super) fn logged<T, E: Into<anyhow::Error>>(
+        &self,
+        target: &tagvouch_card::Target,
+        operate: impl FnOnce(
+            &tagvouch_card::Target,
+            &mut dyn FnMut(&Exchange),
+        ) -> Result<Done<Result<T, E>>, Error>,
+    ) -> anyhow::Result<(T, Usage)> {
+        ensure!(!was_interrupted(), "interrupted");
         let mut apdus = 0;
-        let log = |Exchange { command, reply, meaning, outcome, time }: &Exchange| {
+        let done = operate(target, &mut |Exchange { command, reply, meaning, outcome, time }| {
+            // A key reaches the reader only after the first APDU, which asks for the UID.
+            hold_off_ctrl_c();
             apdus += 1;
             if self.log {
                 let ms = 1e3 * time.as_secs_f64();
                 note(format_args!("{apdus:>3} < {command}  ({meaning})"));
                 note(format_args!("    > {reply}  ({outcome}, {ms:.1} ms)"));
             }
-        };
-        let done = cards.run(&target, log, |card| {
-            self.uid.get_or_init(|| card.uid().into());
-            hold_off_ctrl_c().and_then(|()| job(card))
         });
         BUSY.store(false, Ordering::SeqCst);
         let done = done?;
@@ -107,7 +134,7 @@ impl Target {
         if done.usage.is_none() {
             warn("a sector key may still be in the reader; `card info` on any Classic wipes it");
         }
-        Ok((done.value?, done.usage.unwrap_or_default()))
+        Ok((done.value.map_err(Into::into)?, done.usage.unwrap_or_default()))
     }
 }
 
@@ -115,7 +142,12 @@ pub(super) fn registry_if_any(site: &SiteArg) -> anyhow::Result<Option<Registry>
     Ok(site.open_if_any()?.map(|site| site.registry()).transpose()?)
 }
 
-fn hold_off_ctrl_c() -> anyhow::Result<()> {
+/// Whether Ctrl-C came while a card was in use.
+pub(super) fn was_interrupted() -> bool {
+    INTERRUPTED.load(Ordering::SeqCst)
+}
+
+fn hold_off_ctrl_c() {
     static WATCH: Once = Once::new();
     let stop = || {
         INTERRUPTED.store(true, Ordering::SeqCst);
@@ -124,7 +156,5 @@ fn hold_off_ctrl_c() -> anyhow::Result<()> {
         }
     };
     WATCH.call_once(|| drop(interrupt::on_signal(stop)));
-    ensure!(!INTERRUPTED.load(Ordering::SeqCst), "interrupted");
     BUSY.store(true, Ordering::SeqCst);
-    Ok(())
 }

@@ -1,9 +1,11 @@
 //! Cards in a site: `enroll` and `verify`.
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use serde_json::{Value, json};
 use tagvouch_auth::Verdict;
+use tagvouch_cost::{Pricer, Profile};
 use tagvouch_gateway::Verification;
 use tagvouch_gateway::cards::{Cards, Mismatch, id_of};
 use tagvouch_model::Lines;
@@ -12,6 +14,7 @@ use tagvouch_text::safe::for_terminal;
 use super::Target;
 use super::records::{PassphraseFile, Sealing};
 use crate::args::SiteArg;
+use crate::cmd::verify::details::Details;
 use crate::terminal::{clock, note, out, verdict_line};
 
 const ENROLL_HELP: &str = "\
@@ -22,12 +25,13 @@ Example:
   tagvouch card enroll --label 'Locker 12'";
 
 const VERIFY_HELP: &str = "\
-A card can be copied, so the best verdict is `identified`. It never asks for a passphrase.
+A provisioned card is `genuine` once it has proved its key. Any other can be copied, and is at best \
+`identified`. It never asks for a passphrase.
 
 Example:
   tagvouch card verify --wait 10s --strict";
 
-/// Enrol the card in the site's registry
+/// Enrol a card that cannot prove a key, by its sealed records
 #[derive(clap::Args)]
 #[command(after_help = ENROLL_HELP)]
 pub(super) struct Enroll {
@@ -47,13 +51,19 @@ pub(super) struct Enroll {
     sealing: Sealing,
 }
 
-/// Give a verdict on the card: enrolled, unaltered and not rolled back?
+/// Give a verdict on the card: does it prove its key, or hold its current records?
 #[derive(clap::Args)]
 #[command(after_help = VERIFY_HELP)]
 pub(super) struct Verify {
-    /// Raise the counter of a card that passes, so that every copy so far becomes counterfeit
+    /// Raise the counter of a card that passes by its records, so that every copy so far becomes counterfeit
     #[arg(long)]
     advance: bool,
+    /// Show what the run did
+    #[arg(long)]
+    trace: bool,
+    /// Show what the run took: measured, or modelled for a virtual card
+    #[arg(long)]
+    cost: bool,
     #[command(flatten)]
     passphrase: PassphraseFile,
     #[command(flatten)]
@@ -65,7 +75,7 @@ pub(super) struct Report {
     /// Print one JSON object, as `verify` does
     #[arg(long)]
     pub(super) json: bool,
-    /// Exit with status 3 unless the verdict is `identified`
+    /// Exit with status 3 unless the verdict is `genuine` or `identified`
     #[arg(long)]
     strict: bool,
 }
@@ -90,8 +100,17 @@ impl Verify {
     pub(super) fn run(self, target: &Target, site: &SiteArg) -> anyhow::Result<ExitCode> {
         let (registry, passphrase) = (site.registry()?, self.passphrase.read()?);
         let cards = Cards::new(Some(&registry), passphrase.as_deref().map(String::as_str));
-        let (verification, _) = target.run(cards, |card| Ok(cards.verify(card, self.advance)?))?;
-        self.report.show(&verification, Vec::new())
+        let (verification, _) = target
+            .logged(&target.reach()?, |target, log| cards.verify_at(target, log, self.advance))?;
+        let profile = self.cost.then(|| Profile::load(Path::new(Profile::DEFAULT))).transpose()?;
+        let details =
+            Details::new(self.trace, profile.map(Pricer::new), Vec::new()).of(&verification);
+        let fields = details.iter().map(|detail| (detail.field, detail.json.clone()));
+        let status = self.report.show(&verification, fields.collect())?;
+        for line in details.into_iter().filter_map(|it| it.line).filter(|_| !self.report.json) {
+            out!("    {line}")?;
+        }
+        Ok(status)
     }
 }
 
@@ -111,7 +130,7 @@ impl Report {
             out!("{time}  {reader}  {}", verdict_line(verification))
         };
         // A script that cuts our output short must still learn of the verdict.
-        if self.strict && verification.verdict != Verdict::Identified {
+        if self.strict && !matches!(verification.verdict, Verdict::Genuine | Verdict::Identified) {
             return Ok(crate::DID_NOT_PASS.into());
         }
         Ok(printed.map(|()| ExitCode::SUCCESS)?)

@@ -11,7 +11,7 @@ use tagvouch_sim::WorkLog;
 
 use crate::terminal::{counted, warn};
 
-pub(super) struct Details {
+pub(crate) struct Details {
     shows_trace: bool,
     pricer: Option<Pricer>,
     /// Only a virtual reader can tell how many cycles its tags took.
@@ -20,18 +20,18 @@ pub(super) struct Details {
 }
 
 /// One addition: a field in JSON, or a line for people.
-pub(super) struct Detail {
-    pub(super) field: &'static str,
-    pub(super) json: Value,
-    pub(super) line: Option<String>,
+pub(crate) struct Detail {
+    pub(crate) field: &'static str,
+    pub(crate) json: Value,
+    pub(crate) line: Option<String>,
 }
 
 impl Details {
-    pub(super) fn new(shows_trace: bool, pricer: Option<Pricer>, logs: Vec<WorkLog>) -> Self {
+    pub(crate) fn new(shows_trace: bool, pricer: Option<Pricer>, logs: Vec<WorkLog>) -> Self {
         Self { shows_trace, pricer, logs, warned: HashSet::new() }
     }
 
-    pub(super) fn of(&mut self, verification: &Verification) -> Vec<Detail> {
+    pub(crate) fn of(&mut self, verification: &Verification) -> Vec<Detail> {
         let Some(work) = Work::of(verification, &self.logs) else { return Vec::new() };
         let mut details = Vec::new();
         if self.shows_trace {
@@ -77,14 +77,19 @@ fn trace_json(trace: &Trace) -> Value {
 }
 
 fn trace_summary(trace: &Trace) -> String {
-    let words = |of: fn(&Exchange) -> usize| trace.exchanges.iter().map(of).sum::<usize>() as u64;
+    let total = |of: fn(&Exchange) -> usize| trace.exchanges.iter().map(of).sum::<usize>() as u64;
+    if trace.via == Some(Via::Apdu) {
+        let (sent, answered) = (total(|one| one.sent_bytes), total(|one| one.received_bytes));
+        let apdus = counted(trace.exchanges.len() as u64, "APDU");
+        return format!("{apdus}, {sent} bytes sent, {answered} answered");
+    }
     let amounts = [
         (trace.reads.iter().sum::<usize>() as u64, "word", " read"),
-        (words(Exchange::sent_words), "word", " sent"),
-        (words(Exchange::received_words), "word", " answered"),
+        (total(Exchange::sent_words), "word", " sent"),
+        (total(Exchange::received_words), "word", " answered"),
         (trace.primitives().count() as u64, "primitive", ""),
         (trace.cycles().unwrap_or(0), "simulated cycle", ""),
-        (words(|one| one.work.stored_words), "word", " stored"),
+        (total(|one| one.work.stored_words), "word", " stored"),
         (trace.backend.trials, "key", " tried"),
         (trace.retries.into(), "failed run", " before"),
     ];

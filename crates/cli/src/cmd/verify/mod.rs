@@ -1,4 +1,4 @@
-mod details;
+pub(super) mod details;
 mod shipment;
 
 use std::collections::HashSet;
