@@ -190,6 +190,16 @@ impl<'a> Card<'a> {
         Ok(dump)
     }
 
+    /// The [dump](Self::dump), with a message that lies outside the units. Reading that counts as a tap.
+    pub fn backup(&mut self) -> Result<Dump, Error> {
+        let mut dump = self.dump()?;
+        if !self.kind().family.facts().has_message_in_units {
+            let message = allowed(self.session.read_message(&mut self.wire))?.flatten();
+            dump.message = message.filter(|message| !message.is_empty());
+        }
+        Ok(dump)
+    }
+
     /// Wipes the reader's key slot, and says what the whole operation took. Fails if a secret key
     /// stays in the reader, as when the card has gone.
     pub fn close(mut self) -> Result<Usage, Error> {

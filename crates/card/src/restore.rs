@@ -1,5 +1,5 @@
 use crate::classic::Trailers;
-use crate::{Card, Dump, Error};
+use crate::{Card, Dump, Error, NdefError};
 
 /// The writes that would make a card like a dump, checked against its access bits and locks.
 ///
@@ -19,7 +19,7 @@ impl Restore {
             return Err(Error::OtherKind { dump: wanted.kind().title, card: kind.title });
         }
         card.add_keys_of(wanted);
-        let now = card.dump()?;
+        let now = if wanted.message.is_some() { card.backup()? } else { card.dump()? };
         let differs =
             |unit: &usize| wanted.known(*unit).is_some() && wanted.unit(*unit) != now.unit(*unit);
         let units: Vec<usize> = kind.data_units_from(0).into_iter().filter(differs).collect();
@@ -42,6 +42,15 @@ impl Restore {
         self.units.iter().filter(is_used).count()
     }
 
+    /// Whether the card has a message, and the dump another.
+    pub fn replaces_message(&self) -> bool {
+        self.now.message.is_some() && self.new_message().is_some()
+    }
+
+    fn new_message(&self) -> Option<&[u8]> {
+        self.wanted.message.as_deref().filter(|_| self.wanted.message != self.now.message)
+    }
+
     /// The sectors whose access bits could never be changed again.
     pub fn freezes(&self) -> Vec<usize> {
         self.trailers.permanent()
@@ -55,6 +64,14 @@ impl Restore {
         card.add_keys_of(&self.now);
         let known = |unit| self.wanted.known(unit).unwrap_or_default();
         card.write(&self.units, &self.units.iter().copied().flat_map(known).collect::<Vec<_>>())?;
+        if let Some(message) = self.new_message() {
+            let (session, wire) = card.parts();
+            match session.write_message(wire, message, false) {
+                // Such a tag makes a new message for each tap.
+                Err(Error::Ndef(NdefError::HasTaps)) => {}
+                written => written?,
+            }
+        }
         self.trailers.write(card)
     }
 }

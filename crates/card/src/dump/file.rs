@@ -194,6 +194,7 @@ impl Dump {
         let is_changed = |at: usize| old.bytes[at].zip(self.bytes[at]).is_some_and(|(a, b)| a != b);
         let differs = (0..is.len()).any(is_changed)
             || (old.header.is_some() && old.header != self.header)
+            || (old.message.is_some() && old.message != self.message)
             || (old.chip.is_some() && old.chip != self.chip);
         match (0..is.len()).filter(is_lost).count() {
             0 => differs.then_some(Loss::OtherState),

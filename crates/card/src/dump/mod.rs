@@ -29,6 +29,8 @@ pub struct Dump {
     pub(crate) sak: Option<u8>,
     /// What the card keeps outside its units, in its family's layout.
     pub(crate) header: Option<Vec<u8>>,
+    /// The NDEF message, where that has a file of its own.
+    pub(crate) message: Option<Vec<u8>>,
     /// A virtual DESFire's or NTAG 424 DNA's keys and files. No reading of a card gives them.
     pub(crate) chip: Option<Box<State>>,
 }
@@ -60,7 +62,16 @@ impl Dump {
 
     pub(crate) fn unknown(kind: Kind) -> Self {
         let bytes = vec![None; kind.size()].into();
-        Self { kind, bytes, uid: None, atqa: None, sak: None, header: None, chip: None }
+        Self {
+            kind,
+            bytes,
+            uid: None,
+            atqa: None,
+            sak: None,
+            header: None,
+            message: None,
+            chip: None,
+        }
     }
 
     /// Makes it a dump of another kind of its family.
@@ -107,6 +118,11 @@ impl Dump {
 
     pub(crate) fn unit_mut(&mut self, unit: usize) -> &mut [Option<u8>] {
         self.bytes.chunks_mut(self.kind.unit_len()).nth(unit).unwrap_or_default()
+    }
+
+    /// Breaks a virtual TagTamper's loop.
+    pub fn open_seal(&mut self) {
+        self.chip.iter_mut().flat_map(|chip| &mut chip.seal).for_each(|seal| seal.is_open = true);
     }
 
     /// How many bytes are unknown, an unreadable password aside.

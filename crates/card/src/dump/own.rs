@@ -31,6 +31,10 @@ pub(crate) fn parse(
     let mut dump = file.dump(kind)?;
     dump.uid.as_ref().ok_or(ParseError::Expected("the UID in \"Card\""))?;
     dump.header = file.card("Hidden", &[header_len])?;
+    if let Some(message) = file.json.get("Message") {
+        let bytes = message.as_str().and_then(|digits| hex::decode(digits).ok());
+        dump.message = Some(bytes.ok_or(ParseError::Expected("a \"Message\" in hex"))?);
+    }
     if let Some(chip) = file.json.get("Chip") {
         let state: State = serde_json::from_value(chip.clone()).map_err(|_| State::MALFORMED)?;
         state.check()?;
@@ -54,6 +58,9 @@ pub(crate) fn encode(dump: &Dump, format: Format) -> Result<Vec<u8>, SaveError> 
     });
     if let Some(header) = &dump.header {
         file["Card"]["Hidden"] = hex::encode(header).into();
+    }
+    if let Some(message) = &dump.message {
+        file["Message"] = hex::encode(message).into();
     }
     if let Some(chip) = &dump.chip {
         file["Chip"] = json!(chip);

@@ -109,13 +109,13 @@ pub enum Unsupported {
 pub enum RequestError {
     #[error("{given:?} is not one of {}", names.join(", "))]
     UnknownName { given: String, names: Vec<&'static str> },
-    #[error("the UID of a {kind} has {} hex digits", digits.join(" or "))]
+    #[error("the UID of the {kind} has {} hex digits", digits.join(" or "))]
     UidLength { kind: &'static str, digits: Vec<String> },
-    #[error("{place} of a {kind} is not for data")]
+    #[error("{place} of the {kind} is not for data")]
     NotForData { kind: &'static str, place: String },
     #[error("{0} bytes do not fill those units")]
     PartialUnits(usize),
-    #[error("a {kind} holds 1 to {room} bytes from {place} on, not {length}")]
+    #[error("the {kind} holds 1 to {room} bytes from {place} on, not {length}")]
     TextLength { kind: &'static str, place: String, room: usize, length: usize },
     #[error("a name has 1 to {0} bytes")]
     NameLength(usize),
@@ -129,7 +129,7 @@ pub enum RequestError {
     MasterKey,
     #[error("this link cannot be used for taps: {0}")]
     Link(&'static str),
-    #[error("with a tap's fields this link is {0} bytes too long for the tag")]
+    #[error("with a tap's fields this link is {} too long for the tag", tagvouch_text::counted(*.0 as u64, "byte"))]
     LinkLength(usize),
     #[error("a UID has 8, 14, 16 or 20 hex digits, and its signature 64, 96 or 112")]
     Signature,
@@ -181,7 +181,7 @@ pub enum UrlError {
     Length(&'static str, &'static str),
     #[error("{0} appears twice")]
     Repeated(&'static str),
-    #[error("{0} is not hex")]
+    #[error("{0} is cut short, or is not hex")]
     NotHex(&'static str),
 }
 
@@ -240,7 +240,7 @@ pub enum ParseError {
     HexDigits(String, usize),
     #[error("{0} needs a number")]
     Number(String),
-    #[error("a {kind} has no {place}")]
+    #[error("the {kind} has no {place}")]
     NoSuchUnit { kind: &'static str, place: String },
     #[error("sectors are 0 to 39")]
     SectorNumber,

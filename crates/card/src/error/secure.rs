@@ -29,9 +29,9 @@ pub enum SecureError {
     WrongMasterKey,
     #[error("the tag gives another link already, and a new one could restart its counter")]
     OtherLink,
-    #[error("a {0} cannot prove a key; an NTAG 424 DNA, a DESFire or an Ultralight C or AES can")]
+    #[error("the {0} cannot prove a key; an NTAG 424 DNA, a DESFire or an Ultralight C or AES can")]
     NoKeys(&'static str),
-    #[error("taps, LRP and random UIDs are set up only on an NTAG 424 DNA, and this is a {0}")]
+    #[error("taps, LRP and random UIDs are set up only on an NTAG 424 DNA, and not on the {0}")]
     NoTaps(&'static str),
 }
 

@@ -61,6 +61,12 @@ impl FromStr for Template {
     }
 }
 
+impl PartialEq for Template {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.as_str() == other.0.as_str()
+    }
+}
+
 impl Template {
     pub(super) fn fields(&self, url: &str) -> Result<Fields, UrlError> {
         let found = self.0.captures(url).ok_or(UrlError::NotTheTemplate)?;

@@ -48,6 +48,19 @@ impl FromStr for Link {
 }
 
 impl Link {
+    /// Whether its taps can be read only with the link as their [`Template`](super::Template).
+    pub fn needs_template(&self) -> bool {
+        let Ok((mut url, [uid, counter, picc, tamper, mac])) = fill(&self.0, false) else {
+            return false;
+        };
+        tamper.into_iter().for_each(|at| url.replace_range(at..at + 2, "CC"));
+        let finds_all = |Message { fields, .. }| {
+            let found = [fields.uid, fields.counter, fields.picc, fields.tamper, fields.mac];
+            found.map(|place| Some(place?.start)) == [uid, counter, picc, tamper, mac]
+        };
+        mac.is_some() && !Message::parse(&url, None).is_ok_and(finds_all)
+    }
+
     pub(crate) fn layout(&self, is_lrp: bool, has_loop: bool) -> Result<Layout, RequestError> {
         let (url, places) = fill(&self.template(has_loop)?, is_lrp)?;
         let [uid, counter, picc, tamper, mac] = places;
@@ -130,6 +143,14 @@ mod tests {
         let layout = link.layout(false, false).unwrap();
         assert_eq!(hex::encode(&layout.mirrors[3..]), "200000430000430000");
         assert_eq!(hex::encode(&layout.file[..7]), "0051D1014D5504");
+    }
+
+    #[test]
+    fn a_link_knows_whether_its_fields_can_be_found() {
+        let needs =
+            |rest| format!("https://example.com/{rest}").parse::<Link>().unwrap().needs_template();
+        assert!(!needs("") && !needs("?e={picc}&tt={tamper}&c={mac}"));
+        assert!(needs("{uid}-{ctr}/{mac}") && needs("?e={picc}&seal={tamper}&c={mac}"));
     }
 
     #[test]

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use serde_json::json;
 use tagvouch_gateway::TagId;
+use tagvouch_gateway::cards;
 use tagvouch_gen2::Epc;
 use tagvouch_registry::{Listed, Registry};
 use tagvouch_site::{ExportError, export_keys};
@@ -144,8 +145,13 @@ fn list(registry: &Registry, json: bool) -> anyhow::Result<()> {
     }
     registry.for_each(|Listed { epc, scheme, carriers, tid, label, revoked, .. }| {
         let id = TagId::enrolled(epc, scheme);
+        let is_reset = cards::is_reset(registry, &epc, scheme).unwrap_or_default();
         let (scheme, tid) = (scheme.name(), tid.as_deref().map(hex::encode));
-        let status = if revoked { "revoked" } else { "active" };
+        let status = match (revoked, is_reset) {
+            (true, _) => "revoked",
+            (_, true) => "reset",
+            _ => "active",
+        };
         let line = if json {
             json_line(&json!({
                 "epc": epc.to_string(), "scheme": scheme, "label": label, "tid": tid, "status": status,

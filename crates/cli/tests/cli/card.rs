@@ -68,7 +68,7 @@ fn the_papers_application_writes_and_reads() {
     assert_eq!(read.distinct("text"), ["Maranatha Univ"]);
     assert_eq!(read.distinct("ciphertext"), written.distinct("ciphertext"));
     card(&home, "write --cipher none --block 7", b"x")
-        .is_bad_usage("block 7 of a MIFARE Classic 1K is not for data; try 4");
+        .is_bad_usage("block 7 of the MIFARE Classic 1K is not for data; try 4");
     card(&home, "write --cipher none --length 721", b"x").is_bad_usage("holds 1 to 720 bytes");
     card(&home, "put a --passphrase-file phrase", b"1")
         .fails_with("other data in block 4; save it with `card dump`, then add --overwrite");

@@ -3,6 +3,7 @@
 use serde_json::Value;
 use tagvouch_testkit::wiretap::Wiretap;
 
+use crate::card::{TAP, TAP_KEY};
 use crate::promises::keep_fields_of;
 use crate::support::{Home, Outcome, Process, eventually};
 
@@ -96,6 +97,7 @@ fn a_tap_passes_once_and_not_after_the_tag_has_been_reset_and_issued_again() {
         [verdict(&home, "verify --reader virtual:badge.json"), verdict(&home, &collected)],
         ["unknown"; 2]
     );
+    assert_eq!(home.run("registry list --json").ok().distinct("status"), ["reset"]);
     assert!(home.run("audit --json").ok().distinct("action").contains(&"card-reset".into()));
 
     on_badge(&home, &format!("{WITH_LINK} --lrp --random-uid")).ok();
@@ -103,6 +105,39 @@ fn a_tap_passes_once_and_not_after_the_tag_has_been_reset_and_issued_again() {
     assert_eq!(verdict(&home, "verify --reader virtual:badge.json"), "genuine");
     home.run("init other").ok();
     assert_eq!(verdict(&home, "verify --reader virtual:badge.json --site other"), "unknown");
+}
+
+#[test]
+fn a_card_that_was_reset_starts_afresh() {
+    let home = with_badge("ntag424");
+    for line in [WITH_LINK, "reset --yes", "provision --yes"] {
+        on_badge(&home, line).ok();
+    }
+    assert_eq!(on_badge(&home, "verify --json").ok().json()[0]["label"], Value::Null);
+
+    home.run("card new other.json --type ntag424 --uid 041E3C8A2D6B80").ok();
+    for job in ["provision", "reset"] {
+        home.run(&format!("card {job} --yes --reader virtual:other.json")).ok();
+    }
+    home.write("key", TAP_KEY);
+    assert_eq!(verdict(&home, &format!("sun {TAP} --enroll --file-key-file key")), "identified");
+}
+
+#[test]
+fn a_dump_brings_the_message_back() {
+    for kind in ["ntag424", "desfire-ev3"] {
+        let home = with_badge(kind);
+        for line in
+            ["provision --yes", "ndef write --url https://example.com/a", "dump backup.json"]
+        {
+            on_badge(&home, line).ok();
+        }
+        on_badge(&home, "ndef write --url https://example.com/b").ok();
+        on_badge(&home, "dump backup.json").fails_with("a different dump");
+        on_badge(&home, "restore backup.json").fails_with("replace the NDEF message");
+        on_badge(&home, "restore backup.json --yes").ok();
+        assert_eq!(on_badge(&home, "tap").ok().stdout.trim(), "https://example.com/a");
+    }
 }
 
 #[test]

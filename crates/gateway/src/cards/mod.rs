@@ -37,7 +37,7 @@ pub use enrolment::{Mismatch, on_nameless_card};
 pub use error::{Error, Rollback};
 use mark::Stage;
 use mark_store::MarkStore;
-pub use provisioning::Provisioned;
+pub use provisioning::{Provisioned, is_reset};
 use tagvouch_auth::{Scheme, Verdict, cards};
 use tagvouch_card::classic::KeyList;
 use tagvouch_card::secure::CardKeys;
@@ -172,6 +172,10 @@ fn entry(
 ) -> Result<NewTag, Error> {
     let mut tag = NewTag::new(*id.epc());
     match registry.get(&tag.epc)? {
+        Some(old)
+            if scheme == cards::SUN
+                && !old.revoked
+                && is_reset(registry, &old.epc, old.scheme)? => {}
         Some(other) if other.scheme != scheme => {
             return Err(Error::OtherScheme(id, other.scheme.name()));
         }

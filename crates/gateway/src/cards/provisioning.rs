@@ -1,10 +1,11 @@
 //! Cards that prove a key: giving them one, judging them by it, and taking it back.
 
-use tagvouch_auth::{Verdict, cards};
+use tagvouch_auth::{Scheme, Verdict, cards};
 use tagvouch_card::secure::{self, CardKeys, Issuer, Proof, Setup};
 use tagvouch_card::sun::Tamper;
 use tagvouch_card::{Card, Kind, SecureError};
 use tagvouch_crypto::{Key, aes128};
+use tagvouch_gen2::Epc;
 use tagvouch_model::{REVOKED, TagId};
 use tagvouch_registry::{NewTag, Record, Registry};
 use zeroize::Zeroizing;
@@ -39,7 +40,13 @@ impl Cards<'_> {
         let (earlier, store) = (registry.get(id.epc())?, MarkStore::of(card, registry));
         let mut tag = NewTag::new(*id.epc());
         tag.scheme = cards::AUTH;
-        tag.label = label.map(String::from).or(earlier.as_ref().and_then(|it| it.label.clone()));
+        let kept_label = match &earlier {
+            Some(earlier) if !is_reset(registry, &earlier.epc, earlier.scheme)? => {
+                earlier.label.clone()
+            }
+            _ => None,
+        };
+        tag.label = label.map(String::from).or(kept_label);
         tag.flaw().map_or(Ok(()), |flaw| Err(Error::BadEntry(flaw)))?;
         let issued = earlier.as_ref().filter(|it| it.scheme == cards::AUTH).map(|_| store.issued());
         let issued = issued.transpose()?;
@@ -137,6 +144,16 @@ impl Cards<'_> {
         let key = Zeroizing::new([shared_key(registry).expose(), &own[..]].concat());
         Ok(Key::new(&key).expect("32 bytes make a key"))
     }
+}
+
+/// Whether this is the entry of a card that has been reset. It stays, so that the card never gets
+/// the same key again.
+pub fn is_reset(
+    registry: &Registry,
+    epc: &Epc,
+    scheme: &'static dyn Scheme,
+) -> Result<bool, Error> {
+    Ok(scheme == cards::AUTH && MarkStore::real(registry, *epc).issued()?.stage == Stage::Reset)
 }
 
 /// Whether an entry of another scheme has no key that would be lost with it.

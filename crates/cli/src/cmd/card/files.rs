@@ -111,7 +111,7 @@ impl New {
 impl DumpArgs {
     pub(super) fn run(self, target: &Target, site: &SiteArg) -> anyhow::Result<()> {
         let format = Format::for_path(&self.output.path)?;
-        let dump = target.with(site, |card| Ok(card.dump()?))?;
+        let dump = target.with(site, |card| Ok(card.backup()?))?;
         if (0..dump.kind().units()).all(|unit| dump.known(unit).is_none()) {
             ensure!(
                 !dump.kind().is_secure(),
@@ -139,6 +139,7 @@ impl RestoreArgs {
         if plan.overwrites() > 0 {
             acts.push(format!("replace the data in {}", counted(plan.overwrites() as u64, unit)));
         }
+        acts.extend(plan.replaces_message().then(|| "replace the NDEF message".into()));
         if !plan.freezes().is_empty() {
             acts.push(format!("fix the access bits of the sectors {:?} for ever", plan.freezes()));
         }

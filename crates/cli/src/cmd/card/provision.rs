@@ -36,7 +36,7 @@ pub(super) struct Provision {
     #[arg(long, value_name = "TEXT")]
     label: Option<String>,
     /// Do this many new cards, as one after another is laid on the reader
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = |text: &str| text.parse::<NonZeroU32>().or(Err("write a number from 1 up")))]
     count: Option<NonZeroU32>,
     /// Switch an NTAG 424 DNA from AES to LRP, for good
     #[arg(long)]
@@ -66,6 +66,11 @@ impl Provision {
         let registry = site.registry()?;
         let cards = Cards::new(Some(&registry), None);
         let setup = Setup { link: self.url.clone(), lrp: self.lrp, random_uid: self.random_uid };
+        if self.url.as_ref().is_some_and(Link::needs_template) {
+            note(
+                "note: to judge its taps, give this link to `card sun` as --template, and to [taps] as template",
+            );
+        }
         if let Some(count) = self.count {
             self.ask(|| Ok(counted(count.get().into(), "card")))?;
             return self.one_after_another(target, cards, &setup, count.get());
@@ -84,7 +89,7 @@ impl Provision {
             format!("This will give {} keys that only this site can change.", whom()?);
         if self.url.is_some() {
             question +=
-                " Any link on it is replaced, and a TagTamper's seal is switched on for good.";
+                " Any message on it is replaced, and a TagTamper's seal is switched on for good.";
         }
         if self.lrp || self.random_uid {
             question += " --lrp and --random-uid cannot be undone.";
@@ -133,7 +138,14 @@ impl Provision {
         Provisioned { id, kind, is_new }: Provisioned,
         progress: &str,
     ) -> anyhow::Result<()> {
-        let what = if is_new { "is provisioned and enrolled" } else { "was provisioned already" };
+        let has_news = self.url.is_some() || self.label.is_some() && self.count.is_none();
+        let what = match is_new {
+            true => "is provisioned and enrolled",
+            false if has_news => {
+                "was provisioned already, and has any link and label that you gave"
+            }
+            false => "was provisioned already",
+        };
         note(format_args!("{} {what}{progress}", title(kind, id)));
         if self.json {
             let line = json!({"uid": id.to_string(), "epc": id.epc().to_string(), "type": kind.name(), "new": is_new});
