@@ -56,7 +56,9 @@ fn lint() -> Result<()> {
     sh("cargo fmt --all --check")?;
     sh(&format!("{PYTHON} -m ruff check --quiet ."))?;
     sh(&format!("{PYTHON} -m ruff format --check --quiet ."))?;
-    sh(&format!("{PYTHON} -m mypy --strict hardware crates/console/benches crates/testkit"))?;
+    sh(&format!(
+        "{PYTHON} -m mypy --strict hardware crates/console/benches crates/service/examples crates/testkit"
+    ))?;
     python::lint()?;
     let (modules, console) = (std::path::absolute(tools::NODE_MODULES)?, "crates/console");
     let bin = format!("{}/.bin", tools::NODE_MODULES);

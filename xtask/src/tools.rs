@@ -51,7 +51,7 @@ const PCSC_PACKAGES: &str = "pcscd vsmartcard-vpcd";
 const PYTHON_PACKAGES: &str = "sllurp==3.0.5 llrpkit==0.3.0 numpy==2.4.6 ruff==0.14.0 mypy==1.18.2 \
     jsonschema==4.26.0 maturin==1.16.0 openapi-spec-validator==0.9.0 playwright==1.66.1 \
     prometheus-client==0.27.0 pytest==9.2.0 standardwebhooks==1.1.0 ndeflib==0.3.3 pyscard==2.3.2 \
-    python-desfire==0.1.5 schemathesis==4.32.5 sphragis[api]==1.0.0";
+    pycryptodome==3.24.1 python-desfire==0.1.5 schemathesis==4.32.5 sphragis[api]==1.0.0";
 
 /// They check the console's scripts, which need no building.
 const NODE_PACKAGES: &str = "eslint@10.17.0 @eslint/js@10.0.1 globals@17.15.1 typescript@7.1.2";

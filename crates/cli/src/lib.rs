@@ -99,7 +99,7 @@ impl Command {
             Self::Enroll(args) => args.run(site).await,
             Self::Registry(args) => args.run(site),
             Self::Serve(args) => args.run(site).await,
-            Self::Shipment(args) => return args.run(site),
+            Self::Shipment(args) => return args.run(site).await,
             Self::Audit(args) => args.run(site),
             Self::Token(args) => args.run(site),
             Self::History(args) => args.run(site),

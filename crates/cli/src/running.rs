@@ -80,7 +80,7 @@ fn tell(news: Event) {
         Event::Failed(failure) => terminal::error(advice::explain(&failure)),
         Event::Sink(notice) if notice.level == Level::Info => note(notice),
         Event::Sink(notice) => warn(notice),
-        Event::Certificate(warning) => warn(warning),
+        Event::Certificate(warning) | Event::Maker(warning) => warn(warning),
         Event::NothingEnrolled => {
             warn("no tag is enrolled, so all will be unknown; see `tagvouch enroll --help`");
         }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use axum::http::Method;
-use parking_lot::Mutex;
-use tagvouch_registry::{Author, Error, Registry, Role, Token};
+use tagvouch_registry::{Author, Role, Token};
+use tagvouch_service::web::NamedTokens;
 
 use crate::api;
 use crate::problem::Problem;
@@ -17,15 +17,7 @@ const OPERATORS_ONLY: [&str; 2] = ["/cards", "/audit"];
 pub(crate) enum Caller {
     /// It has the token in the console's file, or a sign-in link's.
     Owner,
-    Named(Token),
-}
-
-/// The registry's tokens, as they were last read.
-pub(crate) struct NamedTokens {
-    registry: Registry,
-    known: Mutex<Vec<Token>>,
-    /// Held while they are read, so that an older reading never replaces a newer.
-    reading: Mutex<()>,
+    Named(Arc<Token>),
 }
 
 impl Caller {
@@ -56,34 +48,8 @@ impl Caller {
             _ => None,
         }
     }
-}
 
-impl NamedTokens {
-    pub(crate) fn new(registry: Registry) -> Arc<Self> {
-        Arc::new(Self { registry, known: Mutex::default(), reading: Mutex::default() })
-    }
-
-    /// Reads them again, and blocks. While the registry is out of reach, the last reading holds for
-    /// as long as its copy of the tags does.
-    pub(crate) fn refresh(&self) -> Result<(), Error> {
-        let _reading = self.reading.lock();
-        let is_serving = || self.registry.health().is_some_and(|health| health.is_serving);
-        match self.registry.tokens() {
-            Ok(tokens) => *self.known.lock() = tokens,
-            Err(error) if error.is_transient() && is_serving() => {}
-            Err(error) => {
-                self.known.lock().clear();
-                return Err(error);
-            }
-        }
-        Ok(())
-    }
-
-    pub(crate) fn find(&self, secret: &str) -> Option<Caller> {
-        Token::find(&self.known.lock(), secret).cloned().map(Caller::Named)
-    }
-
-    pub(crate) fn still_admit(&self, caller: &Caller) -> bool {
-        !matches!(caller, Caller::Named(token) if !self.known.lock().contains(token))
+    pub(crate) fn is_still_admitted(&self, tokens: &NamedTokens) -> bool {
+        !matches!(self, Self::Named(token) if !tokens.has(token))
     }
 }

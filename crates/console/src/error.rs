@@ -37,4 +37,6 @@ pub enum Error {
     SameName(String),
     #[error(transparent)]
     Card(#[from] tagvouch_card::Error),
+    #[error(transparent)]
+    Sticker(#[from] tagvouch_gateway::cards::Error),
 }

@@ -7,18 +7,18 @@ use std::time::Instant;
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use governor::clock::MonotonicClock;
 use tagvouch_link::Https;
 use tagvouch_registry::Token;
+use tagvouch_service::web::{Ends, NamedTokens, bearer, only};
 
 use crate::access::Access;
-use crate::callers::{Caller, NamedTokens};
+use crate::callers::Caller;
 use crate::problem::Problem;
 use crate::rate::{Class, Rates};
-use crate::server::Ends;
 use crate::{Error, api};
 
 /// With trusted types and no policy for them, the browser refuses to parse any string as HTML.
@@ -111,17 +111,7 @@ impl Guard {
 
     /// Asks the registry, so that a token works from the moment that it is made until it is revoked.
     async fn holder_of(&self, bearer: &str) -> Result<Option<Caller>, Problem> {
-        if !Token::resembles(bearer) {
-            return Ok(None);
-        }
-        let named = self.named.clone();
-        let refreshed = tokio::task::spawn_blocking(move || named.refresh()).await;
-        // The cause would name the registry's server to somebody who may be a stranger.
-        refreshed
-            .ok()
-            .and_then(Result::ok)
-            .ok_or_else(|| Problem::busy("tokens cannot be checked just now"))?;
-        Ok(self.named.find(bearer))
+        Ok(self.named.find_afresh(bearer).await.map_err(Problem::busy)?.map(Caller::Named))
     }
 
     /// A foreign host name is how a page elsewhere would reach us, by pointing its name here. The
@@ -167,15 +157,4 @@ pub(crate) fn check_hosts(hosts: &[String]) -> Result<(), Error> {
             || host.parse::<Authority>().is_ok_and(|parsed| parsed.host() == host)
     };
     hosts.iter().find(|host| !is_bare(host)).map_or(Ok(()), |host| Err(Error::Host(host.clone())))
-}
-
-/// A header's text, if it was sent exactly once.
-fn only(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
-    let mut values = headers.get_all(name).iter();
-    values.next().filter(|_| values.next().is_none())?.to_str().ok()
-}
-
-fn bearer(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = only(headers, header::AUTHORIZATION)?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }

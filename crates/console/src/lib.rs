@@ -1,6 +1,6 @@
 //! The web console and its JSON API: a front over a running [service](tagvouch_service).
 //!
-//! `server` takes connections, `guard` decides which requests go further, and `api` answers them.
+//! `guard` decides which requests go further, and `api` answers them.
 //! `feed` keeps the latest verdicts for the event stream, and `summary` what the history says. The
 //! pages in `web/` are embedded as they stand, and `openapi.json` describes every route.
 
@@ -13,7 +13,7 @@ mod feed;
 mod guard;
 mod problem;
 mod rate;
-mod server;
+mod stickers;
 mod summary;
 
 use std::net::SocketAddr;
@@ -25,6 +25,7 @@ use axum::{Router, middleware};
 use tagvouch_emulator::VirtualReader;
 use tagvouch_link::Https;
 use tagvouch_registry::Token;
+use tagvouch_service::web::{self, Proxies};
 use tagvouch_service::{ConsoleConfig, Handle};
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
@@ -34,6 +35,7 @@ use access::Access;
 use api::App;
 pub use error::Error;
 use guard::Guard;
+pub use stickers::Stickers;
 
 /// A history that takes longer to read through is counted while the console answers.
 const FIRST_SUMMARY_PATIENCE: Duration = Duration::from_secs(1);
@@ -82,7 +84,8 @@ impl Console {
         let mut summary = app.summary.subscribe();
         api::background::start(&app);
         let _ = tokio::time::timeout(FIRST_SUMMARY_PATIENCE, summary.changed()).await;
-        let task = tokio::spawn(server::serve(listener, https, router, stop.clone()));
+        let task =
+            tokio::spawn(web::serve(listener, https, Proxies::default(), router, stop.clone()));
         Ok(Self { app, url, token_file, stop: stop.drop_guard(), task })
     }
 

@@ -2,11 +2,11 @@
 
 use std::fmt::Display;
 
-use axum::Json;
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use tagvouch_registry::{BadRow, BadRows, Column};
+use tagvouch_service::web;
 use tagvouch_site::{FileError, ImportError};
 
 #[derive(Debug)]
@@ -51,16 +51,7 @@ impl Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let mut response = (self.status, Json(self.body)).into_response();
-        let (name, value) = match self.status {
-            StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
-            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
-                (header::RETRY_AFTER, "1")
-            }
-            _ => return response,
-        };
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
-        response
+        web::refusal(self.status, self.body)
     }
 }
 

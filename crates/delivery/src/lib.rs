@@ -21,6 +21,7 @@ mod sink;
 mod sinks;
 mod status;
 mod thread;
+mod web_client;
 mod worker;
 mod writable;
 
@@ -30,6 +31,7 @@ pub use delivery::Delivery;
 pub use error::{ConfigError, Error, SinkError};
 pub use sink::{Limits, Sink};
 pub use status::{Level, Notice, SinkStatus, Status};
+pub use web_client::WebClient;
 
 /// Since 1970.
 fn seconds(time: std::time::SystemTime) -> u64 {

@@ -13,9 +13,11 @@ use tagvouch_reader::{Alarm, Beside, Expected, Presence, Run, RunOptions, Source
 use tagvouch_registry::Registry;
 use tagvouch_site::Site;
 use tagvouch_text::duration;
+use tagvouch_text::file::data_folder;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use crate::makers::Makers;
 use crate::outboxes::SinkEntry;
 use crate::sinks::Sinks;
 use crate::stream::Parts;
@@ -39,6 +41,7 @@ pub struct Builder {
     expected: Option<Arc<Expected>>,
     alarms: Vec<Alarm>,
     sinks: Vec<SinkEntry>,
+    makers: Option<Arc<Makers>>,
     member: Option<Member>,
 }
 
@@ -158,6 +161,11 @@ impl Builder {
         self
     }
 
+    /// Lets these makers judge every tag. A site is then needed only for its certificates.
+    pub fn makers(self, makers: impl Into<Option<Makers>>) -> Self {
+        Self { makers: makers.into().map(Arc::new), ..self }
+    }
+
     /// Makes it one reader of a service, which is tried again whatever goes wrong.
     pub fn member(self, member: Member) -> Self {
         Self { member: Some(member), ..self }
@@ -173,23 +181,35 @@ impl Builder {
             running.spec_folder = Some(spec_folder);
             running.stop = Some(stop);
             parts.delivery = Some(delivery);
-            let run = Run::verify(vec![source], running, registry, verifying, beside);
+            let run = Run::verify(vec![source], running, Some(registry), verifying, beside);
             return Ok(Gateway::new(run, parts));
         }
         let sinks = std::mem::take(&mut self.sinks);
-        let site = self.site.as_ref().ok_or(Error::NoSite)?;
-        let registry = site.registry()?.for_verifying()?;
-        if registry.count()? == 0 {
+        let registry = match (&self.site, &self.makers) {
+            (Some(site), None) => Some(site.registry()?.for_verifying()?),
+            (None, None) => return Err(Error::NoSite),
+            (_, Some(_)) => None,
+        };
+        if registry.as_ref().map(Registry::count).transpose()? == Some(0) {
             parts.ready.push_back(Event::NothingEnrolled);
         }
-        let sources = self.open(Some(&registry), &mut parts).await?;
+        // Virtual tags get their keys from the site, whoever judges them.
+        let has_virtual = self.readers.iter().any(|reader| reader.address().is_none());
+        let unopened = self.site.as_ref().filter(|_| has_virtual && registry.is_none());
+        let keys = unopened.map(Site::registry).transpose()?;
+        let sources = self.open(registry.as_ref().or(keys.as_ref()), &mut parts).await?;
         if !sinks.is_empty() {
-            let sinks = Sinks::open(site, sinks).await?;
+            let home = self.site.as_ref().map(|site| site.folder().into()).or_else(data_folder);
+            let sinks = Sinks::open(&home.ok_or(Error::NoOutbox)?, sinks).await?;
             parts.delivery = Some(sinks.delivery());
             parts.sinks = Some(sinks);
         }
-        let beside =
-            Beside { expected: self.expected.map(|it| watch::channel(it).1), ..Beside::default() };
+        let beside = Beside {
+            expected: self.expected.map(|it| watch::channel(it).1),
+            makers: self.makers.as_deref().map(Makers::wirings).unwrap_or_default(),
+            ..Beside::default()
+        };
+        parts.makers = self.makers;
         let run = Run::verify(sources, running, registry, verifying, beside);
         Ok(Gateway::new(run, parts))
     }

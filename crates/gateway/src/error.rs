@@ -12,8 +12,11 @@ pub enum Error {
     #[error("name a reader, such as llrps://host or virtual:, or listen")]
     NoReader,
     /// It is to verify, and was given no site.
-    #[error("verifying needs a site")]
+    #[error("verifying needs a site, or a maker's verifier")]
     NoSite,
+    /// It has sinks and no site, and this user has no home folder for their outbox.
+    #[error("sinks need a site or a home folder, for their outbox")]
+    NoOutbox,
     /// It has sinks, and is to read tags without verifying them.
     #[error("sinks take verdicts, and an inventory gives none")]
     NothingToDeliver,
@@ -41,6 +44,9 @@ pub enum Error {
     /// A port cannot be opened.
     #[error(transparent)]
     Listen(#[from] tagvouch_link::LinkError),
+    /// A maker's verifier is wrongly named.
+    #[error(transparent)]
+    Maker(#[from] crate::makers::MakerError),
     /// The site failed.
     #[error(transparent)]
     Site(#[from] tagvouch_site::SiteError),

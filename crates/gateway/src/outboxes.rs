@@ -23,11 +23,11 @@ pub(crate) enum SinkEntry {
 
 /// The outbox of `serve`, if the service is configured by a file, or else that of `console`.
 pub fn of_service(site: &Site, is_configured: bool) -> PathBuf {
-    folder(site, if is_configured { "serve" } else { "console" })
+    folder(site.folder(), if is_configured { "serve" } else { "console" })
 }
 
-fn folder(site: &Site, name: &str) -> PathBuf {
-    site.folder().join("outbox").join(name)
+fn folder(home: &Path, name: &str) -> PathBuf {
+    home.join("outbox").join(name)
 }
 
 /// The outboxes of the single runs that feed one set of sinks: one for each run that was under way
@@ -40,7 +40,7 @@ pub(crate) struct RunOutboxes {
 
 impl RunOutboxes {
     /// Paths are relative to `base`.
-    pub(crate) fn new(site: &Site, entries: Vec<SinkEntry>, base: &Path) -> Result<Self, Error> {
+    pub(crate) fn new(home: &Path, entries: Vec<SinkEntry>, base: &Path) -> Result<Self, Error> {
         let (mut names, mut sinks) = (BTreeSet::new(), Vec::new());
         for entry in entries {
             let (name, sink) = match entry {
@@ -64,7 +64,7 @@ impl RunOutboxes {
         }
         let name = tagvouch_text::hex::encode(&digest.finalize()[..8]);
         let folders =
-            (1..=PARALLEL_RUNS).map(|copy| folder(site, &format!("verify-{name}-{copy}")));
+            (1..=PARALLEL_RUNS).map(|copy| folder(home, &format!("verify-{name}-{copy}")));
         Ok(Self { sinks, folders: folders.collect() })
     }
 

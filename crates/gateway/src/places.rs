@@ -82,6 +82,11 @@ impl Places {
         self.state.lock().travels = travels;
     }
 
+    /// Whether any travel time is to or from this place.
+    pub fn knows(&self, place: &str) -> bool {
+        self.state.lock().travels.iter().flat_map(|it| &it.between).any(|known| **known == *place)
+    }
+
     /// For the reader with this name.
     pub fn post(
         self: &Arc<Self>,
@@ -125,9 +130,10 @@ impl Places {
 
 impl Post {
     /// Only a tag that has passed counts: a copy that has failed is known for what it is.
-    pub fn handle_verdicts(&self, batch: &[Verification]) {
-        let passed =
-            batch.iter().filter(|it| matches!(it.verdict, Verdict::Genuine | Verdict::Identified));
+    pub fn handle_verdicts<'a>(&self, batch: impl IntoIterator<Item = &'a Verification>) {
+        let passed = batch
+            .into_iter()
+            .filter(|it| matches!(it.verdict, Verdict::Genuine | Verdict::Identified));
         self.handle_present(&mut passed.map(|it| (*it.tag.epc(), it.time)));
     }
 }

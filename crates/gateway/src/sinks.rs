@@ -1,11 +1,11 @@
 //! A gateway's own sinks: what earlier runs left goes first, and what is left at the end is reported.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tagvouch_delivery::{Delivery, Notice};
-use tagvouch_site::Site;
 use tagvouch_text::counted;
 use tokio::sync::broadcast::Receiver;
 
@@ -30,10 +30,10 @@ pub(crate) struct Ending {
 }
 
 impl Sinks {
-    /// First sends what earlier runs left, to the sinks that work.
-    pub(crate) async fn open(site: &Site, entries: Vec<SinkEntry>) -> Result<Self, Error> {
+    /// First sends what earlier runs left, to the sinks that work. The outboxes are under `home`.
+    pub(crate) async fn open(home: &Path, entries: Vec<SinkEntry>) -> Result<Self, Error> {
         let base = std::env::current_dir().map_err(Error::WorkingFolder)?;
-        let outboxes = RunOutboxes::new(site, entries, &base)?;
+        let outboxes = RunOutboxes::new(home, entries, &base)?;
         let (start, mut losses, mut other_notices) = (Instant::now(), Vec::new(), Vec::new());
         for left in outboxes.left_by_parallel_runs() {
             let (left, patience) = (left?, PATIENCE.saturating_sub(start.elapsed()));

@@ -12,6 +12,7 @@ use tagvouch_model::Verification;
 use tagvouch_reader::{Change, Counters, Notice, Presence, Present, Reads, Run, Stopper, Summary};
 use tokio::time::{Instant, sleep_until};
 
+use crate::makers::Makers;
 use crate::sinks::{Ending, Sinks};
 use crate::{Error, ReaderFailure, Simulation};
 
@@ -43,6 +44,7 @@ pub(crate) struct Parts {
     pub(crate) ready: VecDeque<Event>,
     pub(crate) presence: Option<Presence>,
     pub(crate) certificates: Vec<Monitor>,
+    pub(crate) makers: Option<Arc<Makers>>,
     pub(crate) delivery: Option<Arc<Delivery>>,
     /// Set if the outbox is this gateway's own, to watch and to drain.
     pub(crate) sinks: Option<Sinks>,
@@ -70,6 +72,8 @@ pub enum Event {
     Sink(tagvouch_delivery::Notice),
     /// A warning about a certificate, such as that it will soon expire.
     Certificate(String),
+    /// A maker's verifier cannot be reached, or answers again.
+    Maker(String),
     /// The registry is empty, so every tag will be unknown.
     NothingEnrolled,
 }
@@ -204,13 +208,14 @@ impl Gateway {
     fn tick(&mut self, is_idle: bool) {
         self.next_tick = Instant::now() + TICK;
         self.tell_failure();
-        let Parts { ready, presence, certificates, sinks, .. } = &mut self.parts;
+        let Parts { ready, presence, certificates, makers, sinks, .. } = &mut self.parts;
         // A dialer and a listener may share a file.
         let mut warnings =
             Vec::from_iter(certificates.iter_mut().filter_map(Monitor::news).flatten());
         warnings.sort();
         warnings.dedup();
         ready.extend(warnings.into_iter().map(Event::Certificate));
+        ready.extend(makers.iter().flat_map(|makers| makers.news()).map(Event::Maker));
         ready.extend(sinks.iter_mut().flat_map(Sinks::news).map(Event::Sink));
         if let Some(presence) = presence {
             let mut changes = Vec::new();

@@ -6,7 +6,9 @@ mod epc;
 mod failure;
 pub mod gs1;
 mod memory;
+mod prefix;
 
 pub use epc::{Epc, EpcError};
 pub use failure::Failure;
 pub use memory::{Bank, LockField, LockPayload, LockState, Locks, Pc, UnknownBank};
+pub use prefix::{EpcPrefix, PrefixError};

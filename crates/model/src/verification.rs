@@ -86,7 +86,18 @@ impl Verification {
         verdict: Verdict,
         reason: impl Into<Cow<'static, str>>,
     ) -> Self {
-        let time = SystemTime::now();
+        Self::at(SystemTime::now(), reader, tag, verdict, reason)
+    }
+
+    /// The same, reached at `time`.
+    #[inline]
+    pub fn at(
+        time: SystemTime,
+        reader: Arc<str>,
+        tag: TagId,
+        verdict: Verdict,
+        reason: impl Into<Cow<'static, str>>,
+    ) -> Self {
         Self {
             id: event_id(time, &mut rand::rng()),
             time,

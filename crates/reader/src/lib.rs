@@ -22,7 +22,7 @@ pub mod tag;
 
 pub use connection::Connection;
 pub use control::{AirTiming, BadPortLevel, Gpio, PortLevel, ReaderInfo};
-pub use driver::{Carrier, Driver, Setup, UnknownCarrier, VerifyOptions};
+pub use driver::{Carrier, Driver, Enquiry, MakerWiring, Setup, UnknownCarrier, VerifyOptions};
 pub use error::Error;
 pub use own_specs::RO_SPEC_ID;
 pub use presence::{Change, Presence, Present};

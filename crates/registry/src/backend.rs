@@ -80,7 +80,11 @@ impl Registry {
         RegistryBackend { registry: self, held: None }
     }
 
-    fn open_state(&self, epc: &[u8], sealed: &[u8]) -> Result<Zeroizing<Vec<u8>>, Error> {
+    pub(crate) fn open_state(
+        &self,
+        epc: &[u8],
+        sealed: &[u8],
+    ) -> Result<Zeroizing<Vec<u8>>, Error> {
         self.vault.open_state(epc, sealed).ok_or_else(|| {
             let epc = hex::encode(epc);
             self.store.unusable(format!("the state of {epc} was altered; enrol it with a new key"))
@@ -220,7 +224,7 @@ impl Backend for RegistryBackend<'_> {
         if view.enrolled(&epc)?.as_ref() != Some(tag) {
             return Ok(false);
         }
-        view.transaction.put_state(tag.epc(), &registry.vault.seal_state(tag.epc(), state))?;
+        view.transaction.put_states(&[(tag.epc(), registry.vault.seal_state(tag.epc(), state))])?;
         view.transaction.commit()?;
         Ok(true)
     }

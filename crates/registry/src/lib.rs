@@ -19,6 +19,7 @@
 //! ```
 
 mod acknowledgements;
+mod answers;
 mod audit;
 mod backend;
 mod enrol;
@@ -35,6 +36,7 @@ mod serials;
 mod shipments;
 mod sightings;
 mod site_key;
+mod state_batch;
 mod store;
 mod tag;
 mod tag_writer;
@@ -42,6 +44,7 @@ mod tokens;
 mod transfer;
 mod vault;
 
+pub use answers::Answered;
 pub use audit::{Action, AuditEntry, AuditTrail, Author};
 pub use enrol::{BadRow, BadRows, Batch, Column, Enrolled, Existing, Flaw, MergeOptions, Source};
 pub use error::Error;
@@ -56,5 +59,5 @@ pub use sightings::LastSeen;
 pub use site_key::SiteKey;
 pub use tag::{Listed, NewTag, Passwords};
 pub use tagvouch_model::{Kind, Record};
-pub use tokens::{Role, Token};
+pub use tokens::{Role, Scope, Token};
 pub use transfer::{RestoreOptions, Restored};

@@ -152,7 +152,7 @@ impl Transaction<'_> {
         })
     }
 
-    fn shipment(&self, name: &str) -> Result<Shipment, Error> {
+    pub(crate) fn shipment(&self, name: &str) -> Result<Shipment, Error> {
         // PostgreSQL refuses text with a zero byte, which no name has.
         let found =
             self.shipments("WHERE name = ?1", &[name.replace('\0', "\n")[..].into()])?.pop();

@@ -1,13 +1,17 @@
 //! Named tokens. Only their hashes are stored.
 
+use std::borrow::Borrow;
+use std::fmt;
 use std::time::SystemTime;
 
+use itertools::Itertools;
 use sha2::{Digest, Sha256};
+use tagvouch_gen2::EpcPrefix;
 use tagvouch_text::hex;
 use zeroize::Zeroizing;
 
 use crate::store::Access;
-use crate::store::sql::{Fault, Row};
+use crate::store::sql::{Fault, Row, Value};
 use crate::{Action, Error, Registry};
 
 /// Lets a scanner for leaked secrets know one, and a server tell it from other text.
@@ -33,12 +37,53 @@ pub struct Token {
     pub name: String,
     pub role: Role,
     pub added: SystemTime,
+    pub scope: Scope,
     hash: Vec<u8>,
+}
+
+/// The tags that a verifier's token can have judged: those with one of the prefixes, and those of
+/// the shipments while these are open. With neither, it is all tags.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Scope {
+    pub prefixes: Vec<EpcPrefix>,
+    pub shipments: Vec<String>,
+}
+
+impl Scope {
+    pub fn is_everything(&self) -> bool {
+        self.prefixes.is_empty() && self.shipments.is_empty()
+    }
+
+    /// Two JSON arrays of text, in one.
+    fn to_stored(&self) -> Option<String> {
+        let prefixes = Vec::from_iter(self.prefixes.iter().map(ToString::to_string));
+        (!self.is_everything()).then(|| serde_json::json!([prefixes, self.shipments]).to_string())
+    }
+
+    fn from_stored(text: &str) -> Result<Self, Fault> {
+        let [prefixes, shipments]: [Vec<String>; 2] =
+            serde_json::from_str(text).map_err(Fault::other)?;
+        let prefixes = prefixes.iter().map(|prefix| prefix.parse().map_err(Fault::other));
+        Ok(Self { prefixes: prefixes.collect::<Result<_, _>>()?, shipments })
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let prefixes = self.prefixes.iter().map(|prefix| format!("prefix {prefix}"));
+        let shipments = self.shipments.iter().map(|name| format!("shipment {name}"));
+        write!(f, "{}", prefixes.chain(shipments).format(", "))
+    }
 }
 
 impl Token {
     /// The name under which the token in the console's file stands in the audit trail.
     pub const IN_FILE: &str = "console.token";
+
+    /// Tells it from every other token, even a later one of the same name.
+    pub fn identity(&self) -> &[u8] {
+        &self.hash
+    }
 
     /// Whether text could be a named token.
     pub fn resembles(text: &str) -> bool {
@@ -47,15 +92,23 @@ impl Token {
 
     /// Which of `tokens` this secret is. A secret has 192 random bits, so a quick hash is enough,
     /// and the time to compare hashes tells nothing of it.
-    pub fn find<'a>(tokens: &'a [Self], secret: &str) -> Option<&'a Self> {
+    pub fn find<'a, T: Borrow<Self>>(tokens: &'a [T], secret: &str) -> Option<&'a T> {
         let hash = Sha256::digest(secret);
-        tokens.iter().find(|token| token.hash == hash[..])
+        tokens.iter().find(|token| T::borrow(token).hash == hash[..])
     }
 }
 
 impl Registry {
     /// Makes a token and returns its secret, which nothing can tell again.
-    pub fn add_token(&self, name: &str, role: Role) -> Result<Zeroizing<String>, Error> {
+    pub fn add_token(
+        &self,
+        name: &str,
+        role: Role,
+        scope: &Scope,
+    ) -> Result<Zeroizing<String>, Error> {
+        if role != Role::Verifier && !scope.is_everything() {
+            return Err(Error::BadText("only a verifier's token can be limited to some tags"));
+        }
         let is_plain = |it: char| it.is_alphanumeric() || "-_.@".contains(it);
         if !(1..=MAX_NAME_CHARS).contains(&name.chars().count()) || !name.chars().all(is_plain) {
             return Err(Error::BadText(
@@ -63,6 +116,11 @@ impl Registry {
             ));
         }
         let transaction = self.store.begin(Access::Write)?;
+        for name in &scope.shipments {
+            if transaction.shipment(name)?.closed.is_some() {
+                return Err(Error::Closed(name.into()));
+            }
+        }
         let names =
             transaction.query("SELECT name FROM tokens", &[], |row| row.get::<String>(0))?;
         let mut names = names.iter().map(String::as_str).chain([Token::IN_FILE]);
@@ -72,9 +130,12 @@ impl Registry {
         let random = Zeroizing::new(hex::encode(&*Zeroizing::new(rand::random::<[u8; 24]>())));
         let secret = Zeroizing::new([PREFIX, &random].concat());
         let (hash, role) = (Sha256::digest(&*secret), role.to_string());
-        let values = [name.into(), SystemTime::now().into(), role[..].into(), hash[..].into()];
-        transaction.execute("INSERT INTO tokens VALUES (?1, ?2, ?3, ?4)", &values)?;
-        transaction.audit(&self.author, Action::TokenAdd, &format!("{name}, as {role}"))?;
+        let (added, stored) = (SystemTime::now().into(), scope.to_stored());
+        let values =
+            [name.into(), added, role[..].into(), hash[..].into(), Value::Text(stored.as_deref())];
+        transaction.execute("INSERT INTO tokens VALUES (?1, ?2, ?3, ?4, ?5)", &values)?;
+        let limit = if scope.is_everything() { String::new() } else { format!(" for {scope}") };
+        transaction.audit(&self.author, Action::TokenAdd, &format!("{name}, as {role}{limit}"))?;
         transaction.commit().map(|()| secret)
     }
 
@@ -100,7 +161,8 @@ impl Registry {
                     .get::<String>(2)?
                     .parse()
                     .map_err(|_| Fault::other("a token has an unknown role"))?;
-                Ok(Token { name: row.get(0)?, added: row.time(1)?, role, hash: row.get(3)? })
+                let scope = row.text(4)?.map(Scope::from_stored).transpose()?.unwrap_or_default();
+                Ok(Token { name: row.get(0)?, added: row.time(1)?, role, scope, hash: row.get(3)? })
             },
         )
     }

@@ -206,7 +206,7 @@ impl Later {
             stored.tag.revoked = true;
         }
         copy.put_all(&self.revoked)?;
-        self.states.iter().try_for_each(|(epc, state)| copy.put_state(epc, state))?;
+        copy.put_states(&self.states)?;
         self.site_states.iter().try_for_each(|(_, name, state)| copy.put_site_state(name, state))
     }
 }

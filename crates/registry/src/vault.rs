@@ -97,6 +97,10 @@ impl Vault {
         self.master.for_purpose(scheme.name(), "key-pair").key_for(&number.to_be_bytes())
     }
 
+    pub(crate) fn challenge_key(&self) -> Key {
+        self.master.for_purpose("verifier", "challenges").key_for(&[])
+    }
+
     /// Tells this master key from others, and says nothing about it.
     pub(crate) fn fingerprint(&self) -> [u8; 8] {
         let derived = self.master.for_purpose("site", "fingerprint").key_for(&[]);

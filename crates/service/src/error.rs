@@ -15,8 +15,12 @@ pub enum Error {
     /// A reader's certificates, port or scenario cannot be used.
     #[error("reader {name:?}: {}", with_remedies(cause, cause.remedies()))]
     Reader { name: Arc<str>, cause: Box<tagvouch_gateway::Error> },
-    #[error("cannot listen on {0} for monitoring: {1}")]
-    Monitoring(SocketAddr, std::io::Error),
+    #[error("cannot listen on {1} for {0}: {2}")]
+    Listen(&'static str, SocketAddr, std::io::Error),
+    #[error(transparent)]
+    Tls(#[from] tagvouch_link::SettingsError),
+    #[error(transparent)]
+    Maker(#[from] tagvouch_gateway::makers::MakerError),
     #[error(transparent)]
     Site(#[from] tagvouch_site::SiteError),
     #[error(transparent)]

@@ -33,6 +33,7 @@ pub(crate) async fn watch(shared: Arc<Shared>) -> Error {
             },
             _ = rounds.tick() => {
                 shared.certificate_news().iter().for_each(|warning| warn!("{warning}"));
+                shared.makers.lock().news().iter().for_each(|news| warn!("{news}"));
                 match shared.registry.kinds() {
                     Err(error) if !error.is_transient() => return error.into(),
                     _ => follow_registry(&shared, &mut registry),

@@ -8,8 +8,10 @@ use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use tagvouch_delivery::Delivery;
 use tagvouch_gateway::dock::{Portal, PortalStatus, Shipments};
+use tagvouch_gateway::makers::Makers;
 use tagvouch_gateway::places::Places;
-use tagvouch_gateway::{Proven, Simulation, Verification};
+use tagvouch_gateway::{Proven, Simulation, Verdict, Verification};
+use tagvouch_gen2::EpcPrefix;
 use tagvouch_link::Monitor;
 use tagvouch_registry::Registry;
 use tagvouch_site::Site;
@@ -17,6 +19,7 @@ use tokio::sync::broadcast;
 
 use crate::ReaderStatus;
 use crate::reader::ManagedReader;
+use crate::web::NamedTokens;
 
 /// How many batches a watcher may fall behind.
 const WATCHED_BATCHES: usize = 4096;
@@ -39,6 +42,8 @@ pub(crate) struct Shared {
     pub(crate) proven: Proven,
     pub(crate) shipments: Arc<Shipments>,
     pub(crate) places: Arc<Places>,
+    pub(crate) tokens: Arc<NamedTokens>,
+    pub(crate) makers: Mutex<Arc<Makers>>,
     /// In the order of their first readers.
     pub(crate) portals: Mutex<Vec<Arc<Portal>>>,
     /// Has listened since the start, for a console that would otherwise miss the first verdicts.
@@ -55,6 +60,8 @@ pub(crate) struct Tallies {
     pub(crate) failed_reloads: Counter,
     /// By portal and result.
     pub(crate) passes: Mutex<BTreeMap<(String, &'static str), u64>>,
+    /// The verdicts for partners and phones, by the caller's name.
+    pub(crate) callers: Mutex<BTreeMap<(Arc<str>, Verdict), u64>>,
     /// By the place of the alarm, and the other one.
     pub(crate) two_places: Mutex<BTreeMap<[String; 2], u64>>,
 }
@@ -71,6 +78,8 @@ impl Shared {
         Self {
             site,
             places: Places::new(registry.clone()),
+            tokens: NamedTokens::new(registry.clone()),
+            makers: Mutex::default(),
             registry,
             delivery: delivery.into(),
             is_watched,
@@ -83,6 +92,24 @@ impl Shared {
             portals: Mutex::default(),
             managed: Mutex::default(),
             monitors: Mutex::default(),
+        }
+    }
+
+    /// Passes on verdicts that came from no reader of ours.
+    pub(crate) async fn announce(&self, events: Vec<Verification>) {
+        if events.is_empty() {
+            return;
+        }
+        for run in
+            events.chunk_by(|one, next| one.verdict == next.verdict && one.reader == next.reader)
+        {
+            let key = (run[0].reader.clone(), run[0].verdict);
+            *self.tallies.callers.lock().entry(key).or_default() += run.len() as u64;
+        }
+        self.delivery.submit(&events).await;
+        if self.watchers.receiver_count() > 0 {
+            // It fails only if the last watcher has just left.
+            let _ = self.watchers.send(events.into());
         }
     }
 
@@ -133,6 +160,16 @@ impl Handle {
     /// The state of the outbox and the sinks.
     pub fn delivery(&self) -> tagvouch_delivery::Status {
         self.0.delivery.status()
+    }
+
+    /// The registry's tokens, as they were last read.
+    pub fn tokens(&self) -> Arc<NamedTokens> {
+        self.0.tokens.clone()
+    }
+
+    /// Where the tags lie that its makers judge.
+    pub fn makers_products(&self) -> Vec<EpcPrefix> {
+        self.0.makers.lock().products()
     }
 
     /// Every portal.

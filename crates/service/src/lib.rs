@@ -3,6 +3,7 @@
 //! - A [`Config`] lists readers, portals, sinks and rules.
 //! - A [`Service`] runs them until it is shut down, and takes a new configuration on the way. Each
 //!   reader has a task and queues of its own, so that none can hold up another.
+//! - `verifier` judges for partners, and `taps` for customers' phones, each on a port of its own.
 //! - A [`Handle`] lets a front end watch.
 //!
 //! It logs through `tracing`.
@@ -21,6 +22,9 @@ mod places;
 mod reader;
 mod service;
 mod status;
+mod taps;
+mod verifier;
+pub mod web;
 
 pub use config::{Config, ConsoleConfig};
 pub use error::Error;

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use parking_lot::Mutex;
 use tagvouch_gateway::dock::Portal;
+use tagvouch_gateway::makers::Makers;
 use tagvouch_gateway::places::Post;
 use tagvouch_gateway::{
     Beside, Builder, Counters, Event, Gateway, Member, Notice, Reader, Simulation, Source, Verdict,
@@ -35,6 +36,7 @@ pub(crate) struct ManagedReader {
     /// What its tags are verified against: a sandbox, if it is simulated.
     pub(crate) registry: Registry,
     pub(crate) portal: Option<Arc<Portal>>,
+    pub(crate) makers: Arc<Makers>,
     /// `None` if it has no place.
     post: Option<Arc<Post>>,
     pulses: broadcast::Sender<(u16, Duration)>,
@@ -55,7 +57,7 @@ impl ManagedReader {
         dialled: Option<Reader>,
         simulation: Option<Arc<dyn Simulation>>,
         shared: &Shared,
-        portal: Option<Arc<Portal>>,
+        (portal, makers): (Option<Arc<Portal>>, Arc<Makers>),
     ) -> Self {
         let Shared { registry, places, .. } = shared;
         let post = |place| places.post(place, config.name.clone(), config.direction.is_virtual());
@@ -64,7 +66,17 @@ impl ManagedReader {
         let registry = if simulation.is_some() { registry.sandbox() } else { registry.clone() };
         let live =
             Live { status: ReaderStatus::new(&config), counters: Arc::default(), calls: None };
-        Self { config, simulation, registry, portal, post, pulses, dialled, live: live.into() }
+        Self {
+            config,
+            simulation,
+            registry,
+            portal,
+            makers,
+            post,
+            pulses,
+            dialled,
+            live: live.into(),
+        }
     }
 
     /// It has seen a tag that is elsewhere too.
@@ -101,6 +113,7 @@ impl ManagedReader {
             portal: self.portal.as_ref().and_then(|portal| portal.wiring(&name)),
             witness: self.post.clone().map(|post| post as _),
             pulses: Some(self.pulses.clone()),
+            makers: self.makers.wirings(),
         };
         let source = self.dialled.clone().map(Source::Dial).unwrap_or_else(|| {
             let (sender, calls) = mpsc::channel(1);
@@ -216,7 +229,7 @@ impl ReaderTask {
             let verdicts = &mut self.reader.live.lock().status.verdicts;
             batch.iter().for_each(|one| *verdicts.entry(one.verdict).or_default() += 1);
         }
-        self.reader.post.iter().for_each(|post| post.handle_verdicts(&batch));
+        self.reader.post.iter().for_each(|post| post.handle_verdicts(batch.iter()));
         for relay in &self.reader.config.relays {
             if batch.iter().any(|one| relay.alarm.verdicts.contains(&one.verdict)) {
                 raise(relay, &self.shared);

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use itertools::Itertools;
 use tagvouch_delivery::{Delivery, SinkConfig, Status};
 use tagvouch_gateway::dock::{Portal, Shipments};
+use tagvouch_gateway::makers::Makers;
 use tagvouch_gateway::{Opened, Simulator, outboxes};
 use tagvouch_link::{Address, Dialer, Role};
 use tagvouch_site::{LinkOptions, Site};
@@ -19,7 +20,8 @@ use crate::dock::{self, RunningPortal};
 use crate::handle::Shared;
 use crate::inbound::InboundPort;
 use crate::reader::{ManagedReader, ReaderTask};
-use crate::{Config, Error, Handle, events_log, monitoring, places};
+use crate::web::Listeners;
+use crate::{Config, Error, Handle, events_log, monitoring, places, taps, verifier};
 
 /// A site's readers, verifying into its outbox. Dropping it stops them without draining.
 pub struct Service {
@@ -29,6 +31,8 @@ pub struct Service {
     readers: HashMap<Arc<str>, Running>,
     portals: Vec<RunningPortal>,
     ports: Vec<InboundPort>,
+    listeners: Listeners,
+    taps_url: Option<String>,
     /// Each ends only with a failure that the service cannot outlive.
     background: JoinSet<Error>,
 }
@@ -80,14 +84,19 @@ impl Service {
             readers: HashMap::new(),
             portals: Vec::new(),
             ports: Vec::new(),
+            listeners: Listeners::default(),
+            taps_url: None,
             background,
         };
-        let managed = service.prepare(&config).await?;
+        let makers = Arc::new(Makers::start(&config.makers).await?);
+        let managed = service.prepare(&config, &makers).await?;
+        *service.shared.makers.lock() = makers;
         service.set_ports(&config).await?;
         let listener = match config.monitoring {
             Some(address) => Some(monitoring::bind(address).await?),
             None => None,
         };
+        service.open_listeners(&config).await?;
         service.set_readers(managed).await;
         // Any sooner, and a probe could find the service ready with no readers.
         if let Some(listener) = listener {
@@ -101,6 +110,11 @@ impl Service {
     /// A view for front ends.
     pub fn handle(&self) -> Handle {
         Handle(self.shared.clone())
+    }
+
+    /// Where the tap page listens, if there is one.
+    pub fn taps_url(&self) -> Option<&str> {
+        self.taps_url.as_deref()
     }
 
     /// Takes up a newly loaded configuration, and logs the outcome. Readers and sinks that it leaves
@@ -132,6 +146,7 @@ impl Service {
         info!("stopping");
         self.shared.is_stopping.store(true, Relaxed);
         self.ports.clear();
+        self.listeners.close().await;
         stop_all(std::mem::take(&mut self.readers).into_values()).await;
         self.set_portals(&[]).await;
         if let Err(error) = dock::sync(&self.shared.shipments).await {
@@ -146,9 +161,27 @@ impl Service {
         status
     }
 
+    async fn open_listeners(&mut self, config: &Config) -> Result<(), Error> {
+        if let Some(config) = &config.verifier {
+            self.background.spawn(verifier::keep_tokens_current(self.shared.tokens.clone()));
+            let routes = verifier::start(&self.shared, config);
+            self.listeners.open("the verifier", &config.endpoint, routes).await?;
+        }
+        if let Some(config) = &config.taps {
+            let routes = taps::start(&self.shared, config);
+            self.taps_url = Some(self.listeners.open("taps", &config.endpoint, routes).await?);
+        }
+        Ok(())
+    }
+
     /// Everything that can fail comes before the first reader is stopped.
     async fn change_to(&mut self, config: Config) -> Result<(), Error> {
-        let managed = self.prepare(&config).await?;
+        let makers = if config.makers == self.config.makers {
+            self.shared.makers.lock().clone()
+        } else {
+            Arc::new(Makers::start(&config.makers).await?)
+        };
+        let managed = self.prepare(&config, &makers).await?;
         let Config { outbox, history, sinks, .. } = config.clone();
         let changed = match self.set_ports(&config).await {
             Ok(()) => {
@@ -161,18 +194,27 @@ impl Service {
         }
         self.shared.places.set_travels(config.travels.clone());
         let (kept, stopped, started) = self.set_readers(managed).await;
-        let Config { monitoring, console, registry_max_age, .. } = self.config.clone();
-        let in_force = Config { monitoring, console, registry_max_age, ..config.clone() };
+        *self.shared.makers.lock() = makers;
+        let Config { monitoring, console, verifier, taps, registry_max_age, .. } =
+            self.config.clone();
+        let in_force =
+            Config { monitoring, console, verifier, taps, registry_max_age, ..config.clone() };
         if in_force != config {
-            warn!("[monitoring], [console] and registry_max_age change only at a restart");
+            warn!(
+                "[monitoring], [console], [verifier], [taps] and registry_max_age change only at a restart"
+            );
         }
         info!(kept, stopped, started, sinks = config.sinks.len(), "reloaded");
         self.config = in_force;
         Ok(())
     }
 
-    /// Each configured reader: the running one, if its settings and its portal are unchanged.
-    async fn prepare(&self, config: &Config) -> Result<Vec<Arc<ManagedReader>>, Error> {
+    /// Each configured reader: the running one, if its settings, its portal and the makers are unchanged.
+    async fn prepare(
+        &self,
+        config: &Config,
+        makers: &Arc<Makers>,
+    ) -> Result<Vec<Arc<ManagedReader>>, Error> {
         let shared = &*self.shared;
         let Shared { site, registry, .. } = shared;
         let (mut managed, mut dialers) = (Vec::new(), Dialers::default());
@@ -186,6 +228,7 @@ impl Service {
                 portals.iter().find(|it| it.config().readers.contains(&reader.name)).cloned();
             let is_unchanged = |running: &&Arc<ManagedReader>| {
                 running.config == *reader
+                    && Arc::ptr_eq(&running.makers, makers)
                     && running.portal.as_ref().map(Arc::as_ptr) == portal.as_ref().map(Arc::as_ptr)
             };
             let running = self.readers.get(&reader.name).map(|running| &running.reader);
@@ -196,14 +239,20 @@ impl Service {
             let dialer = dialers.get(site, reader)?;
             managed.push(Arc::new(match &reader.direction {
                 Direction::Inbound { .. } | Direction::Card(_) => {
-                    ManagedReader::new(reader.clone(), None, None, shared, portal)
+                    ManagedReader::new(reader.clone(), None, None, shared, (portal, makers.clone()))
                 }
                 Direction::Outbound(spec) => {
                     let opened = spec.open(&dialer, Some(self.simulator), Some(registry)).await;
                     let Opened { reader: mut dialled, simulation } =
                         opened.map_err(Error::of_reader(&reader.name))?;
                     dialled.name = reader.name.clone();
-                    ManagedReader::new(reader.clone(), Some(dialled), simulation, shared, portal)
+                    ManagedReader::new(
+                        reader.clone(),
+                        Some(dialled),
+                        simulation,
+                        shared,
+                        (portal, makers.clone()),
+                    )
                 }
             }));
         }

@@ -16,7 +16,7 @@ mod site;
 pub use authority::{Authority, AuthorityError, Issued, Record, Request, SigningRequest, Status};
 pub use export::{ExportError, export, export_keys};
 pub use import::{BadHeading, FileError, Heading, ImportError, ImportOptions, Progress, RowError};
-pub use import::{MAX_LIST_BYTES, ShippingList, import, import_bytes, import_stream};
+pub use import::{KnownTags, MAX_LIST_BYTES, ShippingList, import, import_bytes, import_stream};
 pub use link_options::LinkOptions;
 pub use report_forms::ReportForm;
 pub use site::{Site, SiteError};

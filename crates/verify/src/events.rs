@@ -28,6 +28,20 @@ pub(crate) struct Events {
     models: Option<HashMap<&'static str, Trace>>,
 }
 
+/// What an event says of the enrolled tag.
+#[derive(Default)]
+pub(crate) struct Name {
+    pub(crate) scheme: Option<&'static dyn Scheme>,
+    pub(crate) label: Option<String>,
+}
+
+impl From<Option<Record>> for Name {
+    #[inline]
+    fn from(record: Option<Record>) -> Self {
+        record.map_or_else(Self::default, |it| Self { scheme: Some(it.scheme), label: it.label })
+    }
+}
+
 impl Events {
     pub(crate) fn new(reader: Arc<str>, options: &Options, rng: StdRng) -> Self {
         Self {
@@ -47,7 +61,7 @@ impl Events {
     pub(crate) fn make(
         &mut self,
         epc: Epc,
-        record: Option<Record>,
+        Name { scheme, label }: Name,
         visit: &Visit,
         (verdict, reason): Conclusion,
         tid: Option<&[u8]>,
@@ -61,8 +75,8 @@ impl Events {
             tag: epc.into(),
             afi: visit.afi,
             tid: tid.map(Vec::from),
-            scheme: record.as_ref().map(|record| record.scheme),
-            label: record.and_then(|record| record.label),
+            scheme,
+            label,
             verdict,
             reason,
             two_places: None,
@@ -87,7 +101,7 @@ impl Events {
     }
 
     /// Takes what an ended visit still owed. An alarm is given at once, and an `inconclusive` is
-    /// returned, still without its record.
+    /// returned, still without its name.
     pub(crate) fn settle(
         &mut self,
         epc: Epc,
@@ -100,16 +114,15 @@ impl Events {
             Owed::Verdict { had_its_tries: false } if self.has_passed_elsewhere(&epc, visit) => {}
             Owed::Verdict { .. } => {
                 let conclusion = (Verdict::Inconclusive, visit.explain(reason));
-                return Some(self.make(epc, None, visit, conclusion, None));
+                return Some(self.make(epc, Name::default(), visit, conclusion, None));
             }
         }
         None
     }
 
-    /// Gives an event that was made without its record.
-    pub(crate) fn give_with(&mut self, event: Verification, record: Option<Record>) {
-        let scheme = record.as_ref().map(|record| record.scheme);
-        self.ready.push(Verification { scheme, label: record.and_then(|it| it.label), ..event });
+    /// Gives an event that was made without its tag's name.
+    pub(crate) fn give_with(&mut self, event: Verification, Name { scheme, label }: Name) {
+        self.ready.push(Verification { scheme, label, ..event });
     }
 
     /// Whether another reader has verified the tag since about the end of this visit.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use tagvouch_auth::{Carriers, Check, Evidence, Identity};
+use tagvouch_auth::{Carriers, Check, Evidence, Identity, Scheme};
 use tagvouch_gen2::Failure;
 use tagvouch_gen2::chips::ChipModel;
 use tagvouch_model::{Record, Verdict};
@@ -14,6 +14,8 @@ use crate::challenges::Challenge;
 use crate::plan::{Part, Plan};
 use crate::routes::Route;
 use crate::{Limits, Results};
+
+pub(crate) const NOT_ENROLLED: &str = "its EPC is not enrolled";
 
 pub(crate) struct Judgement<'a> {
     pub(crate) finding: Finding,
@@ -59,6 +61,16 @@ struct Answers<'a> {
     failure: Option<(Part, Failure)>,
 }
 
+/// What came of a shared order, as far as that can be told without the tag's secrets.
+pub(crate) struct Reading<'a> {
+    /// The TID that the tag showed, and the part of that which its scheme covers.
+    pub(crate) shown_tid: Option<&'a [u8]>,
+    tid: Option<&'a [u8]>,
+    /// What there is for the scheme to check, or else why there is nothing.
+    pub(crate) answer: Result<&'a [u8], Finding>,
+    pub(crate) needs_own_plan: bool,
+}
+
 /// Judges what came of a shared order on an enrolled tag that `needs` this plan.
 #[inline]
 pub(crate) fn judge<'a>(
@@ -68,10 +80,30 @@ pub(crate) fn judge<'a>(
     link_delay: Duration,
     limits: Limits,
 ) -> Judgement<'a> {
-    let answers = Answers::of(results, challenge.plan);
+    let Reading { shown_tid, tid, answer, needs_own_plan } =
+        read(now, (record.scheme, route, needs), (challenge, results), link_delay, || {
+            cannot_challenge(Some(record), limits)
+        });
     let enrolled = record.tid.as_deref().unwrap_or_default();
+    if let Some(finding) = shown_tid.and_then(|shown| compare_tid(shown, enrolled)) {
+        return Judgement { finding, tid: shown_tid, needs_own_plan: false };
+    }
+    let checked = answer.map(|it| check(record, tid, &challenge.message, it).under_key_of(record));
+    Judgement { finding: checked.unwrap_or_else(|finding| finding), tid: shown_tid, needs_own_plan }
+}
+
+/// `unreachable` gives the finding on a tag that this reader cannot challenge.
+#[inline]
+pub(crate) fn read<'a>(
+    now: Instant,
+    (scheme, route, needs): (&'static dyn Scheme, Route, Plan),
+    (challenge, results): (&Challenge, &Results<'a>),
+    link_delay: Duration,
+    unreachable: impl FnOnce() -> Finding,
+) -> Reading<'a> {
+    let answers = Answers::of(results, challenge.plan);
     let tid = answers.tid.and_then(|tid| tid.get(..2 * usize::from(needs.tid_words)));
-    let answer = match record.scheme.evidence() {
+    let answer = match scheme.evidence() {
         _ if route != Route::Shared => tid,
         Evidence::Stored { words: 0, .. } => tid,
         Evidence::Stored { words, .. } => {
@@ -80,23 +112,24 @@ pub(crate) fn judge<'a>(
         _ => answers.response,
     };
     let mut needs_own_plan = false;
-    let impostor = answers.tid.and_then(|shown| compare_tid(shown, enrolled));
-    let finding = impostor.unwrap_or_else(|| match (answer, answers.failure) {
-        _ if !challenge.plan.covers(needs) || needs == Plan::default() => Finding::NotAsked,
+    let answer = match (answer, answers.failure) {
+        _ if !challenge.plan.covers(needs) || needs == Plan::default() => Err(Finding::NotAsked),
         (None, Some((part, _))) if !challenge.plan.agrees_on(part, needs) => {
             needs_own_plan = true;
-            Finding::NotAsked
+            Err(Finding::NotAsked)
         }
-        (None, Some((part, failure))) => Finding::NoAnswer(Problem::of(part, failure, answers.tid)),
-        (None, None) => Finding::NoAnswer(Problem::NotRun),
-        _ if route == Route::Unreachable => cannot_challenge(Some(record), limits),
-        _ if route != Route::Shared => Finding::NotAsked,
+        (None, Some((part, failure))) => {
+            Err(Finding::NoAnswer(Problem::of(part, failure, answers.tid)))
+        }
+        (None, None) => Err(Finding::NoAnswer(Problem::NotRun)),
+        _ if route == Route::Unreachable => Err(unreachable()),
+        _ if route != Route::Shared => Err(Finding::NotAsked),
         _ if needs.challenge.is_some() && now > challenge.issued + challenge.lifetime => {
-            Finding::NoAnswer(Problem::Late { link_delay, lifetime: challenge.lifetime })
+            Err(Finding::NoAnswer(Problem::Late { link_delay, lifetime: challenge.lifetime }))
         }
-        (Some(answer), _) => check(record, tid, &challenge.message, answer).under_key_of(record),
-    });
-    Judgement { finding, tid: answers.tid, needs_own_plan }
+        (Some(answer), _) => Ok(answer),
+    };
+    Reading { shown_tid: answers.tid, tid, answer, needs_own_plan }
 }
 
 /// Judges a `tid` tag by the TID that came with its EPC, unless its enrolled one is longer.
@@ -108,7 +141,12 @@ pub(crate) fn judge_fast_id<'a>(record: &Record, shown: &'a [u8; 12]) -> Option<
 }
 
 /// What the scheme makes of an answer.
-fn check(record: &Record, tid: Option<&[u8]>, challenge: &[u8], answer: &[u8]) -> Finding {
+pub(crate) fn check(
+    record: &Record,
+    tid: Option<&[u8]>,
+    challenge: &[u8],
+    answer: &[u8],
+) -> Finding {
     let identity = Identity { epc: record.epc.as_bytes(), tid: tid.unwrap_or_default() };
     match record.scheme.check(&record.key, identity, challenge, answer) {
         Check::Valid(reason) => match record.scheme.proves() {

@@ -12,6 +12,8 @@
 //!   takes, since they may search for a key or store a state.
 //! - [`Expected`] tags are served first.
 //! - Each verdict is let through once in a visit, and an alarm is confirmed first.
+//! - Tags whose keys are with a maker get that maker's challenges, and their answers go out as
+//!   [`Question`]s. The maker judges each with [`rule`].
 //! - [`AirLoad`] says when the air cannot keep up.
 
 mod challenges;
@@ -22,10 +24,12 @@ mod field;
 mod focus;
 mod judge;
 mod load;
+mod maker;
 mod pattern;
 mod plan;
 mod proven;
 mod routes;
+mod ruling;
 mod verifier;
 mod wish;
 
@@ -33,7 +37,11 @@ pub use dialogue::{MOST_MAILBOX_RUNS, Step, Stepped};
 pub use expected::Expected;
 pub use focus::{BLIND_TIME, BLIND_TIMES_FOR_ARRIVALS, LEAST_SAVING};
 pub use load::AirLoad;
+pub use maker::{
+    Catalogue, Cause, Fault, Issued, Listing, MakerId, MakerNews, Question, Reply, Ruling, Shown,
+};
 pub use pattern::Pattern;
 pub use proven::Proven;
+pub use ruling::{is_one_step, rule};
 pub use verifier::{Options, Seen, Verifier};
 pub use wish::{Limits, MOST_OPERATIONS, Operation, Order, OrderId, Results, Tags, Wish};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tagvouch_auth::{Evidence, Scheme};
 use tagvouch_gen2::Bank;
 
-use crate::Operation;
+use crate::{MakerId, Operation};
 
 /// The reads come before the challenge, since a reader stops at the first failure and an ordinary
 /// tag always fails the challenge.
@@ -14,6 +14,8 @@ pub(crate) struct Plan {
     pub(crate) tid_words: u16,
     pub(crate) user_words: u16,
     pub(crate) challenge: Option<&'static dyn Scheme>,
+    /// Who issues the challenge, if there is one and we do not.
+    pub(crate) maker: Option<MakerId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,13 +38,20 @@ impl Plan {
                 tid_words: if enrolled == 0 { tid_words } else { enrolled },
                 user_words: words,
                 challenge: None,
+                maker: None,
             },
             _ => Self {
                 tid_words: enrolled,
                 user_words: 0,
                 challenge: can_challenge.then_some(scheme),
+                maker: None,
             },
         }
+    }
+
+    /// The same for a tag that this maker judges.
+    pub(crate) fn of_maker(self, maker: MakerId) -> Self {
+        Self { maker: self.challenge.map(|_| maker), ..self }
     }
 
     /// One plan for all of these, as far as `most_parts` operations can be that.
@@ -52,6 +61,7 @@ impl Plan {
                 tid_words: all.tid_words.max(one.tid_words),
                 user_words: all.user_words.max(one.user_words),
                 challenge: all.challenge.or(one.challenge),
+                maker: all.maker.or(one.maker),
             };
             if wider.parts().count() <= most_parts { wider } else { all }
         })
@@ -61,7 +71,7 @@ impl Plan {
     pub(crate) fn covers(self, needs: Self) -> bool {
         self.tid_words >= needs.tid_words
             && self.user_words >= needs.user_words
-            && needs.challenge.is_none_or(|scheme| self.challenge == Some(scheme))
+            && (needs.challenge.is_none() || self.agrees_on(Part::Challenge, needs))
     }
 
     /// Whether `part` is the same operation in both.
@@ -69,7 +79,7 @@ impl Plan {
         match part {
             Part::Tid => self.tid_words == other.tid_words,
             Part::User => self.user_words == other.user_words,
-            Part::Challenge => self.challenge == other.challenge,
+            Part::Challenge => self.challenge == other.challenge && self.maker == other.maker,
         }
     }
 

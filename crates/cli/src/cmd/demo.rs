@@ -3,7 +3,7 @@ use std::net::SocketAddr;
 
 use anyhow::ensure;
 use tagvouch_auth::Verdict;
-use tagvouch_console::Console;
+use tagvouch_console::{Console, Stickers};
 use tagvouch_cost::Breakdown;
 use tagvouch_emulator::Emulator;
 use tagvouch_emulator::demo::{Demo, Outcome};
@@ -109,13 +109,17 @@ async fn web(listen: SocketAddr) -> anyhow::Result<()> {
     let (name, config) = (spec.name(), ConsoleConfig { listen, ..ConsoleConfig::default() });
     let readers =
         Config::for_readers(&[spec, door_spec], &ReaderOptions::default()).with_portal(portal);
+    let readers = readers.with_simulated_taps(([127, 0, 0, 1], 0).into(), "Example Groves");
     let service = Service::start(site, readers, &Emulator).await?;
+    let tap_page = service.taps_url().expect("it was given a tap page");
+    let stickers = Stickers::start(service.handle().registry(), tap_page).await?;
     let reader = std::sync::Arc::new(reader);
     let console = async |handle| {
         let console = Console::start(handle, &config).await?;
         console.attach_virtual_reader(&name, reader.clone());
         out!("Made a temporary site, and a virtual reader with good and bad tags in its field.")?;
-        out!("On the Dock page, a pallet passes a second reader every 10 s.\n")?;
+        out!("On the Dock page, a pallet passes a second reader every 10 s.")?;
+        out!("To see what a customer's phone sees, tap a sticker at {}\n", stickers.url())?;
         out!("Open {}\n", console.sign_in_link())?;
         out!("The link works once. The token is in {}", console.token_file().display())?;
         out!("Ctrl-C ends the demo and removes the site.")?;

@@ -11,7 +11,7 @@ use crate::interrupt::{self, Hangups};
 use crate::serving::{run_until, start_console};
 use crate::terminal::{counted, out};
 
-const FILE: &str = "serve.toml";
+pub(super) const FILE: &str = "serve.toml";
 
 const AFTER_HELP: &str = "\
 SIGHUP reloads the file. SIGTERM and Ctrl-C drain the outbox and stop.

@@ -3,12 +3,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde_json::json;
+use tagvouch_gateway::makers::Makers;
+use tagvouch_gen2::EpcPrefix;
 use tagvouch_registry::Registry;
-use tagvouch_site::{ReportForm, ShippingList};
+use tagvouch_service::Config;
+use tagvouch_site::{KnownTags, ReportForm, ShippingList};
 use tagvouch_text::safe::for_terminal;
 
 use crate::args::{ReasonArg, SiteArg, TableArgs};
-use crate::terminal::{counted, json_line, note, out, outcome, seconds, table};
+use crate::terminal::{counted, json_line, note, out, outcome, seconds, table, warn};
 
 const ADD_HELP: &str = "\
 FILE is CSV, TSV or xlsx with the column epc and, optionally, label, pallet and shipment. Or it is \
@@ -86,12 +89,14 @@ struct Report {
 }
 
 impl Args {
-    pub(crate) fn run(self, site: &SiteArg) -> anyhow::Result<ExitCode> {
+    pub(crate) async fn run(self, site: &SiteArg) -> anyhow::Result<ExitCode> {
         let registry = site.registry()?;
         match self.command {
             Command::Add { name, file, replace, table, reason, json } => {
                 let registry = registry.by(reason.author()?);
-                let list = ShippingList::load(&registry, &file, Some(&name), &table.options())?;
+                let products = makers_products(site).await?;
+                let known = KnownTags { registry: Some(&registry), products: &products };
+                let list = ShippingList::load(known, &file, Some(&name), &table.options())?;
                 registry.add_shipment(&name, &list.items, replace)?;
                 list.notes.iter().for_each(|text| note(format_args!("note: {text}")));
                 let (items, pallets) = (list.items.len() as u64, list.pallets() as u64);
@@ -136,6 +141,16 @@ impl Report {
         }
         Ok(written.map(|()| ExitCode::SUCCESS)?)
     }
+}
+
+/// What the makers in the site's `serve.toml` judge. Their items need not be enrolled here.
+async fn makers_products(site: &SiteArg) -> anyhow::Result<Vec<EpcPrefix>> {
+    let path = site.folder()?.join(super::serve::FILE);
+    let makers = path.exists().then(|| Config::makers_in(&path)).transpose();
+    let makers = makers.inspect_err(|error| warn(format_args!("no maker was asked: {error}")));
+    let makers = Makers::start(&makers.ok().flatten().unwrap_or_default()).await?;
+    makers.news().iter().for_each(warn);
+    Ok(makers.products())
 }
 
 fn list(registry: &Registry, json: bool) -> anyhow::Result<()> {

@@ -1,7 +1,8 @@
-//! The console. The tests in `tests/console` drive it with Chromium and with Python's HTTP client.
+//! The console, the verifier API and the tap page. The tests in `tests/console` drive them with Chromium and with Python's HTTP client.
 
 use std::process::Command;
 
+use tagvouch_testkit::postgres::Postgres;
 use tagvouch_testkit::{program, tool};
 
 use crate::support::Home;
@@ -60,6 +61,28 @@ fn the_dock_and_the_pages_that_look_back_work_in_chromium() {
 fn the_cards_page_works_in_chromium() {
     if program("chromium").is_some() {
         pytest("test_cards_page.py");
+    }
+}
+
+fn pytest_with_postgres(file: &str) {
+    let (Some(python), Some(postgres)) = (tool("python/bin/python"), Postgres::shared()) else {
+        return;
+    };
+    run_pytest(
+        Command::new(python).env("TEST_POSTGRES", postgres.url(&postgres.new_database())),
+        file,
+    );
+}
+
+#[test]
+fn the_verifier_api_serves_a_client_of_its_own() {
+    pytest_with_postgres("test_verifier.py");
+}
+
+#[test]
+fn the_tap_page_works_in_chromium() {
+    if program("chromium").is_some() {
+        pytest_with_postgres("test_tap_page.py");
     }
 }
 

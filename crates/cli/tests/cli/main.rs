@@ -26,6 +26,7 @@ mod lattice;
 mod lattice_schemes;
 mod link;
 mod mailbox;
+mod makers;
 mod mcu;
 mod other_software;
 mod outputs;

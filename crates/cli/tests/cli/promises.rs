@@ -181,12 +181,15 @@ fn leaves(path: &str, value: &Value, found: &mut Vec<String>) {
 
 #[test]
 fn released_routes_and_their_bodies_stay() {
-    let text = std::fs::read_to_string(workspace().join("crates/console/openapi.json")).unwrap();
-    let (api, mut found): (Value, _) = (text.parse().unwrap(), Vec::new());
-    for part in ["servers", "paths", "components"] {
-        leaves("", &api[part], &mut found);
+    for (name, folder) in [("http", "console"), ("http-verifier", "service/src/verifier")] {
+        let path = workspace().join("crates").join(folder).join("openapi.json");
+        let (api, mut found): (Value, _) =
+            (std::fs::read_to_string(path).unwrap().parse().unwrap(), Vec::new());
+        for part in ["servers", "paths", "components"] {
+            leaves("", &api[part], &mut found);
+        }
+        keep_promises(name, found);
     }
-    keep_promises("http", found);
 }
 
 #[test]

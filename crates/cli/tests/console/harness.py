@@ -28,11 +28,12 @@ def until(condition):
 class Home:
     """A working folder with a site in it."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, init="init"):
         self.folder = folder
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("TAGVOUCH_")}
         self.env["TAGVOUCH_SITE"] = str(folder / "site")
-        self.run("init")
+        if init:
+            self.run(init)
 
     def start(self, arguments, **pipes):
         command = [os.environ["TAGVOUCH_BINARY"], *arguments.split()]
@@ -43,6 +44,32 @@ class Home:
         stdout, stderr = process.communicate(timeout=PATIENCE)
         assert process.returncode == 0, stderr
         return stdout
+
+    @contextmanager
+    def serve(self, text, what):
+        """A service with this file, and a client of the port that it announces for `what`."""
+        (self.folder / "serve.toml").write_text(text)
+        log = self.folder / "serve.log"
+        with log.open("w") as output:
+            process = self.start("serve serve.toml", stdout=output, stderr=output)
+
+        def announced():
+            assert process.poll() is None, log.read_text()
+            return re.search(rf"for {what}, listening on (\S+)\n", log.read_text())
+
+        try:
+            yield Port(until(announced)[1], process)
+            if process.poll() is None:
+                process.send_signal(signal.SIGINT)
+                assert process.wait(PATIENCE) == 0, log.read_text()
+        finally:
+            process.kill()
+            process.wait()
+
+    def history(self, arguments=""):
+        """The oldest first."""
+        lines = self.run(f"history {arguments} --json").splitlines()
+        return [json.loads(line) for line in reversed(lines)]
 
     @contextmanager
     def console(self, arguments, tls=None):
@@ -67,6 +94,24 @@ class Home:
         finally:
             process.kill()
             process.wait()
+
+
+class Port:
+    """The verifier API or the tap page."""
+
+    def __init__(self, url, process):
+        self.url, self.process = url, process
+
+    def call(self, path, body=None, method=None, **headers):
+        """The status, and the body as JSON if it is that."""
+        connection = http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=PATIENCE)
+        headers = {name.replace("_", "-"): value for name, value in headers.items()}
+        body = json.dumps(body) if isinstance(body, dict) else body
+        connection.request(method or ("GET" if body is None else "POST"), path, body, headers)
+        reply = connection.getresponse()
+        text = reply.read().decode()
+        is_json = reply.getheader("Content-Type") == "application/json"
+        return reply.status, json.loads(text) if is_json else text
 
 
 class Console:

@@ -3,6 +3,7 @@
 import http.client
 import socket
 import ssl
+from functools import partial
 
 import pytest
 from harness import PATIENCE, PUMP, events, until
@@ -11,12 +12,18 @@ ON_ITS_OWN = "console --listen 127.0.0.1:0"
 STATUS = "/api/v1/status"
 
 
+def as_a_stranger(console, method, path):
+    """None while the address has used up its requests."""
+    response = console.request(method, path, headers={"Authorization": None})
+    return response if response.status != 429 else None
+
+
 def test_every_route_needs_the_token(home):
     with home.console(ON_ITS_OWN) as console:
         for route, methods in console.get("/openapi.json")["paths"].items():
             for method in methods:
                 path = "/api/v1" + route.replace("{epc}", PUMP)
-                response = console.request(method.upper(), path, headers={"Authorization": None})
+                response = until(partial(as_a_stranger, console, method.upper(), path))
                 assert (response.status, response.headers["WWW-Authenticate"]) == (401, "Bearer")
         token = console.token
     # A new console, since the routes have used up what an address may ask without a token.

@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tagvouch_site::{ReportForm, ShippingList};
+use tagvouch_site::{KnownTags, ReportForm, ShippingList};
 
 use super::input::{Params, table_options, up_to, upload};
 use super::{Answer, App, Shared};
@@ -68,11 +68,13 @@ pub(super) async fn add(
 ) -> Answer {
     let options = table_options(notice.sheet, notice.encoding.as_deref())?;
     let registry = app.service.registry().by(caller.author(None)?);
+    let products = app.service.makers_products();
     let (turn, file) = upload(&app, request).await?;
     turn.run(move || {
+        let known = KnownTags { registry: Some(&registry), products: &products };
         let (name, path) =
             (&notice.name, Path::new(notice.file.as_deref().unwrap_or("the upload")));
-        let list = ShippingList::parse(&registry, path, &file, Some(name), &options)?;
+        let list = ShippingList::parse(known, path, &file, Some(name), &options)?;
         registry.add_shipment(name, &list.items, notice.replace)?;
         let (items, pallets) = (list.items.len(), list.pallets());
         Ok(Json(json!({"name": name, "items": items, "pallets": pallets, "notes": list.notes})))

@@ -107,7 +107,7 @@ impl Client {
             if self.caught_up {
                 sleep(BATCH_PERIOD).await;
             }
-            if !self.app.named.still_admit(&self.caller) {
+            if !self.caller.is_still_admitted(&self.app.named) {
                 return None;
             }
             if Instant::now() >= self.status_due {

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use axum::body::HttpBody as _;
 use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use futures_util::StreamExt;
-use hyper::body::Body as _;
 use serde::de::DeserializeOwned;
 use tagvouch_gateway::TagId;
 use tagvouch_gen2::Epc;

@@ -24,13 +24,14 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tagvouch_cost::Profile;
 use tagvouch_emulator::VirtualReader;
+use tagvouch_service::web::NamedTokens;
 use tagvouch_service::{ConsoleConfig, Handle};
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::Error;
 use crate::access::Access;
-use crate::callers::{Caller, NamedTokens};
+use crate::callers::Caller;
 use crate::feed::Feed;
 use crate::problem::Problem;
 use crate::summary::{Summariser, Summary};
@@ -86,7 +87,7 @@ impl App {
     ) -> Result<Self, Error> {
         Ok(Self {
             access,
-            named: NamedTokens::new(service.registry().clone()),
+            named: service.tokens(),
             summariser: Summariser::new(&service).into(),
             summary: watch::Sender::default(),
             dock: Mutex::default(),

@@ -5,20 +5,24 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use tagvouch_gen2::Epc;
+use tagvouch_gen2::{Epc, EpcPrefix};
 use tagvouch_model::Item;
 use tagvouch_registry::Shipment;
 
+use super::products;
+
 /// The items of one shipment that have the same pallet, or none.
 #[derive(Debug)]
-pub(super) struct Pallet {
-    pub(super) shipment: Shipment,
+pub(crate) struct Pallet {
+    pub(crate) shipment: Shipment,
     pub(super) name: Option<Arc<str>>,
     pub(super) items: Vec<Item>,
+    /// Where their EPCs lie.
+    pub(crate) products: Vec<EpcPrefix>,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Lists {
+pub(crate) struct Lists {
     /// Those of the newest shipment first.
     pub(super) pallets: Vec<Arc<Pallet>>,
     /// An EPC's places: a pallet's index, and the item's on it.
@@ -29,9 +33,11 @@ impl Pallet {
     pub(super) fn all(shipment: &Shipment, items: Vec<Item>) -> Vec<Arc<Self>> {
         let groups = items.into_iter().into_group_map_by(|item| item.pallet.clone());
         let groups = groups.into_iter().sorted_by(|one, other| one.0.cmp(&other.0));
-        groups
-            .map(|(name, items)| Self { shipment: shipment.clone(), name, items }.into())
-            .collect()
+        let pallet = |(name, items): (_, Vec<Item>)| {
+            let products = products::few(items.iter().map(|item| products::of_epc(&item.epc)));
+            Self { shipment: shipment.clone(), name, items, products }.into()
+        };
+        groups.map(pallet).collect()
     }
 }
 
@@ -50,8 +56,12 @@ impl Lists {
         self.places.keys().copied()
     }
 
+    pub(crate) fn of_shipments(&self, names: &[String]) -> impl Iterator<Item = &Arc<Pallet>> {
+        self.pallets.iter().filter(|pallet| names.contains(&pallet.shipment.name))
+    }
+
     /// Each pallet that lists this EPC, with its item.
-    pub(super) fn find(&self, epc: &Epc) -> impl Iterator<Item = (&Arc<Pallet>, &Item)> {
+    pub(crate) fn find(&self, epc: &Epc) -> impl Iterator<Item = (&Arc<Pallet>, &Item)> {
         let places = self.places.get(epc).into_iter().flatten();
         places.map(|&(at, line)| (&self.pallets[at], &self.pallets[at].items[line]))
     }

@@ -9,9 +9,11 @@ mod judge;
 mod lists;
 mod passage;
 mod portal;
+pub(crate) mod products;
 mod shipments;
 
 pub use config::PortalConfig;
+pub(crate) use lists::Lists;
 pub use passage::Lamp;
 pub use portal::{Portal, PortalStatus};
 pub use shipments::Shipments;

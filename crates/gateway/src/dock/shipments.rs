@@ -94,7 +94,7 @@ impl Shipments {
         self.add(progress);
     }
 
-    pub(super) fn lists(&self) -> Arc<Lists> {
+    pub(crate) fn lists(&self) -> Arc<Lists> {
         self.lists.lock().clone()
     }
 

@@ -7,9 +7,10 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use tagvouch_gen2::EpcPrefix;
 use tagvouch_link::{Fingerprint, Profile};
 use tagvouch_llrp::Version;
-use tagvouch_llrp::client::{EpcFilter, GpiTrigger, Radio};
+use tagvouch_llrp::client::{GpiTrigger, Radio};
 use tagvouch_reader::{Carrier, PortLevel, RunOptions, VerifyOptions};
 use tagvouch_site::LinkOptions;
 use tagvouch_text::duration;
@@ -67,7 +68,7 @@ reader_options! {
     /// A tag's visit ends when it has not been seen for this long
     visit_gap: Duration, Inventory, "TIME" = "10s";
     /// Only tags whose EPC starts with these hex digits; repeat it for alternatives
-    filter: Vec<EpcFilter>, Inventory, "HEX";
+    filter: Vec<EpcPrefix>, Inventory, "HEX";
     /// Read only while this input is high, or at the level given, as in 1=low
     gpi: Option<PortLevel>, Inventory, "PORT";
     /// Read for this long after that input fires, and not until it changes back

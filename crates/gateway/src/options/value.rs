@@ -5,9 +5,9 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use tagvouch_gen2::EpcPrefix;
 use tagvouch_link::{Fingerprint, Profile};
 use tagvouch_llrp::Version;
-use tagvouch_llrp::client::EpcFilter;
 use tagvouch_reader::{Carrier, PortLevel};
 
 /// What sort of value an option takes, for a front end whose values have types.
@@ -112,7 +112,7 @@ values! {
     Duration => Time, |text| parsed(text, tagvouch_text::duration::parse);
     PortLevel => Port, |text| parsed(text, str::parse);
     PathBuf => Path, |text| Ok(PathBuf::from(text));
-    String, Carrier, EpcFilter, Fingerprint, Profile, Version => Text, |text| parsed(text, str::parse);
+    String, Carrier, EpcPrefix, Fingerprint, Profile, Version => Text, |text| parsed(text, str::parse);
 }
 
 fn parsed<T, E: Into<Box<dyn std::error::Error + Send + Sync>>>(

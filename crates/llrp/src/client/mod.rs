@@ -5,12 +5,10 @@
 
 mod access;
 mod capabilities;
-mod filter;
 mod link;
 mod radio;
 
 pub use access::{Access, AuthenticateForm, Operation, Target};
 pub use capabilities::{Capabilities, Maker};
-pub use filter::{EpcFilter, FilterError};
 pub use link::{Client, ClientError, Event};
 pub use radio::{GpiTrigger, Radio, RadioError};

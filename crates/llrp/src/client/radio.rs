@@ -4,8 +4,9 @@ use std::time::Duration;
 use itertools::Itertools;
 use smart_default::SmartDefault;
 
-use super::{Capabilities, EpcFilter};
+use super::Capabilities;
 use crate::types::*;
+use tagvouch_gen2::EpcPrefix;
 
 /// The EPC starts after the CRC and the PC word.
 pub(super) const EPC_START_BIT: u16 = 32;
@@ -29,7 +30,7 @@ pub struct Radio {
     #[default(32)]
     pub population: u16,
     /// A tag must match one of these. Empty means every tag.
-    pub filters: Vec<EpcFilter>,
+    pub filters: Vec<EpcPrefix>,
     /// How many tags the reader gathers before it sends a report.
     #[default(NonZeroU16::MIN)]
     pub report_every: NonZeroU16,
@@ -126,13 +127,13 @@ impl Radio {
             return Vec::new();
         }
         // The first filter decides for every tag, and each later one can only add: an OR.
-        let filter = |(place, filter): (usize, &EpcFilter)| {
+        let filter = |(place, filter): (usize, &EpcPrefix)| {
             let action = match place {
                 0 => C1G2StateUnawareAction::SELECT_UNSELECT,
                 _ => C1G2StateUnawareAction::SELECT_DO_NOTHING,
             };
             let action = C1G2TagInventoryStateUnawareFilterAction::new(action);
-            let mask = C1G2TagInventoryMask::new(EPC_BANK, EPC_START_BIT, filter.select_mask());
+            let mask = C1G2TagInventoryMask::new(EPC_BANK, EPC_START_BIT, select_mask(filter));
             C1G2Filter {
                 c1g2_tag_inventory_state_unaware_filter_action: Some(action),
                 ..C1G2Filter::new(C1G2TruncateAction::DO_NOT_TRUNCATE, mask)
@@ -244,4 +245,9 @@ fn measurement_selector(reader: &Capabilities) -> Option<Custom> {
         ..fast_id_selector()
     };
     reader.maker.is_impinj().then(|| selector.to_custom())
+}
+
+/// As much of it as fits Gen2's Select, whose mask has at most 255 bits.
+fn select_mask(filter: &EpcPrefix) -> Bits {
+    Bits::new(filter.as_bytes(), filter.bits().min(248))
 }

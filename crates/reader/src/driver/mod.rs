@@ -3,6 +3,7 @@
 mod abilities;
 mod carrier;
 mod enrolled;
+mod makers;
 mod specs;
 mod timing;
 mod translate;
@@ -18,14 +19,16 @@ use tagvouch_llrp::Version;
 use tagvouch_llrp::client::{Capabilities, Client, Radio};
 use tagvouch_llrp::report::TagReport;
 use tagvouch_llrp::types::Body;
-use tagvouch_model::Verification;
-use tagvouch_registry::{Error as RegistryError, Registry};
+use tagvouch_model::{Record, Verification};
+use tagvouch_registry::{Error as RegistryError, Registry, View};
 use tagvouch_verify::{AirLoad, Expected, Options, Proven, Seen, Stepped, Verifier};
 
 use crate::Error;
 use abilities::Abilities;
 pub use carrier::{Carrier, UnknownCarrier};
 use enrolled::Enrolled;
+use makers::Makers;
+pub use makers::{Enquiry, MakerWiring};
 use specs::Specs;
 use worker::Worker;
 
@@ -58,8 +61,10 @@ pub struct Setup<'a> {
     pub name: Arc<str>,
     /// Whether it is a simulation, whose tags must change nothing in the registry.
     pub simulated: bool,
-    /// The enrolled tags.
-    pub registry: &'a Registry,
+    /// The tags that are enrolled here, if any are.
+    pub registry: Option<&'a Registry>,
+    /// Who judges the others.
+    pub makers: Vec<MakerWiring>,
     /// How to verify.
     pub options: &'a VerifyOptions,
     /// How the reader takes inventory.
@@ -76,9 +81,10 @@ pub struct Driver {
     /// How long to wait for work on other threads. Only a simulated clock needs any.
     pub patience: Duration,
     verifier: Verifier,
-    registry: Registry,
+    registry: Option<Registry>,
     enrolled: Enrolled,
-    worker: Worker,
+    worker: Option<Worker>,
+    makers: Makers,
     carrier: Carrier,
     radio: Radio,
     specs: Option<Specs>,
@@ -89,8 +95,8 @@ pub struct Driver {
 impl Driver {
     /// Its challenges come from `rng`.
     pub fn new(setup: Setup<'_>, now: Instant, mut rng: StdRng) -> Self {
-        let Setup { name, simulated, registry, options, radio, proven } = setup;
-        let registry = if simulated { registry.sandbox() } else { registry.clone() };
+        let Setup { name, simulated, registry, makers, options, radio, proven } = setup;
+        let registry = registry.map(|it| if simulated { it.sandbox() } else { it.clone() });
         let &VerifyOptions { carrier, visit_gap, retries, challenge_lifetime, trace } = options;
         let options = Options {
             visit_gap,
@@ -99,12 +105,14 @@ impl Driver {
             trace,
             simulated,
             proven,
+            makers: makers.iter().map(|maker| maker.prefixes.clone()).collect(),
         };
         Self {
             patience: Duration::ZERO,
             verifier: Verifier::new(name, &options, now, StdRng::from_rng(&mut rng)),
             enrolled: Enrolled::new(now),
-            worker: Worker::new(registry.clone(), StdRng::from_rng(&mut rng), now),
+            worker: registry.clone().map(|it| Worker::new(it, StdRng::from_rng(&mut rng), now)),
+            makers: Makers::new(makers, simulated, now),
             registry,
             carrier,
             radio: radio.clone(),
@@ -125,7 +133,7 @@ impl Driver {
             Abilities::new(reader, self.carrier, self.carrier.form(reader, version)?);
         let limits = abilities.limits(now, Duration::ZERO, self.radio.session == 0);
         self.enrolled.look_again(now);
-        self.enrolled.update(now, &self.registry, &mut self.verifier, !self.patience.is_zero())?;
+        self.follow_registry(now)?;
         self.verifier.handle_link(now, limits);
         self.warnings.extend(carrier::warning(&self.verifier, abilities.form, limits));
         let in_dialogue = self.verifier.kinds().iter().find(|it| self.verifier.needs_dialogue(it));
@@ -173,7 +181,7 @@ impl Driver {
         time: SystemTime,
         tags: impl Iterator<Item = (Epc, TagReport<'a>)>,
     ) -> Result<(), Error> {
-        let view = self.registry.view()?;
+        let view = self.registry.as_ref().map(Registry::view).transpose()?;
         for (epc, tag) in tags {
             let mut results = None;
             if let Some((specs, id)) = self.specs.as_mut().zip(tag.access_spec_id)
@@ -186,7 +194,7 @@ impl Driver {
             }
             let sighting = translate::sighting(epc, &tag);
             if self.radio.wants(tag.epc) {
-                let record = view.get(self.verifier.identity(&epc))?;
+                let record = record_in(&view, self.verifier.identity(&epc))?;
                 self.verifier.handle_sighting((now, time), &sighting, results.as_ref(), record);
             } else {
                 self.verifier.handle_ignored(now, &sighting, results.as_ref());
@@ -216,13 +224,10 @@ impl Driver {
         time: SystemTime,
         client: Option<&mut Client>,
     ) -> Result<(), Error> {
+        if self.specs.is_some() {
+            self.follow_registry(now)?;
+        }
         if let Some(specs) = &mut self.specs {
-            self.enrolled.update(
-                now,
-                &self.registry,
-                &mut self.verifier,
-                !self.patience.is_zero(),
-            )?;
             let rereads = self.radio.session == 0;
             self.verifier.handle_limits(specs.abilities.limits(
                 now,
@@ -241,7 +246,14 @@ impl Driver {
 
     /// When to call [`advance`](Self::advance), if nothing happens before.
     pub fn poll_timeout(&self) -> Instant {
-        self.worker.poll_timeout().into_iter().fold(self.verifier.poll_timeout(), Ord::min)
+        let timers =
+            [self.worker.as_ref().and_then(Worker::poll_timeout), self.makers.poll_timeout()];
+        timers.into_iter().flatten().fold(self.verifier.poll_timeout(), Ord::min)
+    }
+
+    /// Whether a maker still owes a reply. Each comes, or fails, within seconds.
+    pub fn awaits_makers(&self) -> bool {
+        self.makers.poll_timeout().is_some()
     }
 
     /// Whether a request of its own is still unanswered.
@@ -295,6 +307,11 @@ impl Driver {
         self.verifier.backlog()
     }
 
+    fn follow_registry(&mut self, now: Instant) -> Result<(), Error> {
+        let Some(registry) = &self.registry else { return Ok(()) };
+        Ok(self.enrolled.update(now, registry, &mut self.verifier, !self.patience.is_zero())?)
+    }
+
     /// Takes the verifier's steps and makes its look-ups, until it has no more.
     fn serve(
         &mut self,
@@ -302,16 +319,21 @@ impl Driver {
         time: SystemTime,
         patience: impl Fn() -> Duration,
     ) -> Result<(), Error> {
+        self.makers.exchange((now, time), &mut self.verifier);
         loop {
             self.verifier.handle_timeout(now, time);
             let mut has_news = false;
             while let Some(step) = self.verifier.poll_step() {
-                if let Some(stepped) = self.worker.submit(now, time, step) {
+                if let Some(stepped) =
+                    self.worker.as_mut().and_then(|it| it.submit(now, time, step))
+                {
                     self.hand_back(now, stepped, Duration::ZERO)?;
                     has_news = true;
                 }
             }
-            while let Some((stepped, took)) = self.worker.poll(now, patience()) {
+            while let Some((stepped, took)) =
+                self.worker.as_mut().and_then(|it| it.poll(now, patience()))
+            {
                 self.hand_back(now, stepped, took)?;
                 has_news = true;
             }
@@ -344,21 +366,22 @@ impl Driver {
         if self.verifier.poll_look_up().is_none() {
             return Ok(false);
         }
-        let view = self.registry.view()?;
+        let view = self.registry.as_ref().map(Registry::view).transpose()?;
         while let Some(epc) = self.verifier.poll_look_up() {
-            self.verifier.handle_record(now, view.get(&epc)?);
+            self.verifier.handle_record(now, record_in(&view, &epc)?);
         }
         Ok(true)
     }
 
     fn remind_of_key_pairs(&mut self) -> Result<(), Error> {
-        let is_reachable = self.registry.health().is_none_or(|health| health.error.is_none());
+        let Some(registry) = &self.registry else { return Ok(()) };
+        let is_reachable = registry.health().is_none_or(|health| health.error.is_none());
         let mut schemes = Vec::from_iter(self.verifier.kinds().iter().map(|kind| kind.scheme));
         schemes.dedup();
         for scheme in
             schemes.into_iter().filter(|scheme| is_reachable && scheme.lattice().is_some())
         {
-            match self.registry.key_ledger(scheme) {
+            match registry.key_ledger(scheme) {
                 // A reminder is not worth the link.
                 Err(error) if error.is_transient() => break,
                 ledger => self.warnings.extend(ledger?.alarms()),
@@ -366,4 +389,9 @@ impl Driver {
         }
         Ok(())
     }
+}
+
+#[inline]
+fn record_in(view: &Option<View<'_>>, epc: &Epc) -> Result<Option<Record>, RegistryError> {
+    view.as_ref().map_or(Ok(None), |view| view.get(epc))
 }

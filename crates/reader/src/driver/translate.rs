@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use tagvouch_auth::mailbox::MARKER;
-use tagvouch_gen2::{Bank, Epc, Pc};
-use tagvouch_llrp::client::{self, Access, AuthenticateForm, EpcFilter, Target};
+use tagvouch_gen2::{Bank, Epc, EpcPrefix, Pc};
+use tagvouch_llrp::client::{self, Access, AuthenticateForm, Target};
 use tagvouch_llrp::report::TagReport;
 use tagvouch_llrp::types::Bits;
 use tagvouch_model::Sighting;
@@ -54,8 +54,8 @@ pub(super) fn demands(order: &Order) -> Demands {
 }
 
 /// Filters for the tags that have one of `prefixes`, and that the user's own filters let through.
-pub(super) fn filters(prefixes: &[Pattern], users: &[EpcFilter], most: usize) -> Vec<EpcFilter> {
-    let of_filter = |it: &EpcFilter| Pattern::prefix(it.bits().as_bytes(), it.bits().len());
+pub(super) fn filters(prefixes: &[Pattern], users: &[EpcPrefix], most: usize) -> Vec<EpcPrefix> {
+    let of_filter = |it: &EpcPrefix| Pattern::prefix(it.as_bytes(), it.bits());
     let mut allowed = Vec::from_iter(users.iter().map(of_filter));
     allowed.extend(users.is_empty().then_some(Pattern::ANY));
     let mut both = Vec::new();
@@ -69,7 +69,7 @@ pub(super) fn filters(prefixes: &[Pattern], users: &[EpcFilter], most: usize) ->
     if both.is_empty() || both.len() > most || both.contains(&Pattern::ANY) {
         return users.to_vec();
     }
-    both.iter().map(|prefix| EpcFilter::new(Bits::new(&prefix.data(), prefix.bit_len()))).collect()
+    both.iter().map(|prefix| EpcPrefix::new(&prefix.data(), prefix.bit_len())).collect()
 }
 
 #[inline]

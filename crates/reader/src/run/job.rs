@@ -54,7 +54,8 @@ impl Job {
         let driver = shared.verify.as_ref().map(|(registry, options)| {
             let (name, radio, proven) =
                 (reader.clone(), &shared.options.radio, shared.beside.proven.clone());
-            let setup = Setup { name, simulated, registry, options, radio, proven };
+            let (registry, makers) = (registry.as_ref(), shared.beside.makers.clone());
+            let setup = Setup { name, simulated, registry, makers, options, radio, proven };
             let mut driver = Driver::new(setup, Instant::now(), rand::make_rng());
             shared.beside.portal.iter().for_each(|portal| driver.serve_portal(portal.gap));
             driver

@@ -26,7 +26,7 @@ use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::foreign_specs::default_spec_folder;
-use crate::{AirLoad, Error, Proven, Reader, Reads, VerifyOptions};
+use crate::{AirLoad, Error, MakerWiring, Proven, Reader, Reads, VerifyOptions};
 pub use alarms::Alarm;
 pub use place::Witness;
 pub use portal::{Observer, PortalWiring};
@@ -88,6 +88,7 @@ pub struct RunOptions {
 #[derive(Debug, Clone, Default)]
 pub struct Beside {
     pub proven: Proven,
+    pub makers: Vec<MakerWiring>,
     /// The tags to serve first.
     pub expected: Option<watch::Receiver<Arc<Expected>>>,
     pub portal: Option<PortalWiring>,
@@ -206,7 +207,7 @@ impl Stopper {
 #[derive(Clone)]
 struct Shared {
     options: Arc<RunOptions>,
-    verify: Option<(Registry, VerifyOptions)>,
+    verify: Option<(Option<Registry>, VerifyOptions)>,
     beside: Beside,
     events: mpsc::Sender<Event>,
     stop: CancellationToken,
@@ -219,11 +220,11 @@ impl Run {
         Self::start(sources, options, None, Beside::default())
     }
 
-    /// Verifies tags against `registry`. Call it within a tokio runtime.
+    /// Verifies tags against `registry`, and the others with the makers in `beside`. Call it within a tokio runtime.
     pub fn verify(
         sources: Vec<Source>,
         options: RunOptions,
-        registry: Registry,
+        registry: Option<Registry>,
         verify: VerifyOptions,
         beside: Beside,
     ) -> Self {
@@ -233,7 +234,7 @@ impl Run {
     fn start(
         sources: Vec<Source>,
         options: RunOptions,
-        verify: Option<(Registry, VerifyOptions)>,
+        verify: Option<(Option<Registry>, VerifyOptions)>,
         beside: Beside,
     ) -> Self {
         let (sender, events) = mpsc::channel(QUEUED_EVENTS);

@@ -118,6 +118,12 @@ impl Supervisor {
     }
 
     pub(super) async fn finish(mut self, outcome: Result<(), Error>) {
+        while let Some(driver) = self.job.driver.as_deref().filter(|it| it.awaits_makers()) {
+            until(Some(driver.poll_timeout())).await;
+            if self.job.advance(Instant::now(), None).is_err() {
+                break;
+            }
+        }
         let driver = self.job.driver.as_mut();
         let finished = driver.map_or(Ok(()), |it| it.finish(Instant::now(), SystemTime::now()));
         self.job.collect_warnings();

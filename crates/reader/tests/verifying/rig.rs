@@ -285,7 +285,8 @@ fn patient_driver(
     let setup = Setup {
         name: "dock".into(),
         simulated: false,
-        registry,
+        registry: Some(registry),
+        makers: Vec::new(),
         options,
         radio,
         proven: proven.clone(),

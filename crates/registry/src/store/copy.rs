@@ -33,7 +33,7 @@ impl Transaction<'_> {
         for table in ["tokens", "acknowledgements", "shipments", "items", "findings", "sightings"] {
             self.execute(&format!("DELETE FROM {table}"), &[])?;
         }
-        self.copy(source, "tokens", "name, added", [TEXT, INT, TEXT, BYTES])?;
+        self.copy(source, "tokens", "name, added", [TEXT, INT, TEXT, BYTES, TEXT])?;
         self.copy(source, "acknowledgements", "epc, time", [BYTES, INT])?;
         self.copy(source, "sightings", "epc, place", [BYTES, TEXT, INT, TEXT])?;
         self.copy(source, "shipments", "id, name", [INT, TEXT, INT, INT, INT])?;

@@ -1,5 +1,7 @@
 //! The store's side of states: each tag's, and those that a whole site shares.
 
+use std::ops::RangeInclusive;
+
 use tagvouch_gen2::Epc;
 
 use super::connection::Connection;
@@ -16,10 +18,14 @@ impl Transaction<'_> {
         self.run(|connection| connection.optional(sql, &[epc.into()]))
     }
 
-    pub(crate) fn put_state(&self, epc: &[u8], sealed: &[u8]) -> Result<(), Error> {
-        let sql = "INSERT INTO states VALUES (?1, ?2, ?3)
+    /// Each is an EPC, which comes once, and its sealed state.
+    pub(crate) fn put_states(&self, states: &[(impl AsRef<[u8]>, Vec<u8>)]) -> Result<(), Error> {
+        let sql = "INSERT INTO states VALUES {}
             ON CONFLICT (epc) DO UPDATE SET change = excluded.change, state = excluded.state";
-        self.execute(sql, &[self.next_change()?, epc.into(), sealed.into()])
+        let rows = self.next_changes(states.len())?.zip(states);
+        let rows = rows
+            .map(|(change, (epc, state))| [change.into(), epc.as_ref().into(), state[..].into()]);
+        self.execute_for(sql, &Vec::from_iter(rows))
     }
 
     /// The next batch of changes, in order.
@@ -101,8 +107,15 @@ impl Transaction<'_> {
         Ok(())
     }
 
+    /// Takes the numbers for this many changes.
+    pub(crate) fn next_changes(&self, count: usize) -> Result<RangeInclusive<i64>, Error> {
+        let (sql, count) =
+            ("UPDATE state_clock SET change = change + ?1 RETURNING change", count as i64);
+        let last: i64 = self.run(|connection| connection.value(sql, &[count.into()]))?;
+        Ok(last - count + 1..=last)
+    }
+
     fn next_change(&self) -> Result<Value<'static>, Error> {
-        let sql = "UPDATE state_clock SET change = change + 1 RETURNING change";
-        self.run(|connection| connection.value(sql, &[])).map(Value::Int)
+        Ok(Value::Int(*self.next_changes(1)?.end()))
     }
 }

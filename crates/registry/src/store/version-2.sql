@@ -3,8 +3,14 @@ CREATE TABLE audit (
     epc BLOB, detail TEXT, reason TEXT, PRIMARY KEY (time, id)
 ) STRICT;
 CREATE TABLE tokens (
-    name TEXT PRIMARY KEY, added INTEGER NOT NULL, role TEXT NOT NULL, hash BLOB NOT NULL
+    name TEXT PRIMARY KEY, added INTEGER NOT NULL, role TEXT NOT NULL, hash BLOB NOT NULL,
+    scope TEXT
 ) STRICT;
+CREATE TABLE answers (
+    change INTEGER PRIMARY KEY, kept_until INTEGER NOT NULL, time INTEGER NOT NULL,
+    digests BLOB NOT NULL
+) STRICT;
+CREATE INDEX answers_by_age ON answers (kept_until);
 CREATE TABLE acknowledgements (epc BLOB PRIMARY KEY, time INTEGER NOT NULL) STRICT;
 CREATE TABLE shipments (
     id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, added INTEGER NOT NULL,

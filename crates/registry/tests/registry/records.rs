@@ -77,7 +77,7 @@ fn a_backup_has_the_records_and_a_restore_revives_no_token() {
     let site = Site::new();
     site.registry.enrol((0..2500).map(numbered), Existing::Refuse).unwrap();
     site.registry.revoke(&Vec::from_iter((0..2500).map(|number| numbered(number).epc))).unwrap();
-    let secret = site.registry.add_token("wall", Role::Viewer).unwrap();
+    let secret = site.registry.add_token("wall", Role::Viewer, &Default::default()).unwrap();
     let news = (0..2000).map(|it| Progress::Listed(numbered(it).epc, finding(Verdict::Genuine)));
     site.registry.record_progress(ship(&site.registry, 2500), &Vec::from_iter(news)).unwrap();
     site.registry.backup(&site.path("backup")).unwrap();

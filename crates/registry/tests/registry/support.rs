@@ -187,7 +187,7 @@ pub(crate) fn assert_format_1(location: Location, folder: TempDir) {
     assert_eq!(mirror.revoke(&[epc(A)]).unwrap(), 1);
     assert!(mirror.get(&epc(A)).unwrap().unwrap().revoked);
     // It has been given the tables of format 2, and opens again.
-    mirror.add_token("wall", tagvouch_registry::Role::Viewer).unwrap();
+    mirror.add_token("wall", tagvouch_registry::Role::Viewer, &Default::default()).unwrap();
     assert_eq!(site.reopen().unwrap().tokens().unwrap().len(), 1);
 }
 

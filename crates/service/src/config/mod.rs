@@ -4,8 +4,10 @@ mod fault;
 mod portal;
 mod reader;
 mod rule;
+mod taps;
 mod travel;
 mod values;
+mod verifier;
 
 use std::collections::HashSet;
 use std::net::SocketAddr;
@@ -15,6 +17,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use tagvouch_delivery::{HistoryConfig, OutboxConfig, SinkConfig};
 use tagvouch_gateway::dock::PortalConfig;
+use tagvouch_gateway::makers::Maker;
 use tagvouch_gateway::places::Travel;
 use tagvouch_gateway::{ReaderOptions, ReaderSpec, Simulator, virtual_scenario};
 use tagvouch_text::safe::for_terminal;
@@ -27,8 +30,12 @@ use portal::PortalTable;
 use reader::Table;
 pub(crate) use reader::{Direction, ReaderConfig, Relay};
 use rule::Rule;
-use travel::TravelTable;
+pub(crate) use taps::TapsConfig;
+use taps::TapsTable;
+use travel::{TravelTable, check_place};
 use values::Period;
+pub(crate) use verifier::VerifierConfig;
+use verifier::{MakerTable, VerifierTable};
 
 const VERSION: u32 = 1;
 const READER_LIMIT: usize = 4096;
@@ -46,6 +53,9 @@ pub struct Config {
     pub(crate) drain: Duration,
     pub(crate) monitoring: Option<SocketAddr>,
     pub(crate) console: Option<ConsoleConfig>,
+    pub(crate) verifier: Option<VerifierConfig>,
+    pub(crate) taps: Option<TapsConfig>,
+    pub(crate) makers: Vec<Maker>,
     /// Whether it came from a file. One that did not keeps clear of the site's real outbox.
     pub(crate) is_configured: bool,
 }
@@ -109,6 +119,10 @@ struct File {
     history: HistoryConfig,
     monitoring: Option<Monitoring>,
     console: Option<Spanned<ConsoleConfig>>,
+    verifier: Option<Spanned<VerifierTable>>,
+    taps: Option<Spanned<TapsTable>>,
+    #[serde(default)]
+    maker: Vec<Spanned<MakerTable>>,
 }
 
 /// Read first, so that a later version's new keys are not mistaken for typos.
@@ -127,13 +141,7 @@ impl Config {
     /// Reads a file, and the secrets and certificates that its sinks name. Paths in it are relative
     /// to its folder.
     pub fn load(path: &Path, simulator: &dyn Simulator) -> Result<Self, Error> {
-        let text = tagvouch_text::file::read_text(path)?;
-        let folder = path.parent().unwrap_or(Path::new(""));
-        Self::parse(&text, folder, simulator).map_err(|Fault(offset, problem)| Error::Config {
-            path: path.into(),
-            line: 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count(),
-            problem: for_terminal(&problem).into(),
-        })
+        read(path, |text, folder| Self::parse(text, folder, simulator))
     }
 
     /// These readers, without sinks. Its history is kept apart from a configured service's, so the
@@ -151,6 +159,24 @@ impl Config {
     pub fn with_portal(mut self, portal: PortalConfig) -> Self {
         self.portals.push(portal);
         self
+    }
+
+    /// Adds a tap page with this name, for virtual stickers.
+    #[must_use]
+    pub fn with_simulated_taps(self, listen: SocketAddr, name: &str) -> Self {
+        Self { taps: Some(TapsConfig::simulated(listen, name)), ..self }
+    }
+
+    /// Only the makers in a file, so that the secrets of its other tables need not be at hand.
+    pub fn makers_in(path: &Path) -> Result<Vec<Maker>, Error> {
+        #[derive(Deserialize)]
+        struct Makers {
+            #[serde(default)]
+            maker: Vec<Spanned<MakerTable>>,
+        }
+        read(path, |text, folder| {
+            MakerTable::read_all(&toml::from_str::<Makers>(text)?.maker, folder)
+        })
     }
 
     pub fn console(&self) -> Option<&ConsoleConfig> {
@@ -176,6 +202,9 @@ impl Config {
             drain: file.drain.map_or(Duration::from_secs(20), |drain| drain.0),
             monitoring: file.monitoring.as_ref().map(listen),
             console: file.console.clone().map(Spanned::into_inner),
+            verifier: None,
+            taps: None,
+            makers: Vec::new(),
             is_configured: true,
         }
     }
@@ -189,8 +218,12 @@ impl Config {
         }
         let file: File = toml::from_str(text)?;
         // A reload of a file that a failed copy left empty would stop every reader.
-        if file.reader.is_empty() && file.sink.is_empty() && file.console.is_none() {
-            return Err(Fault(0, "it has no [[reader]], and so nothing to do".into()));
+        let listens = file.console.is_some() || file.verifier.is_some() || file.taps.is_some();
+        if file.reader.is_empty() && file.sink.is_empty() && !listens {
+            return Err(Fault(
+                0,
+                "it has no [[reader]], [verifier] or [taps], and so nothing to do".into(),
+            ));
         }
         let mut config = Self::settings(&file);
         if let Some(age) = file.registry_max_age.filter(|age| age.get_ref().0.as_secs() < 2) {
@@ -205,6 +238,14 @@ impl Config {
             let travel = table.get_ref().read(&config.travels);
             config.travels.push(travel.map_err(|problem| Fault::at(table, problem))?);
         }
+        if let Some(table) = &file.verifier {
+            let verifier = table.get_ref().read(folder, &config.travels);
+            config.verifier = Some(verifier.map_err(|problem| Fault::at(table, problem))?);
+        }
+        if let Some(table) = &file.taps {
+            config.taps = Some(table.get_ref().read(folder).map_err(|it| Fault::at(table, it))?);
+        }
+        config.makers = MakerTable::read_all(&file.maker, folder)?;
         config.add_readers(file.defaults, &file.reader, folder, simulator)?;
         for table in &file.rule {
             table
@@ -242,11 +283,8 @@ impl Config {
             if let Some(clash) = self.readers.iter().find_map(|other| reader.clash_with(other)) {
                 return Err(Fault::at(table, clash));
             }
-            let is_reached = |place: &_| self.travels.iter().any(|it| it.between.contains(place));
-            if let Some(place) = reader.place.as_ref().filter(|place| !is_reached(place)) {
-                let problem =
-                    format!("no [[travel]] names the place {place:?}, so nothing would be checked");
-                return Err(Fault::at(table, problem));
+            if let Some(place) = &reader.place {
+                check_place(place, &self.travels).map_err(|problem| Fault::at(table, problem))?;
             }
             self.readers.push(reader);
         }
@@ -268,6 +306,18 @@ impl Config {
             Fault::at(&tables[self.sinks.iter().position(is_blamed).unwrap_or(0)], &error)
         })
     }
+}
+
+/// Gives `parse` the file's text and folder, and finds the line of its fault.
+fn read<T>(path: &Path, parse: impl FnOnce(&str, &Path) -> Result<T, Fault>) -> Result<T, Error> {
+    let text = tagvouch_text::file::read_text(path)?;
+    parse(&text, path.parent().unwrap_or(Path::new(""))).map_err(|Fault(offset, problem)| {
+        Error::Config {
+            path: path.into(),
+            line: 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count(),
+            problem: for_terminal(&problem).into(),
+        }
+    })
 }
 
 /// The code that opens the file later would quote a secret that was pasted in place of its path.

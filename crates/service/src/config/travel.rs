@@ -33,3 +33,10 @@ impl TravelTable {
         Ok(Travel { between, least: self.least.0 })
     }
 }
+
+pub(super) fn check_place(place: &Arc<str>, travels: &[Travel]) -> Result<(), String> {
+    if travels.iter().any(|travel| travel.between.contains(place)) {
+        return Ok(());
+    }
+    Err(format!("no [[travel]] names the place {place:?}, so nothing would be checked"))
+}

@@ -61,6 +61,14 @@ impl Collector for Scrape {
             })
         });
         out.family(Counter, "verdicts", "Verdicts given.", verdicts)?;
+        let callers = shared.tallies.callers.lock().clone();
+        let callers = callers.iter().map(|((caller, verdict), count)| {
+            (vec![("caller", &**caller), ("verdict", verdict.name())], *count as f64)
+        });
+        out.family(Counter, "caller_verdicts", "Verdicts for partners and phones.", callers)?;
+        let makers = shared.makers.lock().clone();
+        let makers = makers.states().map(|(url, is_up)| (vec![("maker", url)], is_up.into()));
+        out.family(Gauge, "maker_up", "Whether its verifier answers.", makers)?;
         let passes = shared.tallies.passes.lock().clone();
         let passes = passes.iter().map(|((portal, result), count)| {
             (vec![("portal", portal.as_str()), ("result", *result)], *count as f64)

@@ -32,7 +32,7 @@ const PLAIN: &str = "text/plain; charset=utf-8";
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub(crate) async fn bind(address: SocketAddr) -> Result<TcpListener, Error> {
-    let failed = |cause| Error::Monitoring(address, cause);
+    let failed = |cause| Error::Listen("monitoring", address, cause);
     let listener = TcpListener::bind(address).await.map_err(failed)?;
     info!("for monitoring, listening on http://{}", listener.local_addr().map_err(failed)?);
     Ok(listener)

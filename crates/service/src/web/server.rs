@@ -17,7 +17,9 @@ use tokio::time::{sleep, timeout};
 use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
 
-/// Well under the usual limit of 1,024 open files, which the readers' links share.
+use super::addresses::{Proxies, subscriber};
+
+/// Three listeners stay under the usual limit of 1,024 open files, which the readers' links share.
 const MOST_CONNECTIONS: usize = 256;
 const MOST_FROM_ONE_ADDRESS: usize = 64;
 /// For the handshake, for a request's head, and between requests.
@@ -25,21 +27,23 @@ const HEAD_PATIENCE: Duration = Duration::from_secs(10);
 /// For a client that has stopped reading, which HTTP's own timeouts do not cover.
 const WRITE_PATIENCE: Duration = Duration::from_secs(30);
 const MOST_HEAD_BYTES: usize = 32 << 10;
-/// For the requests that are under way when the console stops.
+/// For the requests that are under way when the server stops.
 const GRACE: Duration = Duration::from_secs(2);
 /// The rest after the system fails to accept, as when it has run out of files.
 const PAUSE: Duration = Duration::from_millis(100);
 
 /// The addresses of a request's connection.
 #[derive(Clone, Copy)]
-pub(crate) struct Ends {
-    pub(crate) peer: IpAddr,
-    pub(crate) local: IpAddr,
+pub struct Ends {
+    pub peer: IpAddr,
+    pub local: IpAddr,
 }
 
-pub(crate) async fn serve(
+/// Serves until `stop`. One of the `proxies` may have any share of the connections.
+pub async fn serve(
     listener: TcpListener,
     https: Option<Https>,
+    proxies: Proxies,
     router: Router,
     stop: CancellationToken,
 ) {
@@ -54,11 +58,12 @@ pub(crate) async fn serve(
         };
         let Ok(local) = stream.local_addr() else { continue };
         let ends = Ends { peer: peer.ip().to_canonical(), local: local.ip().to_canonical() };
-        let from_peer = peers.values().filter(|other| **other == ends.peer).count();
-        if peers.len() < MOST_CONNECTIONS && from_peer < MOST_FROM_ONE_ADDRESS {
+        let from_peer = peers.values().filter(|other| **other == subscriber(ends.peer)).count();
+        let has_share = from_peer < MOST_FROM_ONE_ADDRESS || proxies.has(ends.peer);
+        if peers.len() < MOST_CONNECTIONS && has_share {
             let connection = Connection { ends, router: router.clone(), stop: stop.clone() };
             let task = tasks.spawn(connection.accept(stream, https.clone()));
-            peers.insert(task.id(), ends.peer);
+            peers.insert(task.id(), subscriber(ends.peer));
         }
     }
     drop(listener);

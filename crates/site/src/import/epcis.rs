@@ -18,7 +18,7 @@ use tagvouch_model::Item;
 use tagvouch_registry::{Registry, View};
 use tagvouch_text::{counted, encoding};
 
-use super::list::{MAX_ITEMS, MAX_TEXT_CHARS, ShippingList, too_large};
+use super::list::{KnownTags, MAX_ITEMS, MAX_TEXT_CHARS, ShippingList, too_large};
 use super::{FileError, ImportError, refused};
 
 /// Containers within containers. Any more must be a circle.
@@ -67,7 +67,7 @@ struct Event {
 type Contents = IndexMap<String, Option<String>>;
 
 pub(super) fn read(
-    registry: &Registry,
+    known: KnownTags<'_>,
     path: &Path,
     bytes: &[u8],
 ) -> Result<ShippingList, ImportError> {
@@ -84,7 +84,7 @@ pub(super) fn read(
     }
 
     let containers: HashSet<&String> = contents.values().flatten().collect();
-    let (mut tags, mut list) = (Tags::new(registry.view()?), ShippingList::default());
+    let (mut tags, mut list) = (Tags::new(known)?, ShippingList::default());
     let mut listed = HashSet::new();
     for id in contents.keys() {
         let pallet = outermost(&contents, id).map_err(bad)?;
@@ -219,15 +219,17 @@ fn cut(text: &str) -> String {
 }
 
 /// An identifier leaves open its tag's filter value and length, and so its bits. These are found
-/// by trying each encoding on the registry.
+/// by trying each encoding on the registry and the makers' products.
 struct Tags<'a> {
-    view: View<'a>,
+    known: KnownTags<'a>,
+    view: Option<View<'a>>,
     /// The last one that worked comes first.
     encodings: Vec<EncodeOptions>,
 }
 
 impl<'a> Tags<'a> {
-    fn new(view: View<'a>) -> Self {
+    fn new(known: KnownTags<'a>) -> Result<Self, ImportError> {
+        let view = known.registry.map(Registry::view).transpose()?;
         let schemes = [None].into_iter().chain(LONG_SCHEMES.map(Some));
         let prefixes = [None].into_iter().chain((6..=12).map(Some));
         let encodings =
@@ -238,7 +240,7 @@ impl<'a> Tags<'a> {
                 options.filter = Some(filter);
                 options
             });
-        Self { view, encodings: encodings.collect() }
+        Ok(Self { known, view, encodings: encodings.collect() })
     }
 
     fn enrolled(&mut self, id: &str) -> Result<Option<Epc>, ImportError> {
@@ -246,7 +248,8 @@ impl<'a> Tags<'a> {
         for at in 0..self.encodings.len() {
             let epc = encode(id, &self.encodings[at]).ok().filter(|epc| !tried.contains(epc));
             let Some(epc) = epc else { continue };
-            if self.view.get(&epc)?.is_some() {
+            let record = self.view.as_ref().map_or(Ok(None), |view| view.get(&epc))?;
+            if record.is_some() || self.known.is_makers(&epc) {
                 self.encodings[..=at].rotate_right(1);
                 return Ok(Some(epc));
             }

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use tagvouch_gen2::{Epc, EpcPrefix};
 use tagvouch_model::Item;
 use tagvouch_registry::{BadRows, Column, Flaw, Registry, Source};
 use tagvouch_text::{counted, encoding, file, safe};
@@ -33,14 +34,27 @@ pub struct ShippingList {
     pub notes: Vec<String>,
 }
 
+/// The tags that somebody can judge. They tell which bits an identifier of EPCIS has on its tag.
+#[derive(Debug, Clone, Copy)]
+pub struct KnownTags<'a> {
+    pub registry: Option<&'a Registry>,
+    /// What makers' verifiers judge.
+    pub products: &'a [EpcPrefix],
+}
+
+impl KnownTags<'_> {
+    pub(super) fn is_makers(&self, epc: &Epc) -> bool {
+        self.products.iter().any(|product| product.matches(epc.as_bytes()))
+    }
+}
+
 /// A row's number, its shipment and its item.
 type Line = (u64, Option<Arc<str>>, Item);
 
 impl ShippingList {
     /// If the file has rows of several shipments and `shipment` names one, only those are taken.
-    /// The registry tells which bits an identifier of EPCIS has on its tag.
     pub fn load(
-        registry: &Registry,
+        known: KnownTags<'_>,
         path: &Path,
         shipment: Option<&str>,
         options: &ImportOptions,
@@ -49,12 +63,12 @@ impl ShippingList {
             file::ReadError::Io { path, cause } => ImportError::Read(path, cause),
             _ => refused(path)(too_large("128 MiB")),
         })?;
-        Self::parse(registry, path, &bytes, shipment, options)
+        Self::parse(known, path, &bytes, shipment, options)
     }
 
     /// As [`load`](Self::load), for a file that is in memory. `path` is only for messages.
     pub fn parse(
-        registry: &Registry,
+        known: KnownTags<'_>,
         path: &Path,
         bytes: &[u8],
         shipment: Option<&str>,
@@ -71,7 +85,7 @@ impl ShippingList {
             let list = Self::of_table(&mut rows, Source::Sheet(name), path, shipment, options)?;
             Self { notes: [notes, list.notes].concat(), ..list }
         } else if encoding::decode(start).trim_start().starts_with(['{', '<']) {
-            epcis::read(registry, path, bytes)?
+            epcis::read(known, path, bytes)?
         } else {
             let rows = TextRows::new(start, &bytes[start.len()..], None, options);
             Self::of_table(
@@ -85,7 +99,7 @@ impl ShippingList {
         if list.items.is_empty() {
             return Err(refused(FileError::BadNotice("it lists no item".into())));
         }
-        list.look_up(registry)?;
+        list.look_up(known)?;
         list.notes.iter_mut().for_each(|note| *note = safe::for_terminal(note).into_owned());
         Ok(list)
     }
@@ -142,11 +156,12 @@ impl ShippingList {
     }
 
     /// Gives each item without a label its enrolled one, and notes those that are not enrolled.
-    fn look_up(&mut self, registry: &Registry) -> Result<(), ImportError> {
-        let (view, mut strangers) = (registry.view()?, Vec::new());
+    fn look_up(&mut self, known: KnownTags<'_>) -> Result<(), ImportError> {
+        let (view, mut strangers) = (known.registry.map(Registry::view).transpose()?, Vec::new());
         for item in &mut self.items {
-            match view.get(&item.epc)? {
+            match view.as_ref().map_or(Ok(None), |view| view.get(&item.epc))? {
                 Some(record) => item.label = item.label.take().or(record.label),
+                None if known.is_makers(&item.epc) => {}
                 None => strangers.push(item.epc),
             }
         }

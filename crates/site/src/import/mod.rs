@@ -35,7 +35,7 @@ use xlsx::{Seekable, Workbook};
 
 pub use error::{FileError, ImportError, RowError};
 pub use headings::{BadHeading, Heading};
-pub use list::{MAX_LIST_BYTES, ShippingList};
+pub use list::{KnownTags, MAX_LIST_BYTES, ShippingList};
 
 /// The most tags in one file.
 const MAX_ROWS: u64 = 10_000_000;

@@ -6,6 +6,12 @@ CREATE TABLE tagvouch_registry.acknowledgements (
     epc bytea NOT NULL,
     "time" bigint NOT NULL
 );
+CREATE TABLE tagvouch_registry.answers (
+    change bigint NOT NULL,
+    kept_until bigint NOT NULL,
+    "time" bigint NOT NULL,
+    digests bytea NOT NULL
+);
 CREATE TABLE tagvouch_registry.audit (
     "time" bigint NOT NULL,
     id bytea NOT NULL,
@@ -99,9 +105,11 @@ CREATE TABLE tagvouch_registry.tokens (
     name text NOT NULL COLLATE pg_catalog."C",
     added bigint NOT NULL,
     role text NOT NULL COLLATE pg_catalog."C",
-    hash bytea NOT NULL
+    hash bytea NOT NULL,
+    scope text COLLATE pg_catalog."C"
 );
 INSERT INTO tagvouch_registry.acknowledgements VALUES ('\x000000000000000000000123', 1798711200000000);
+INSERT INTO tagvouch_registry.answers VALUES (1, 1798711136724787, 1798711066724787, '\x00112233445566778899');
 INSERT INTO tagvouch_registry.audit VALUES (1798711048418297, '\x27c3ca60bae68306fe55c176daff9fbf', 'root', 'system', 'token-add', NULL, 'wall, as viewer', NULL);
 INSERT INTO tagvouch_registry.audit VALUES (1798711065609639, '\x38059c786402f577013d3379061a79c5', 'root', 'system', 'shipment-add', NULL, 'ASN-1, with 2 items', NULL);
 INSERT INTO tagvouch_registry.commits VALUES (1, 4961742438289233030);
@@ -120,9 +128,12 @@ INSERT INTO tagvouch_registry.states VALUES (1, '\x3074257bf7194e4000001a85', '\
 INSERT INTO tagvouch_registry.tags VALUES ('\x000000000000000000000123', 'aes-tam1', NULL, NULL, NULL, true, NULL, 1);
 INSERT INTO tagvouch_registry.tags VALUES ('\x3074257bf7194e4000001a85', 'aes-tam1', '\x9433e5523f45d5e039af542da68d5a02c663d88cf995287d195a05c5aff4d82cbe956e6a9be6934a8d5a3bb4', NULL, 'Pümpe 7', false, NULL, 1);
 INSERT INTO tagvouch_registry.tags VALUES ('\x3074257bf7194e4000001a86', 'tid-mac', NULL, '\xe2c068920000003a1e2086e6', '0042', false, NULL, 1);
-INSERT INTO tagvouch_registry.tokens VALUES ('wall', 1798711048418019, 'viewer', '\x0a790a99cb1b0fd9e8e98a5b5ddf7c0e55e203e9b0b361aefffc4bab9026c0cc');
+INSERT INTO tagvouch_registry.tokens VALUES ('wall', 1798711048418019, 'viewer', '\x0a790a99cb1b0fd9e8e98a5b5ddf7c0e55e203e9b0b361aefffc4bab9026c0cc', NULL);
+INSERT INTO tagvouch_registry.tokens VALUES ('warehouse', 1798711049000000, 'verifier', '\x5d2f0e6b7a41c9d38e10f4a2b6c7d8e9f00112233445566778899aabbccddeef', '[["3074257BF4/38"],["ASN-1"]]');
 ALTER TABLE ONLY tagvouch_registry.acknowledgements
     ADD CONSTRAINT acknowledgements_pkey PRIMARY KEY (epc);
+ALTER TABLE ONLY tagvouch_registry.answers
+    ADD CONSTRAINT answers_pkey PRIMARY KEY (change);
 ALTER TABLE ONLY tagvouch_registry.audit
     ADD CONSTRAINT audit_pkey PRIMARY KEY ("time", id);
 ALTER TABLE ONLY tagvouch_registry.commits
@@ -151,6 +162,7 @@ ALTER TABLE ONLY tagvouch_registry.tags
     ADD CONSTRAINT tags_pkey PRIMARY KEY (epc);
 ALTER TABLE ONLY tagvouch_registry.tokens
     ADD CONSTRAINT tokens_pkey PRIMARY KEY (name);
+CREATE INDEX answers_by_age ON tagvouch_registry.answers USING btree (kept_until);
 CREATE INDEX changed_tags ON tagvouch_registry.tags USING btree (generation, epc);
 CREATE INDEX open_shipments ON tagvouch_registry.shipments USING btree (closed);
 CREATE INDEX serials_by_chip ON tagvouch_registry.serials USING btree (tid);

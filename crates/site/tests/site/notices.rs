@@ -4,23 +4,22 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use tagvouch_model::{Findings, Item, Report};
-use tagvouch_site::{ReportForm, ShippingList};
+use tagvouch_site::{KnownTags, ReportForm, ShippingList};
 
 use crate::*;
 
 const SGTIN: &str = "urn:epc:id:sgtin:0614141.812345.";
 const PALLET: &str = "urn:epc:id:sscc:0614141.1234567890";
 
+fn known(site: &Site) -> KnownTags<'_> {
+    KnownTags { registry: Some(&site.registry), products: &[] }
+}
+
 /// Each item as `EPC label pallet`, or else the error.
 fn read(site: &Site, bytes: impl AsRef<[u8]>) -> Result<Vec<String>, String> {
     let options = ImportOptions::default();
-    let list = ShippingList::parse(
-        &site.registry,
-        Path::new("asn"),
-        bytes.as_ref(),
-        Some("ASN-1"),
-        &options,
-    );
+    let list =
+        ShippingList::parse(known(site), Path::new("asn"), bytes.as_ref(), Some("ASN-1"), &options);
     let show = |Item { epc, label, pallet }| {
         format!("{epc} {} {}", label.unwrap_or("-".into()), pallet.unwrap_or("-".into()))
     };
@@ -141,7 +140,7 @@ fn gs1s_own_example_is_read() {
     let example = "gen2/gs1-epcis/examples/Example_9.6.3-AggregationEvent.jsonld";
     let (Some(path), site) = (tagvouch_testkit::corpus(example), Site::new()) else { return };
     site.import("epc\nurn:epc:tag:sgtin-96:3.0614141.107346.2017\n").unwrap();
-    let list = ShippingList::load(&site.registry, &path, None, &ImportOptions::default()).unwrap();
+    let list = ShippingList::load(known(&site), &path, None, &ImportOptions::default()).unwrap();
     let uris = list
         .items
         .iter()

@@ -38,6 +38,8 @@ pub(super) struct Allotment {
 pub(super) struct Allotter {
     /// `None` until the registry's are known.
     pub(super) ranges: Option<Vec<Range>>,
+    /// For each maker, what to ask of a tag before it is known which it is, and where its tags lie.
+    pub(super) makers: Vec<(Plan, Vec<Range>)>,
     /// Where the expected tags lie, if there are any.
     pub(super) expected: Vec<Range>,
     /// Whether the last plan had a tag to leave out or to put into a group.
@@ -158,6 +160,7 @@ impl Allotter {
         read_again.take(count).for_each(|tag| tag.role = Role::Recheck);
     }
 
+    /// The registry and the makers get equal shares of the orders.
     fn standby(
         &self,
         now: Instant,
@@ -165,30 +168,49 @@ impl Allotter {
         routes: &Routes,
         most: usize,
     ) -> Vec<Allotment> {
-        let plan = routes.first_plan;
-        if plan == Plan::default() {
-            return Vec::new();
-        }
-        let counts = ((most / 2).min(MOST_STANDBY_ORDERS), most.min(MOST_STANDBY_ORDERS));
-        let enrolled = self.ranges.as_deref().unwrap_or(&[Range::ANY]);
-        let ranges = if field.are_expected_waiting { &self.expected } else { enrolled };
-        let mut avoided = Vec::from_iter(avoided(tags, plan));
-        let (mut prefixes, _) = clear_ranges(ranges, &avoided, counts);
-        if !routes.limits.rereads {
-            // A foreign tag that is read only once may still have others behind it. They are left
-            // out too, unless that would cost an enrolled tag its only read.
-            let is_foreign = |visit: &Visit| {
-                visit.standing == Standing::Foreign && field.may_be_here(visit, now)
+        let own = (routes.first_plan, self.ranges.as_deref().unwrap_or(&[Range::ANY]));
+        let makers = self.makers.iter().map(|(plan, ranges)| (*plan, &ranges[..]));
+        let mut owners = Vec::from_iter([own].into_iter().chain(makers));
+        owners.retain(|(plan, _)| *plan != Plan::default());
+        let mut orders = Vec::new();
+        for &(plan, ranges) in &owners {
+            let ranges = match (field.are_expected_waiting, owners.len()) {
+                (false, _) => ranges,
+                (true, 1) => &self.expected,
+                (true, _) => &Range::meeting(&self.expected, ranges),
             };
-            let foreign = field.visits.iter().filter(|(_, visit)| is_foreign(visit));
-            avoided.extend(foreign.take(MOST_TAGS).map(|(epc, _)| Pattern::of(epc)));
-            let (narrower, share) = clear_ranges(ranges, &avoided, (counts.0, most / 2));
-            if share > WHOLE {
-                prefixes = narrower;
-            }
+            let share = most.div_ceil(owners.len());
+            let prefixes = clear_prefixes(now, (field, tags), routes, (plan, ranges), share);
+            let standby = |pattern| Allotment { pattern, plan, is_standby: true };
+            orders.extend(prefixes.into_iter().map(standby));
         }
-        prefixes.into_iter().map(|pattern| Allotment { pattern, plan, is_standby: true }).collect()
+        orders.truncate(most);
+        orders
     }
+}
+
+/// Prefixes that hold much of `ranges`, and no tag that an order with `plan` must leave out.
+fn clear_prefixes(
+    now: Instant,
+    (field, tags): (&Field, &[Tag<'_>]),
+    routes: &Routes,
+    (plan, ranges): (Plan, &[Range]),
+    most: usize,
+) -> Vec<Pattern> {
+    let counts = ((most / 2).min(MOST_STANDBY_ORDERS), most.min(MOST_STANDBY_ORDERS));
+    let mut avoided = Vec::from_iter(avoided(tags, plan));
+    let (prefixes, _) = clear_ranges(ranges, &avoided, counts);
+    if routes.limits.rereads {
+        return prefixes;
+    }
+    // A foreign tag that is read only once may still have others behind it. They are left out too,
+    // unless that would cost an enrolled tag its only read.
+    let is_foreign =
+        |visit: &Visit| visit.standing == Standing::Foreign && field.may_be_here(visit, now);
+    let foreign = field.visits.iter().filter(|(_, visit)| is_foreign(visit));
+    avoided.extend(foreign.take(MOST_TAGS).map(|(epc, _)| Pattern::of(epc)));
+    let (narrower, share) = clear_ranges(ranges, &avoided, (counts.0, most / 2));
+    if share > WHOLE { narrower } else { prefixes }
 }
 
 impl Tag<'_> {

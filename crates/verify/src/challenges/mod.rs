@@ -3,6 +3,7 @@
 mod allot;
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rand::rngs::StdRng;
@@ -13,7 +14,7 @@ use crate::pattern::cover::Range;
 use crate::plan::Plan;
 use crate::routes::Routes;
 use crate::wish::Wishes;
-use crate::{OrderId, Pattern, Tags};
+use crate::{Issued, MakerId, OrderId, Pattern, Tags};
 use allot::{Allotment, Allotter, is_bystander};
 
 /// A challenge is replaced this soon, so that even its last answers have most of its lifetime in
@@ -31,6 +32,8 @@ pub(crate) struct Challenge {
     pub(crate) id: OrderId,
     pub(crate) plan: Plan,
     pub(crate) message: Vec<u8>,
+    /// What the maker that issued the message calls it.
+    pub(crate) makers_id: Option<Arc<str>>,
     /// When it was made: the earliest that anyone else can have known it.
     pub(crate) issued: Instant,
     pub(crate) lifetime: Duration,
@@ -52,6 +55,8 @@ pub(crate) struct Challenges {
     in_force: Vec<InForce>,
     /// Oldest first.
     issued: VecDeque<Challenge>,
+    /// The makers' freshest.
+    offered: Vec<(MakerId, Issued)>,
     least_lifetime: Duration,
     next_turn: Instant,
     next_survey: Instant,
@@ -77,6 +82,7 @@ impl Challenges {
             wanted: Vec::new(),
             in_force: Vec::new(),
             issued: VecDeque::new(),
+            offered: Vec::new(),
             least_lifetime,
             next_turn: now,
             next_survey: now,
@@ -89,7 +95,8 @@ impl Challenges {
     /// Begins on a reader that has no orders.
     pub(crate) fn handle_link(&mut self, now: Instant) {
         let allotter = std::mem::take(&mut self.allotter);
-        *self = Self { allotter, ..Self::new(now, self.least_lifetime) };
+        let offered = std::mem::take(&mut self.offered);
+        *self = Self { allotter, offered, ..Self::new(now, self.least_lifetime) };
     }
 
     pub(crate) fn handle_ranges(&mut self, ranges: Vec<Range>) {
@@ -100,6 +107,19 @@ impl Challenges {
     pub(crate) fn handle_expected(&mut self, ranges: Vec<Range>) {
         self.allotter.expected = ranges;
         self.plan_again();
+    }
+
+    /// For each maker, what to ask of a tag before it is known which it is, and where its tags lie.
+    pub(crate) fn handle_makers(&mut self, makers: Vec<(Plan, Vec<Range>)>) {
+        self.allotter.makers = makers;
+        self.plan_again();
+    }
+
+    pub(crate) fn handle_offer(&mut self, maker: MakerId, challenges: &[Issued]) {
+        let before = self.offered.len();
+        self.offered.retain(|(other, _)| *other != maker);
+        self.offered.extend(challenges.iter().map(|issued| (maker, issued.clone())));
+        self.is_pressing |= self.offered.len() > before;
     }
 
     pub(crate) fn plan_again(&mut self) {
@@ -221,6 +241,16 @@ impl Challenges {
         if usable.is_zero() { TURN } else { (usable * 3 / 4).clamp(SHORTEST_TURN, TURN) }
     }
 
+    /// With its maker's id for it. `None` while that maker gives no challenge.
+    fn message_for(&self, plan: Plan, rng: &mut StdRng) -> Option<(Vec<u8>, Option<Arc<str>>)> {
+        let Some(maker) = plan.maker else {
+            return Some((plan.challenge.map(|it| it.challenge(rng)).unwrap_or_default(), None));
+        };
+        let fits = |it: &&(_, Issued)| it.0 == maker && Some(it.1.scheme) == plan.challenge;
+        let (_, issued) = self.offered.iter().find(fits)?;
+        Some((issued.message.clone(), Some(issued.id.clone())))
+    }
+
     /// Each old order serves until a new one is ready.
     fn renew(
         &mut self,
@@ -238,10 +268,17 @@ impl Challenges {
                 continue;
             }
             let Allotment { pattern, plan, .. } = allotment;
-            let message = plan.challenge.map(|scheme| scheme.challenge(rng)).unwrap_or_default();
+            let Some((message, makers_id)) = self.message_for(plan, rng) else { continue };
             let id = wishes.place(Tags::Matching(pattern), plan.operations(&message), false);
             let lifetime = plan.lifetime().unwrap_or_default().max(self.least_lifetime);
-            self.issued.push_back(Challenge { id, plan, message, issued: now, lifetime });
+            self.issued.push_back(Challenge {
+                id,
+                plan,
+                message,
+                makers_id,
+                issued: now,
+                lifetime,
+            });
             self.in_force.push(InForce { id, allotment, is_placed: false });
             outdated.next().into_iter().for_each(|order| wishes.withdraw(order.id));
         }

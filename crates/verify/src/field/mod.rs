@@ -252,5 +252,6 @@ fn gap_for(visit: &Visit, gap: Duration, return_gap: Option<Duration>) -> Durati
 fn has_ended(visit: &Visit, now: Instant, gap: Duration, rounds: &Rounds) -> bool {
     let unseen = now - visit.last_seen;
     unseen > gap
+        && visit.awaited == 0
         && (rounds.since(visit.mark) >= ROUNDS_TO_LEAVE || unseen > gap.saturating_mul(MOST_GAPS))
 }

@@ -56,6 +56,8 @@ pub(crate) struct Visit {
     unheard_patience: u8,
     /// Whether its TID is to be read before the next dialogue.
     pub(crate) checks_tid: bool,
+    /// How many of its maker's replies it waits for. Meanwhile it needs no air, and does not end.
+    pub(crate) awaited: u8,
     /// A bit for each verdict that has been let through.
     given: u8,
     /// Whether a verdict has been given on a chip that may be the enrolled one.
@@ -143,6 +145,7 @@ impl Visit {
             unheard_at: 0,
             unheard_patience: 0,
             checks_tid: false,
+            awaited: 0,
             given: 0,
             is_decided: false,
             has_impostor: false,
@@ -167,8 +170,14 @@ impl Visit {
     }
 
     pub(crate) fn reopen(&mut self) {
-        let Self { antenna, rssi, standing, reads, .. } = *self;
-        *self = Self { antenna, rssi, standing, reads, ..Self::new(self.last_seen, self.mark) };
+        let Self { afi, antenna, rssi, standing, is_expected, reads, awaited, .. } = *self;
+        let new = Self::new(self.last_seen, self.mark);
+        *self = Self { afi, antenna, rssi, standing, is_expected, reads, awaited, ..new };
+    }
+
+    /// Takes up again a tag that was given up, without repeating any verdict.
+    pub(crate) fn resume(&mut self) {
+        self.is_decided = false;
     }
 
     /// Notes a sign that two chips share the EPC.
@@ -213,7 +222,7 @@ impl Visit {
     /// Whether it comes before the tags that are only asked again.
     #[inline]
     pub(crate) fn is_urgent(&self) -> bool {
-        self.is_undecided() || self.is_suspected()
+        (self.is_undecided() || self.is_suspected()) && self.awaited == 0
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Three searches for a few patterns that hold the wanted tags and leave the others out.
 
-use tagvouch_gen2::Epc;
+use tagvouch_gen2::{Epc, EpcPrefix};
 
 use super::Pattern;
 
@@ -79,6 +79,25 @@ impl Range {
             Self { prefix: first.common_prefix(&last), epc_bits, share: 1.0 / ends.len() as f32 }
         };
         ends.iter().map(range).collect()
+    }
+
+    /// From prefixes, whose EPCs are taken to have the usual 96 bits.
+    pub(crate) fn under(prefixes: &[&EpcPrefix]) -> Vec<Self> {
+        let range = |prefix: &&EpcPrefix| Self {
+            prefix: Pattern::prefix(prefix.as_bytes(), prefix.bits()),
+            epc_bits: prefix.bits().max(96),
+            share: 1.0 / prefixes.len() as f32,
+        };
+        prefixes.iter().map(range).collect()
+    }
+
+    /// Those of `ranges` that share EPCs with `others`, as a whole of their own.
+    pub(crate) fn meeting(ranges: &[Self], others: &[Self]) -> Vec<Self> {
+        let meet =
+            |a: &Self, b: &Self| a.prefix.contains(&b.prefix) || b.prefix.contains(&a.prefix);
+        let kept =
+            Vec::from_iter(ranges.iter().filter(|one| others.iter().any(|it| meet(one, it))));
+        kept.iter().map(|range| Self { share: 1.0 / kept.len() as f32, ..**range }).collect()
     }
 }
 

@@ -7,13 +7,18 @@ use tagvouch_auth::cards::is_card;
 use tagvouch_gen2::Epc;
 use tagvouch_model::{REVOKED, Record, Sighting, Verdict, Verification};
 
+use super::makers::Makers;
 use super::{Seen, Verifier};
-use crate::Results;
+use crate::challenges::Challenges;
 use crate::dialogue::Ended;
-use crate::field::{Access, Attempt, Decision, Standing};
-use crate::judge::{Finding, Judgement, Problem, cannot_challenge, judge, judge_fast_id};
+use crate::events::Name;
+use crate::field::{Access, Attempt, Decision, Standing, Visit};
+use crate::judge::{
+    Finding, Judgement, NOT_ENROLLED, Problem, cannot_challenge, judge, judge_fast_id,
+};
 use crate::plan::Plan;
 use crate::routes::Route;
+use crate::{OrderId, Results};
 
 pub(super) const LEFT: &str = "left the field before it gave a usable answer";
 pub(super) const RUN_ENDED: &str = "the run ended before it gave a usable answer";
@@ -62,7 +67,12 @@ impl Verifier {
         // A tag that shows a card's UID as its EPC is not that card.
         let mut record = record.filter(|record| !is_card(record.scheme));
         let epc = sighting.epc;
-        let at = self.enter(now, sighting, results, record.as_ref());
+        if record.is_none()
+            && let Some(maker) = self.maker_of(&epc)
+        {
+            return self.handle_makers_tag(now, sighting, results, maker);
+        }
+        let at = self.enter(now, sighting, results, |_| record.clone().into());
         if self.field.aliases.contains_key(&epc) {
             self.follow_alias(now, at, record.take());
             if let Some((seen, &epc)) = self.seen.as_mut().zip(self.field.aliases.get(&epc)) {
@@ -79,11 +89,6 @@ impl Verifier {
         }
         let visit = &mut self.field.visits[at];
         visit.set_standing(standing);
-        visit.afi = sighting.afi;
-        visit.is_expected = self.expected.contains(&epc);
-        if visit.is_expected && visit.reads == 1 {
-            self.field.last_expected_arrival = Some(now);
-        }
         visit.by_dialogue = matches!(route, Route::Dialogue(_));
         visit.plan = match &record {
             Some(record) if !record.revoked && !self.routes.relies_on_fast_id(record.scheme) => {
@@ -98,36 +103,79 @@ impl Verifier {
 
         let Judgement { finding, tid, needs_own_plan } =
             by_fast_id.unwrap_or_else(|| self.examine(now, (at, route), record.as_ref(), results));
-        let is_answer = matches!(finding, Finding::Verdict(..));
         let tid_matched = tid.is_some() && !matches!(finding, Finding::WrongTid(_));
         let order = results.map(|results| results.order);
         let attempt = Attempt { now, order: order.unwrap_or(0), tid_matched };
         let shared_order = order.filter(|&order| self.challenges.find(order).is_some());
-        let visit = &mut self.field.visits[at];
-        visit.handle_read(shared_order.is_some());
+        self.field.visits[at].handle_read(shared_order.is_some());
+        let name = || {
+            record.as_mut().map_or_else(Name::default, |record| Name {
+                scheme: Some(record.scheme),
+                label: record.label.take(),
+            })
+        };
+        self.conclude(at, (finding, attempt), tid, name);
+        self.field.visits[at].needs_own_plan |= needs_own_plan;
+        self.plan_after_read(now, at, was_urgent, shared_order);
+        if let Route::Dialogue(claim) = route {
+            let enrolled_tid = record.as_ref().and_then(|it| it.tid.as_deref()).unwrap_or_default();
+            self.dialogues.see(now, (epc, &self.field.visits[at]), claim, enrolled_tid);
+        }
+        self.tell_portal(at, self.field.visits[at].reads == 1);
+        self.list_if_urgent(now, at);
+    }
+
+    /// Gives any verdict that this finding on an answer to a shared order leads to.
+    #[inline]
+    pub(super) fn conclude(
+        &mut self,
+        at: usize,
+        (finding, attempt): (Finding, Attempt),
+        tid: Option<&[u8]>,
+        name: impl FnOnce() -> Name,
+    ) {
+        let (&epc, visit) = self.field.visits.get_index_mut(at).expect("it is in the field");
+        let is_answer = matches!(finding, Finding::Verdict(..));
         let decision = visit.conclude(finding, attempt, &mut self.field.patience);
-        visit.needs_own_plan |= needs_own_plan;
-        let is_arrival = visit.reads == 1 && standing == Standing::Enrolled && !visit.by_dialogue;
-        if is_arrival && shared_order.is_some() {
+        let Some(Decision { conclusion, is_held }) = decision else { return };
+        let mut event = self.events.make(epc, name(), visit, conclusion, tid);
+        if is_answer {
+            self.events.trace_shared(&mut event);
+        }
+        if is_held { visit.hold(event) } else { self.events.give(attempt.now, event) }
+    }
+
+    /// `order` is the shared one that ran on the tag.
+    #[inline]
+    pub(super) fn plan_after_read(
+        &mut self,
+        now: Instant,
+        at: usize,
+        was_urgent: bool,
+        order: Option<OrderId>,
+    ) {
+        let (epc, visit) = self.field.visits.get_index(at).expect("it has just been seen");
+        let is_arrival =
+            visit.reads == 1 && visit.standing == Standing::Enrolled && !visit.by_dialogue;
+        if is_arrival && order.is_some() {
             self.focus.handle_arrival(now);
         }
-        self.challenges.handle_read((&epc, visit), was_urgent, shared_order, &self.routes);
-        if let Route::Dialogue(claim) = route {
-            self.dialogues.see(now, (epc, visit), claim, enrolled_tid);
-        }
-        if let Some(Decision { conclusion, is_held }) = decision {
-            let mut event = self.events.make(epc, record, visit, conclusion, tid);
-            if is_answer {
-                self.events.trace_shared(&mut event);
-            }
-            if is_held { visit.hold(event) } else { self.events.give(now, event) }
-        }
-        if let Some(seen) = &mut self.seen
-            && (visit.is_expected || matches!(standing, Standing::Enrolled | Standing::Revoked))
-        {
-            let (is_arrival, is_suspected) = (visit.reads == 1, visit.is_suspected());
+        self.challenges.handle_read((epc, visit), was_urgent, order, &self.routes);
+    }
+
+    #[inline]
+    pub(super) fn tell_portal(&mut self, at: usize, is_arrival: bool) {
+        let Some(seen) = &mut self.seen else { return };
+        let (&epc, visit) = self.field.visits.get_index(at).expect("it is in the field");
+        if visit.is_expected || matches!(visit.standing, Standing::Enrolled | Standing::Revoked) {
+            let is_suspected = visit.is_suspected() || visit.awaited > 0 && visit.is_undecided();
             seen.push(Seen { epc, is_arrival, is_suspected });
         }
+    }
+
+    #[inline]
+    pub(super) fn list_if_urgent(&mut self, now: Instant, at: usize) {
+        let (&epc, visit) = self.field.visits.get_index_mut(at).expect("it is in the field");
         if visit.is_urgent() {
             if !self.routes.limits.rereads {
                 visit.expect_no_read();
@@ -147,7 +195,11 @@ impl Verifier {
     /// The answer to [`poll_look_up`](Self::poll_look_up).
     pub fn handle_record(&mut self, now: Instant, record: Option<Record>) {
         match self.look_ups.pop_front() {
-            Some(LookUp::Event(event)) => self.events.give_with(event, record),
+            Some(LookUp::Event(event)) => {
+                let of_maker = || self.makers.name_of(event.tag.epc());
+                let name = record.map_or_else(of_maker, |record| Some(record).into());
+                self.events.give_with(event, name);
+            }
             Some(LookUp::Dialogue(run)) => {
                 let shown = run.about.shown;
                 self.conclude_run(now, run, record);
@@ -159,24 +211,31 @@ impl Verifier {
 
     /// Notes the read in the field, and gives the place of its visit.
     #[inline]
-    fn enter(
+    pub(super) fn enter(
         &mut self,
         now: Instant,
         sighting: &Sighting,
         results: Option<&Results<'_>>,
-        record: Option<&Record>,
+        name: impl Fn(&Makers) -> Name,
     ) -> usize {
         let access = match results.map(|results| self.challenges.find(results.order)) {
             None => Access::None,
             Some(Some(_)) => Access::Shared,
             Some(None) => Access::Dialogue,
         };
-        let events = &mut self.events;
-        self.field.see(now, sighting, access, |visit, owed| {
+        let Self { events, makers, field, .. } = self;
+        let at = field.see(now, sighting, access, |visit, owed| {
             if let Some(event) = events.settle(sighting.epc, visit, owed, LEFT) {
-                events.give_with(event, record.cloned());
+                events.give_with(event, name(makers));
             }
-        })
+        });
+        let visit = &mut field.visits[at];
+        visit.afi = sighting.afi;
+        visit.is_expected = self.expected.contains(&sighting.epc);
+        if visit.is_expected && visit.reads == 1 {
+            field.last_expected_arrival = Some(now);
+        }
+        at
     }
 
     #[inline]
@@ -210,9 +269,7 @@ impl Verifier {
             _ => Judgement { finding: Finding::NotAsked, tid: None, needs_own_plan: false },
         };
         let finding = match visit.standing {
-            Standing::Foreign => {
-                Some(Finding::Verdict(Verdict::Unknown, "its EPC is not enrolled".into()))
-            }
+            Standing::Foreign => Some(Finding::Verdict(Verdict::Unknown, NOT_ENROLLED.into())),
             Standing::Revoked => Some(Finding::Verdict(Verdict::Revoked, REVOKED.into())),
             _ if route == Route::Unreachable && visit.plan == Plan::default() => {
                 Some(cannot_challenge(record, self.routes.limits))
@@ -228,12 +285,8 @@ impl Verifier {
                     self.dialogues.handle_read(now, (*epc, results), link_delay, &mut self.wishes);
                 late.map(Finding::NoAnswer)
             }
-            _ if !visit.is_urgent() || results.is_some() => None,
-            _ if self.challenges.is_placed_for(epc) => {
-                visit.count_pass();
-                Some(Finding::NoAnswer(Problem::NotRun))
-            }
-            _ => self.challenges.is_refused.then_some(Finding::NoAnswer(Problem::Refused)),
+            _ if results.is_some() => None,
+            _ => why_unasked(&self.challenges, epc, visit),
         };
         judgement.finding = finding.unwrap_or(judgement.finding);
         if let Finding::NoAnswer(problem) = judgement.finding
@@ -258,8 +311,13 @@ impl Verifier {
                 identity.rssi = rssi;
                 if identity.give(Verdict::Revoked) {
                     let conclusion = (Verdict::Revoked, REVOKED.into());
-                    let event =
-                        self.events.make(record.epc, Some(record), identity, conclusion, None);
+                    let event = self.events.make(
+                        record.epc,
+                        Some(record).into(),
+                        identity,
+                        conclusion,
+                        None,
+                    );
                     self.events.ready.push(event);
                 }
                 return;
@@ -295,7 +353,7 @@ impl Verifier {
         visit.checks_tid = about.was_passed_over && visit.is_undecided();
         let Some(Decision { conclusion, is_held }) = decision else { return };
         let verdict = conclusion.0;
-        let mut event = self.events.make(epc, record, visit, conclusion, tid);
+        let mut event = self.events.make(epc, record.into(), visit, conclusion, tid);
         self.events.trace_dialogue(&mut event, about.scheme, trace);
         if is_held {
             return visit.hold(event);
@@ -312,6 +370,22 @@ impl Verifier {
         }
         self.events.give(now, event);
     }
+}
+
+/// The finding on a tag that was read with no order's results, if that counts as a try.
+pub(super) fn why_unasked(
+    challenges: &Challenges,
+    epc: &Epc,
+    visit: &mut Visit,
+) -> Option<Finding> {
+    if !visit.is_urgent() {
+        return None;
+    }
+    if challenges.is_placed_for(epc) {
+        visit.count_pass();
+        return Some(Finding::NoAnswer(Problem::NotRun));
+    }
+    challenges.is_refused.then_some(Finding::NoAnswer(Problem::Refused))
 }
 
 fn identity_after(run: &Ended) -> Epc {

@@ -1,6 +1,7 @@
 //! The verifier's face to its caller, and its timers.
 
 mod findings;
+mod makers;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use std::time::{Duration, Instant, SystemTime};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use tagvouch_auth::cards::is_card;
-use tagvouch_gen2::Epc;
+use tagvouch_gen2::{Epc, EpcPrefix};
 use tagvouch_model::{Kind, Verification};
 
 use crate::challenges::{Challenges, Room};
@@ -23,6 +24,7 @@ use crate::routes::{Route, Routes};
 use crate::wish::Wishes;
 use crate::{AirLoad, Expected, Limits, OrderId, Proven, Step, Stepped, Wish};
 use findings::{LEFT, LookUp, RUN_ENDED};
+use makers::Makers;
 
 /// How often finished visits are looked for.
 const SWEEP_PERIOD: Duration = Duration::from_millis(250);
@@ -43,6 +45,8 @@ pub struct Options {
     pub simulated: bool,
     /// What it shares with the gateway's other readers.
     pub proven: Proven,
+    /// Each maker's prefixes. A tag that has no record goes to the maker with its longest prefix.
+    pub makers: Vec<Vec<EpcPrefix>>,
 }
 
 /// A read of a tag that is enrolled or expected, for a portal.
@@ -52,7 +56,7 @@ pub struct Seen {
     pub epc: Epc,
     /// Whether it begins a visit, in which the tag gets a verdict anew.
     pub is_arrival: bool,
-    /// Whether a wrong answer of its is still to be confirmed or dropped.
+    /// Whether a wrong answer of its is still to be confirmed or dropped, or its maker to reply.
     pub is_suspected: bool,
 }
 
@@ -70,6 +74,7 @@ pub struct Verifier {
     lacks_fast_id: bool,
     challenges: Challenges,
     dialogues: Dialogues,
+    makers: Makers,
     focus: Focus,
     meter: LoadMeter,
     next_sweep: Instant,
@@ -95,6 +100,7 @@ impl Verifier {
             lacks_fast_id: false,
             challenges: Challenges::new(now, options.least_lifetime),
             dialogues: Dialogues::new(now, options.least_lifetime),
+            makers: Makers::new(&options.makers),
             focus: Focus::new(now),
             meter: LoadMeter::default(),
             next_sweep: now + SWEEP_PERIOD,
@@ -116,6 +122,7 @@ impl Verifier {
         self.has_warned_of_delay = false;
         self.challenges.handle_link(now);
         self.routes = Routes::new(limits, &self.kinds);
+        self.plan_for_makers();
     }
 
     /// The reader is gone, and its orders with it.
@@ -132,7 +139,7 @@ impl Verifier {
         limits.fast_id &= !self.lacks_fast_id;
         if limits != self.routes.limits {
             self.routes = Routes::new(limits, &self.kinds);
-            self.challenges.plan_again();
+            self.plan_for_makers();
         }
     }
 
@@ -320,7 +327,10 @@ impl Verifier {
     }
 
     fn sweep(&mut self, now: Instant) {
-        let Self { field, events, look_ups, .. } = self;
+        let Self { field, events, look_ups, makers, .. } = self;
+        if look_ups.is_empty() {
+            makers.forget_absent(field);
+        }
         field.rounds.handle_silence(now, self.dialogues.longest_wait());
         let wait = CONFIRMATION_WAIT + 2 * field.patience.link_delay;
         for epc in field.urgent.keys() {

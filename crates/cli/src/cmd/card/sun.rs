@@ -86,7 +86,7 @@ impl Args {
         if self.enroll {
             taps.enrol(&self.url, self.label.as_deref())?;
         }
-        let Tapped { verification, tap, data, tamper } = taps.verify(&self.url)?;
+        let Tapped { verification, tap, data, tamper, .. } = taps.verify(&self.url)?;
         let tamper = tamper.map(<&str>::from);
         let more = vec![
             ("uid", json!(tap.map(|tap| hex::encode(&tap.uid)))),

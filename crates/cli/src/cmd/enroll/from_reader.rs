@@ -9,10 +9,9 @@ use itertools::Itertools;
 use serde_json::{Map, Value};
 use tagvouch_auth::TID;
 use tagvouch_gateway::{ReaderSpec, virtual_scenario};
-use tagvouch_gen2::Epc;
 use tagvouch_gen2::chips::ChipModel;
+use tagvouch_gen2::{Epc, EpcPrefix};
 use tagvouch_llrp::Version;
-use tagvouch_llrp::client::EpcFilter;
 use tagvouch_reader::tag::{Intake, Scan};
 use tagvouch_registry::{Enrolled, Existing, Registry};
 use tagvouch_text::{duration, hex};
@@ -35,7 +34,7 @@ pub(super) struct FromReader {
     duration: Option<Duration>,
     /// Only tags whose EPC starts with these hex digits; repeat it for alternatives
     #[arg(long, value_name = "HEX")]
-    filter: Vec<EpcFilter>,
+    filter: Vec<EpcPrefix>,
     /// Do not ask after the summary
     #[arg(long, short)]
     yes: bool,

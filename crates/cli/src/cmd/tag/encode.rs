@@ -3,8 +3,8 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use tagvouch_auth::Scheme;
+use tagvouch_gen2::EpcPrefix;
 use tagvouch_gen2::gs1::Product;
-use tagvouch_llrp::client::EpcFilter;
 use tagvouch_reader::Connection;
 use tagvouch_reader::tag::{Encoded, Encoding, Line, LineNews};
 use tagvouch_text::duration;
@@ -41,7 +41,7 @@ pub(super) struct Args {
     first_serial: u64,
     /// Take only tags whose EPC starts so for blanks [default: any without a GS1 or ISO identifier]
     #[arg(long, value_name = "HEX")]
-    blank: Vec<EpcFilter>,
+    blank: Vec<EpcPrefix>,
     /// Pulse this output of the reader for each tag that is done
     #[arg(long, value_name = "PORT")]
     pass_gpo: Option<NonZeroU16>,

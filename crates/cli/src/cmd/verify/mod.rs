@@ -13,7 +13,7 @@ use tagvouch_gen2::Epc;
 use tagvouch_model::{Findings, Lines, Report, Verdict};
 use tagvouch_text::safe::for_terminal;
 
-use crate::args::{AllFlags, RunArgs, SiteArg};
+use crate::args::{AllFlags, MakerArgs, RunArgs, SiteArg};
 use crate::running::{View, follow};
 use crate::terminal::{Tally, clock, note, verdict_line};
 use details::Details;
@@ -23,6 +23,7 @@ const AFTER_HELP: &str = "\
 Examples:
   tagvouch verify virtual: --duration 3s
   tagvouch verify llrps://192.0.2.10 --expect asn.csv --report asn.json --strict
+  tagvouch verify llrps://192.0.2.10 --verifier https://verify.example.com
   tagvouch verify virtual:schemes --carrier mailbox --trace --duration 5s
   tagvouch verify virtual: --sink events.csv --sink mqtts://broker.example.com/tags
   tagvouch verify dock-1=llrps://192.0.2.10 dock-2=llrps://192.0.2.11 --power 27 --json";
@@ -52,15 +53,18 @@ pub(crate) struct Args {
     #[command(flatten)]
     shipment: ShipmentArgs,
     #[command(flatten)]
+    makers: MakerArgs,
+    #[command(flatten)]
     options: AllFlags,
 }
 
 impl Args {
     pub(crate) async fn run(self, site: &SiteArg) -> anyhow::Result<ExitCode> {
-        let site = site.open()?;
-        let items = self.shipment.load(&site)?;
+        let makers = self.makers.start().await?;
+        let site = if makers.is_some() { site.open_if_any()? } else { Some(site.open()?) };
+        let items = self.shipment.load(site.as_ref(), makers.as_ref())?;
         let listed = items.as_ref().map(|items| HashSet::from_iter(items.iter().map(|it| it.epc)));
-        let builder = self.run.builder().options(*self.options.0).site(site);
+        let builder = self.run.builder().options(*self.options.0).site(site).makers(makers);
         let builder = builder.expect(listed.iter().flatten().copied());
         let builder = self.sink.iter().map(String::as_str).fold(builder, Builder::sink);
         let pricer = self.cost.then(|| Profile::load(&self.profile)).transpose()?.map(Pricer::new);

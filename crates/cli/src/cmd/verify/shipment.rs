@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
+use tagvouch_gateway::makers::Makers;
 use tagvouch_model::{Item, Report};
-use tagvouch_site::{ReportForm, ShippingList, Site};
+use tagvouch_site::{KnownTags, ReportForm, ShippingList, Site};
 use tagvouch_text::draft::{self, Draft, Readers};
 
 use crate::BadUsage;
@@ -26,9 +27,16 @@ pub(super) struct ShipmentArgs {
 
 impl ShipmentArgs {
     /// The listed items. It also tries the reports' places, since the pallets will not come twice.
-    pub(super) fn load(&self, site: &Site) -> anyhow::Result<Option<Vec<Item>>> {
+    pub(super) fn load(
+        &self,
+        site: Option<&Site>,
+        makers: Option<&Makers>,
+    ) -> anyhow::Result<Option<Vec<Item>>> {
         let Some(path) = &self.expect else { return Ok(None) };
-        let list = ShippingList::load(&site.registry()?, path, None, &self.table.options())?;
+        let registry = site.filter(|_| makers.is_none()).map(Site::registry).transpose()?;
+        let products = makers.map(Makers::products).unwrap_or_default();
+        let known = KnownTags { registry: registry.as_ref(), products: &products };
+        let list = ShippingList::load(known, path, None, &self.table.options())?;
         list.notes.iter().for_each(|text| note(format_args!("note: {text}")));
         for out in &self.report {
             let is_notice =

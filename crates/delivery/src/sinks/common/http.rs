@@ -22,8 +22,8 @@ use tokio::time::timeout;
 use tower::util::BoxCloneSyncService;
 
 use super::kind::{BatchSize, Keys};
-use super::net::{Server, Stream, read_secret};
-use super::url::Url;
+use super::net::{Dialer, Server, Stream, read_secret};
+use super::url::{Host, Url};
 use crate::{ConfigError, Limits, SinkError};
 
 const MAX_BODY_LEN: usize = 1 << 20;
@@ -100,7 +100,18 @@ impl WebServer {
     pub(crate) async fn connect(&self) -> Result<Client, SinkError> {
         let authorization = self.authorization()?;
         let (dialer, host) = (self.server.dialer()?, self.server.endpoint.hosts[0].clone());
-        let first = Arc::new(Mutex::new(Some(dialer.dial(&host).await?)));
+        let first = dialer.dial(&host).await?;
+        Ok(Client::new((dialer, host), Some(first), authorization))
+    }
+}
+
+impl Client {
+    pub(crate) fn new(
+        (dialer, host): (Dialer, Host),
+        first: Option<Box<dyn Stream>>,
+        authorization: Option<HeaderValue>,
+    ) -> Self {
+        let first = Arc::new(Mutex::new(first));
         let connector = Connector::new(tower::service_fn(move |_| {
             let (first, dialer, host) = (first.lock().take(), dialer.clone(), host.clone());
             async move {
@@ -111,17 +122,9 @@ impl WebServer {
             }
         }));
         let pool = legacy::Client::builder(TokioExecutor::new()).build(connector);
-        Ok(Client { pool, authorization })
+        Self { pool, authorization }
     }
-}
 
-impl Connection for Box<dyn Stream> {
-    fn connected(&self) -> Connected {
-        Connected::new()
-    }
-}
-
-impl Client {
     /// Returns as soon as the status has come, since that is the acknowledgement. The caller then
     /// hands the response to [`finish`].
     pub(crate) async fn send(
@@ -140,6 +143,12 @@ impl Client {
             let cause = error.source().map(|cause| format!(": {cause}")).unwrap_or_default();
             format!("{error}{cause}").into()
         })
+    }
+}
+
+impl Connection for Box<dyn Stream> {
+    fn connected(&self) -> Connected {
+        Connected::new()
     }
 }
 

@@ -42,7 +42,7 @@ pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Stream for T {}
 
 #[derive(Clone)]
-pub(crate) struct Dialer(Option<ServiceTls>);
+pub(crate) struct Dialer(pub(crate) Option<ServiceTls>);
 
 impl Server {
     pub(crate) fn new(endpoint: Endpoint, keys: &Keys) -> Result<Self, ConfigError> {

@@ -8,8 +8,8 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use tagvouch_gen2::gs1::{self, Product};
-use tagvouch_gen2::{Epc, Pc};
-use tagvouch_llrp::client::{Access, AuthenticateForm, Capabilities, EpcFilter, Radio, Target};
+use tagvouch_gen2::{Epc, EpcPrefix, Pc};
+use tagvouch_llrp::client::{Access, AuthenticateForm, Capabilities, Radio, Target};
 use tagvouch_registry::Registry;
 use tagvouch_text::hex;
 
@@ -41,7 +41,7 @@ pub struct Encoding {
     /// The scheme, the label and the locks. The line chooses each EPC.
     pub provisioning: Provisioning,
     /// How blanks' EPCs start. If empty, any tag is a blank that has no GS1 or ISO identifier.
-    pub blanks: Vec<EpcFilter>,
+    pub blanks: Vec<EpcPrefix>,
     pub radio: Radio,
     /// A tag that does not answer within this time has left.
     pub timeout: Duration,

@@ -1,0 +1,130 @@
+//! The bodies of the verifier API, for both of its ends. `docs/reference/verifier.md` describes them.
+
+#![allow(missing_docs)]
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use tagvouch_gen2::Epc;
+use tagvouch_text::hex;
+
+/// The most tags in one request.
+pub const MOST_TAGS: usize = 1000;
+/// Of a TID or a response.
+const MOST_BYTES: usize = 128;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ChallengeRequest {
+    pub scheme: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Challenge {
+    pub id: String,
+    pub message: Hex,
+    /// Gen2v2's crypto suite indicator, if there is a message.
+    pub suite: Option<u8>,
+    pub expires_in_ms: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Answers {
+    pub challenge: String,
+    pub tags: Vec<Answer>,
+    #[serde(default)]
+    pub simulated: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Answer {
+    pub epc: HexEpc,
+    pub tid: Option<Hex>,
+    pub response: Option<Hex>,
+    #[serde(default)]
+    pub only_alarms: bool,
+}
+
+/// What a gateway reads of the reply to [`Answers`].
+#[derive(Debug, Deserialize)]
+pub struct Rulings {
+    pub verifications: Vec<Ruling>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Ruling {
+    pub epc: HexEpc,
+    pub verdict: String,
+    pub reason: String,
+    pub cause: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct LookUps {
+    pub epcs: Vec<HexEpc>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Listings {
+    pub tags: Vec<Listing>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Listing {
+    pub epc: HexEpc,
+    #[serde(flatten)]
+    pub kind: Kind,
+    pub label: Option<String>,
+    pub revoked: bool,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Kind {
+    pub scheme: String,
+    /// How much of its TID is enrolled.
+    pub tid_bytes: u8,
+    /// Whether it takes Gen2v2's Authenticate.
+    pub authenticate: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Catalogue {
+    pub kinds: Vec<Kind>,
+    pub products: Vec<String>,
+    pub revision: String,
+}
+
+#[derive(Debug)]
+pub struct Hex(pub Vec<u8>);
+
+#[derive(Debug)]
+pub struct HexEpc(pub Epc);
+
+impl Serialize for Hex {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(&hex::encode(&self.0))
+    }
+}
+
+impl<'de> Deserialize<'de> for Hex {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let digits = String::deserialize(input)?;
+        let is_plain =
+            digits.len() <= 2 * MOST_BYTES && digits.bytes().all(|it| it.is_ascii_hexdigit());
+        let bytes = is_plain.then(|| hex::decode(&digits).ok()).flatten();
+        let rule = || {
+            D::Error::custom(format_args!("expected up to {MOST_BYTES} bytes, as hex digits alone"))
+        };
+        bytes.map(Self).ok_or_else(rule)
+    }
+}
+
+impl Serialize for HexEpc {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(&hex::encode(self.0.as_bytes()))
+    }
+}
+
+impl<'de> Deserialize<'de> for HexEpc {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        Epc::new(&Hex::deserialize(input)?.0).map(Self).map_err(D::Error::custom)
+    }
+}
