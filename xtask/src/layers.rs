@@ -1,11 +1,11 @@
-//! Holds the crates to the rows that `docs/architecture.md` gives them.
+//! Holds the crates to the rows that `crates/README.md` gives them.
 
 use std::collections::HashMap;
 use std::fs;
 
 use anyhow::{Context, Result, ensure};
 
-const PAGE: &str = "docs/architecture.md";
+const PAGE: &str = "crates/README.md";
 
 /// What a deployment or an embedding program links, and what they must build without.
 const EMBEDDED: [&str; 2] = ["gateway", "service"];
@@ -19,7 +19,7 @@ pub(crate) fn check() -> Result<()> {
     let row = |name: &str| rows.get(name).with_context(|| format!("{PAGE} has no row for {name}"));
     for entry in fs::read_dir("crates")? {
         let name = entry?.file_name().to_string_lossy().into_owned();
-        if name == "testkit" {
+        if matches!(&*name, "testkit" | "README.md") {
             continue;
         }
         let own_row = row(&name)?;

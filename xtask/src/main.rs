@@ -1,7 +1,10 @@
 //! Development tasks, run as `cargo xtask TASK`.
 
+mod dist;
 mod generate;
 mod layers;
+mod licences;
+mod links;
 mod python;
 mod shell;
 mod tools;
@@ -17,6 +20,8 @@ const USAGE: &str = "\
 usage: cargo xtask TASK
 
   test             install what the tests need, lint, and run every test
+  report           install what the papers' studies need, and write the whole report
+  dist             make a release archive, a Debian package and a wheel in target/dist
   lint             only the linters
   python           only the Python package's tests
   tools            only the installing
@@ -37,6 +42,8 @@ fn run_task() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["test"] => lint().and_then(|()| test()),
+        ["report"] => report(),
+        ["dist"] => dist::make(),
         ["lint"] => lint(),
         ["tools"] => tools::install().and_then(|()| tools::cargo_deny().map(drop)),
         ["python"] => tools::install().and_then(|()| python::test()),
@@ -53,6 +60,7 @@ fn lint() -> Result<()> {
     tools::install()?;
     generate::check()?;
     layers::check()?;
+    links::check()?;
     sh("cargo fmt --all --check")?;
     sh(&format!("{PYTHON} -m ruff check --quiet ."))?;
     sh(&format!("{PYTHON} -m ruff format --check --quiet ."))?;
@@ -76,10 +84,16 @@ fn lint() -> Result<()> {
 fn test() -> Result<()> {
     let test = "cargo test --locked --workspace --no-fail-fast";
     sh(&format!("{test} --all-features"))?;
+    dist::package(&python::target_folder()?.join("debug/tagvouch"), tempfile::tempdir()?.path())?;
     // The optional features all concern TLS, and a build without them must say what it lacks.
     sh(&format!("{test} --tests -- legacy tls_study proxy"))?;
     python::test()?;
     python::install_checks()
+}
+
+fn report() -> Result<()> {
+    tools::for_report()?;
+    sh("cargo run --locked --release --features tls-study -- reproduce --out target/report")
 }
 
 fn bench(name: &str) -> Result<()> {

@@ -7,9 +7,10 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::shell::{command, run, sh};
+use crate::shell::{command, output, run, sh};
 use crate::tools::PYTHON;
 
+pub(crate) const MATURIN: &str = "target/tools/maturin/bin/maturin";
 const FOLDER: &str = "target/python";
 /// Unlike other artifacts, this has no hash in its name to keep two builds apart.
 const LIBRARY: &str = "tagvouch_python";
@@ -74,9 +75,7 @@ pub(crate) fn install_checks() -> Result<()> {
 fn ensure_same_features() -> Result<()> {
     let features = |package: &str| -> Result<String> {
         let mut tree = command("cargo tree --locked --edges normal,build --prefix none --format");
-        let output = tree.args(["{p} {f}", "--package", package]).output()?;
-        ensure!(output.status.success(), "{tree:?} failed: {output:?}");
-        Ok(String::from_utf8(output.stdout)?.replace(" (*)", ""))
+        Ok(output(tree.args(["{p} {f}", "--package", package]))?.replace(" (*)", ""))
     };
     let (alone, with_python) = (features("tagvouch")?, features("tagvouch-python")?);
     let differs = |line: &&str| !with_python.lines().any(|other| other == *line);
@@ -91,8 +90,9 @@ fn ensure_same_features() -> Result<()> {
 fn build_wheel(profile: &str) -> Result<PathBuf> {
     let wheels = format!("{FOLDER}/{profile}-wheel");
     let _ = fs::remove_dir_all(&wheels);
-    let maturin = "target/tools/python/bin/maturin build --quiet --strip";
-    sh(&format!("{maturin} --interpreter {PYTHON} --profile {profile} --out {wheels}"))?;
+    sh(&format!(
+        "{MATURIN} build --quiet --strip --interpreter {PYTHON} --profile {profile} --out {wheels}"
+    ))?;
     wheel(profile)
 }
 
@@ -141,12 +141,12 @@ fn forget_library() -> Result<()> {
     }
 }
 
-fn target_folder() -> Result<PathBuf> {
+pub(crate) fn target_folder() -> Result<PathBuf> {
     Ok(absolute(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))?)
 }
 
 /// Runs the installed command with nothing in its environment.
-fn run_demo(root: &Path) -> Result<()> {
+pub(crate) fn run_demo(root: &Path) -> Result<()> {
     let mut demo = Command::new(root.join("bin/tagvouch"));
     let output = demo.arg("demo").env_clear().env("HOME", root).current_dir(root).output()?;
     let verdicts = String::from_utf8_lossy(&output.stdout);

@@ -13,12 +13,25 @@ pub(crate) const PYTHON: &str = "target/tools/python/bin/python";
 pub(crate) const NODE_MODULES: &str = "target/tools/node/node_modules";
 const JARS: &str = "target/tools/java";
 const CARGO_DENY_VERSION: &str = "0.19.0";
+const MATURIN_PACKAGE: &str = "maturin==1.16.0";
 
 /// A command that succeeds if something is installed, and the Debian packages that provide it.
-const SYSTEM: &[(&str, &str)] = &[
-    ("openssl version", "openssl"),
-    ("pkg-config --exists openssl", "pkg-config libssl-dev"),
+type Need = (&'static str, &'static str);
+
+const OPENSSL: Need = ("pkg-config --exists openssl", "pkg-config libssl-dev");
+const FOR_DIST: &[Need] = &[
+    OPENSSL,
     ("python3 -m ensurepip --version", "python3-venv"),
+    ("dpkg-shlibdeps --version", "dpkg-dev"),
+];
+const FOR_REPORT: &[Need] = &[
+    OPENSSL,
+    ("which cmake", "cmake"),
+    ("dpkg --status clang libclang-dev", "clang libclang-dev"),
+    ("which yosys", "yosys"),
+];
+const FOR_TESTS: &[Need] = &[
+    ("openssl version", "openssl"),
     ("javac -version", "default-jdk-headless"),
     ("mvn -version", "maven"),
     ("tshark --version", "tshark"),
@@ -28,10 +41,8 @@ const SYSTEM: &[(&str, &str)] = &[
         "make gcc-avr binutils-avr avr-libc",
     ),
     ("which simavr", "simavr"),
-    ("which script", "bsdutils"),
-    ("which cmake", "cmake"),
-    ("dpkg --status clang libclang-dev", "clang libclang-dev"),
-    ("which iverilog verilator yosys sta", "iverilog verilator yosys opensta"),
+    ("which script curl", "bsdutils curl"),
+    ("which iverilog verilator sta", "iverilog verilator opensta"),
     ("test -d /usr/share/qflow/tech/osu018", "qflow-tech-osu018"),
     ("which scriptor ip unshare nsenter", "pcsc-tools libpcsclite1 iproute2 util-linux"),
     ("dpkg --status libfreefare-dev libnfc-dev", "libfreefare-dev libnfc-dev"),
@@ -49,7 +60,7 @@ const PCSC_PACKAGES: &str = "pcscd vsmartcard-vpcd";
 
 /// sllurp and sphragis are under the GPL, so they only ever run as processes of their own.
 const PYTHON_PACKAGES: &str = "sllurp==3.0.5 llrpkit==0.3.0 numpy==2.4.6 ruff==0.14.0 mypy==1.18.2 \
-    jsonschema==4.26.0 maturin==1.16.0 openapi-spec-validator==0.9.0 playwright==1.66.1 \
+    jsonschema==4.26.0 openapi-spec-validator==0.9.0 playwright==1.66.1 \
     prometheus-client==0.27.0 pytest==9.2.0 standardwebhooks==1.1.0 ndeflib==0.3.3 pyscard==2.3.2 \
     pycryptodome==3.24.1 python-desfire==0.1.5 schemathesis==4.32.5 sphragis[api]==1.0.0";
 
@@ -63,8 +74,8 @@ const MAVEN_ARTIFACTS: &[&str] =
     &["org.llrp:ltkjava:1.0.0.7", "log4j:log4j:1.2.17", "org.jdom:jdom:1.1.3"];
 
 pub(crate) fn install() -> Result<()> {
-    fs::create_dir_all("target/tools")?;
-    system()?;
+    system(&[FOR_DIST, FOR_REPORT, FOR_TESTS].concat())?;
+    for_dist()?;
     once("python", PYTHON_PACKAGES, || {
         sh("python3 -m venv --clear target/tools/python")?;
         sh(&format!("{PYTHON} -m pip install --quiet {PYTHON_PACKAGES}"))
@@ -87,6 +98,19 @@ pub(crate) fn install() -> Result<()> {
     })
 }
 
+pub(crate) fn for_dist() -> Result<()> {
+    system(FOR_DIST)?;
+    fs::create_dir_all("target/tools")?;
+    once("maturin", MATURIN_PACKAGE, || {
+        sh("python3 -m venv --clear target/tools/maturin")?;
+        sh(&format!("target/tools/maturin/bin/pip install --quiet {MATURIN_PACKAGE}"))
+    })
+}
+
+pub(crate) fn for_report() -> Result<()> {
+    system(FOR_REPORT)
+}
+
 /// Installs cargo-deny, and returns its path.
 pub(crate) fn cargo_deny() -> Result<&'static str> {
     once("deny", CARGO_DENY_VERSION, || {
@@ -103,14 +127,14 @@ pub(crate) fn cargo_deny() -> Result<&'static str> {
     Ok("target/tools/deny/bin/cargo-deny")
 }
 
-fn system() -> Result<()> {
-    let missing = SYSTEM.iter().filter(|(probe, _)| !succeeds(probe));
+fn system(needs: &[Need]) -> Result<()> {
+    let missing = needs.iter().filter(|(probe, _)| !succeeds(probe));
     let packages = missing.map(|(_, packages)| *packages).collect::<Vec<_>>().join(" ");
     if packages.is_empty() {
         return Ok(());
     }
     if !succeeds("apt-get --version") {
-        eprintln!("without apt, some tests need this system's equivalents of: {packages}");
+        eprintln!("without apt, this needs your system's equivalents of: {packages}");
         return Ok(());
     }
     apt("update")?;
