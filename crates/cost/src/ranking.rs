@@ -144,7 +144,7 @@ impl Ranking {
             let times = Vec::from_iter(self.ranked.iter().map(|ranked| part(&ranked.cost, &terms)));
             plot = plot.series(Series::new(name, Source::Modelled, times));
         }
-        plot
+        plot.limit(each_ms)
     }
 }
 

@@ -154,8 +154,8 @@ impl Core {
 
     /// The power at a supply of `volts`, by the scaling rules of the paper's sections 7.4 and 7.5.
     ///
-    /// The paper does not print its reference ROM's figures, so each memory's leakage and dynamic
-    /// power come from Table 4's cells at 800 and 200 kHz. Ours is the rule that dynamic power goes
+    /// The paper does not print its reference ROM's figures, so the leakage and dynamic power of
+    /// each memory and of the adders come from Table 4's cells at 800 and 200 kHz. Ours is the rule that dynamic power goes
     /// with the square of the supply, and leakage with the supply.
     pub fn power(&self, volts: f64) -> Power {
         let reference = Memories::of_params(&Params::LOW_COST);
@@ -171,8 +171,10 @@ impl Core {
             dynamic * (0.1 + 0.9 * size) + leakage * (0.2 * size.sqrt() + 0.8 * size)
         };
         let Memories { rom_bits, ram_bits } = self.memories;
+        // The cells are for four adders of 14 bits. The rest of the logic goes with the clock alone.
+        let (dynamic, leakage) = split(1.36, 0.63);
         Power {
-            logic_uw: (0.27 + 0.34 * self.adder_bits / 14.0) * activity,
+            logic_uw: 0.27 * activity + (dynamic + leakage) * self.adder_bits / 56.0,
             rom_uw: memory(split(8.1, 7.4), rom_bits as f64 / reference.rom_bits as f64),
             ram_uw: memory(split(1.5, 1.0), ram_bits as f64 / reference.ram_bits as f64),
             // The generator of Bucci et al. takes 2.3 mW for 10 Mbit/s at 1.8 V.

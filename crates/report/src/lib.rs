@@ -34,5 +34,5 @@ mod table;
 pub use cell::{Cell, Source};
 pub use plot::{Plot, Series};
 pub use report::{Report, WriteError};
-pub use study::Study;
+pub use study::{Outcome, Study};
 pub use table::{Column, Table, TableOf};

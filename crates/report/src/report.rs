@@ -6,7 +6,7 @@ use base64::engine::general_purpose::STANDARD;
 use tagvouch_text::draft::{self, Readers};
 
 use crate::html::{escape, inline, tag};
-use crate::study::Block;
+use crate::study::{Block, Finding};
 use crate::{Source, Study};
 
 /// Even a mistake in escaping could then neither run a script nor fetch anything.
@@ -64,13 +64,7 @@ impl Report {
              <style>\n{}</style></head><body>\n<h1>{title}</h1>\n",
             include_str!("style.css")
         );
-        if self.studies.len() > 1 {
-            let link = |study: &Study| {
-                format!("<li><a href=\"#{}\">{}</a></li>\n", study.name, escape(&study.title))
-            };
-            let links: String = self.studies.iter().map(link).collect();
-            html += &format!("<nav><ol>\n{links}</ol></nav>\n");
-        }
+        html.extend(self.studies.iter().filter(|it| !it.findings.is_empty()).map(findings));
         let key = Source::MEANINGS.map(|(source, text)| format!("<li>{} {text}</li>", tag(source)));
         html += &format!("<ul class=\"key\">{}</ul>\n<main>\n", key.concat());
         for study in &self.studies {
@@ -80,6 +74,20 @@ impl Report {
         }
         html + "</main></body></html>\n"
     }
+}
+
+/// A study's part of the opening page.
+fn findings(study: &Study) -> String {
+    let row = |Finding { outcome, claim, why }: &Finding| {
+        let (claim, why) = (inline(claim), inline(why));
+        format!("<dt class=\"{outcome:?}\">{outcome}</dt><dd><b>{claim}.</b> {why}.</dd>\n")
+    };
+    let omission = |what: &String| format!("<dt>Left out</dt><dd>{}.</dd>\n", inline(what));
+    let rows = study.findings.iter().map(row).chain(study.omissions().iter().map(omission));
+    let (name, title, rows) = (&study.name, escape(&study.title), String::from_iter(rows));
+    format!(
+        "<div class=\"findings\"><h3><a href=\"#{name}\">{title}</a></h3><dl>\n{rows}</dl></div>\n"
+    )
 }
 
 fn render(study: &str, block: &Block) -> String {

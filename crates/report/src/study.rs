@@ -12,6 +12,32 @@ pub struct Study {
     pub(crate) name: String,
     pub(crate) title: String,
     pub(crate) blocks: Vec<Block>,
+    pub(crate) findings: Vec<Finding>,
+    omissions: Vec<String>,
+}
+
+/// One of a paper's claims, for the page that opens a report.
+#[derive(Debug, Clone)]
+pub(crate) struct Finding {
+    pub(crate) outcome: Outcome,
+    pub(crate) claim: String,
+    pub(crate) why: String,
+}
+
+/// What became of a claim.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+pub enum Outcome {
+    Held,
+    #[strum(to_string = "Did not hold")]
+    Failed,
+    #[strum(to_string = "Not settled")]
+    Unsettled,
+}
+
+impl From<bool> for Outcome {
+    fn from(holds: bool) -> Self {
+        if holds { Self::Held } else { Self::Failed }
+    }
 }
 
 #[derive(Debug, Clone, strum::EnumTryAs)]
@@ -26,7 +52,32 @@ pub(crate) enum Block {
 impl Study {
     /// An empty study. `name`, such as `tls`, starts the names of its files.
     pub fn new(name: &str, title: impl Into<String>) -> Self {
-        Self { name: slug(name, "-"), title: title.into(), blocks: Vec::new() }
+        let (blocks, findings, omissions) = Default::default();
+        Self { name: slug(name, "-"), title: title.into(), blocks, findings, omissions }
+    }
+
+    pub fn finding(
+        &mut self,
+        outcome: impl Into<Outcome>,
+        claim: impl Into<String>,
+        why: impl Into<String>,
+    ) -> &mut Self {
+        self.findings.push(Finding {
+            outcome: outcome.into(),
+            claim: claim.into(),
+            why: why.into(),
+        });
+        self
+    }
+
+    /// Notes a part that this build or this machine could not measure.
+    pub fn omit(&mut self, what_and_why: impl Into<String>) -> &mut Self {
+        self.omissions.push(what_and_why.into());
+        self
+    }
+
+    pub fn omissions(&self) -> &[String] {
+        &self.omissions
     }
 
     pub fn heading(&mut self, heading: impl Into<String>) -> &mut Self {

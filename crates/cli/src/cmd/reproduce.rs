@@ -13,7 +13,8 @@ use crate::progress::Spinner;
 use crate::terminal::{error, note, out};
 
 const AFTER_HELP: &str = "\
-The report is one page, report.html, with a CSV file for each table and an SVG file for each plot.
+The report is one page, report.html, with a CSV file for each table and an SVG file for each plot. \
+In a checkout, `cargo xtask report` first installs and builds all that the studies can use.
 
 Examples:
   tagvouch reproduce
@@ -55,7 +56,12 @@ impl Args {
             drop(spinner);
             match outcome {
                 Ok(study) => {
-                    note(format_args!("{name}: done in {:.1} s", start.elapsed().as_secs_f64()));
+                    let how = if study.omissions().is_empty() { "done" } else { "partly done" };
+                    note(format_args!("{name}: {how} in {:.1} s", start.elapsed().as_secs_f64()));
+                    study
+                        .omissions()
+                        .iter()
+                        .for_each(|what| note(format_args!("  left out: {what}")));
                     studies.push(study);
                 }
                 Err(cause) => {

@@ -90,6 +90,17 @@ fn a_ranking_prints_as_csv_and_svg_from_a_profile_saved_by_windows() {
 }
 
 #[test]
+fn the_schemes_that_fit_are_no_slivers_beside_the_slowest() {
+    let svg = Home::new().run("cost compare --tags 20 --window 2s --format svg").ok().stdout;
+    let x_of = |line: &str| line.split('"').nth(1).unwrap().parse::<f64>().unwrap();
+    let fitting =
+        svg.lines().find(|line| line.starts_with("<text x") && line.contains(">✓ ")).unwrap();
+    let limit = svg.lines().find(|line| line.ends_with(">limit</text>")).unwrap();
+    assert!(x_of(limit) - x_of(fitting) > 150.0, "{fitting}{limit}");
+    assert!(svg.lines().filter(|line| line.starts_with("<text x")).all(|line| x_of(line) < 900.0));
+}
+
+#[test]
 fn a_measured_reader_becomes_a_profile_and_its_tag_is_restored() {
     let bench = Bench::new("");
     let rows = bench.start("--runs 3 --json").wait().ok().json();

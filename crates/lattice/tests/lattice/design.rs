@@ -34,6 +34,15 @@ fn the_power_model_predicts_the_strong_design_of_table_4() {
     assert!((power.total_uw() / 11.59 - 1.0).abs() < 0.03, "{power:?}");
 }
 
+#[test]
+fn the_adders_leak_at_the_low_power_designs_clock() {
+    let power = Core::of(&suite("lwe-low-power-plain")).unwrap().power(PAPER_VOLTS);
+    assert!(
+        (power.logic_uw - 0.70).abs() < 0.01 && (power.total_uw() - 9.19).abs() < 0.01,
+        "{power:?}"
+    );
+}
+
 /// The Kyber specification (round 3) claims 118 and 183 bits, and 107 quantum bits for the first.
 /// The other block sizes are those of its authors' estimator.
 #[test]

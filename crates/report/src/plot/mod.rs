@@ -12,6 +12,8 @@ use crate::{Cell, Column, Source, Table, row};
 
 /// How many characters the longest bar takes on a terminal.
 const TEXT_BAR: f64 = 40.0;
+/// How many times its limit a stacked bar may be before it is cut.
+const LONGEST_BAR: f64 = 3.0;
 
 /// A chart of one or more [`Series`].
 ///
@@ -27,6 +29,7 @@ pub struct Plot {
     /// The axis of positions, which only lines and scatter plots have.
     position: Axis,
     value: Axis,
+    limit: Option<f64>,
     series: Vec<Series>,
 }
 
@@ -126,6 +129,7 @@ impl Plot {
             categories: Vec::new(),
             position: Axis { label: x_axis.into(), log: false },
             value: Axis { label: y_axis.into(), log: false },
+            limit: None,
             series: Vec::new(),
         }
     }
@@ -153,6 +157,12 @@ impl Plot {
     pub fn log_x(mut self) -> Self {
         self.position.log = true;
         self
+    }
+
+    /// Draws a line across stacked bars, and cuts those that go far past it.
+    #[must_use]
+    pub fn limit(self, limit: f64) -> Self {
+        Self { limit: Some(limit), ..self }
     }
 
     /// Adds a remark beneath the plot.
@@ -227,6 +237,14 @@ impl Plot {
         values.extend(self.cells().filter_map(|(_, cell)| cell.interval()).flatten());
         if self.kind == Kind::Stacked {
             values.extend((0..self.categories.len()).map(|category| self.total(category)));
+        }
+        if let Some(limit) = self.limit {
+            // If nothing is within the limit, the shortest bars must still be told apart.
+            let totals = (0..self.categories.len()).map(|category| self.total(category));
+            let cut = LONGEST_BAR * limit.max(totals.reduce(f64::min).unwrap_or(0.0));
+            let is_near = values.iter().any(|value| LONGEST_BAR * value > limit);
+            values.iter_mut().for_each(|value| *value = value.min(cut));
+            values.extend(is_near.then_some(limit));
         }
         values.push(0.0);
         scale::Scale::new(values, self.value.log, ends)

@@ -56,7 +56,8 @@ impl Canvas {
     fn rows(&mut self, plot: &Plot, top: f64) -> f64 {
         let widest = plot.categories.iter().map(|name| text_width(name)).fold(0.0, f64::max);
         let left = (widest + 14.0).clamp(30.0, 0.55 * WIDTH);
-        let scale = plot.value_scale([left, WIDTH - 70.0]);
+        let right = WIDTH - 70.0;
+        let scale = plot.value_scale([left, right]);
         let count = plot.series.len() as f64;
         let lane = match plot.kind {
             Kind::Bars => 14.0,
@@ -65,12 +66,12 @@ impl Canvas {
         };
         let pitch = f64::max(24.0, count * lane + 10.0);
         let bottom = top + pitch * plot.categories.len() as f64;
-        self.x_axis(&scale, &plot.value, [left, WIDTH - 70.0], [top, bottom]);
+        self.x_axis(&scale, &plot.value, [left, right], [top, bottom]);
         for (row, category) in plot.categories.iter().enumerate() {
             let middle = top + pitch * (row as f64 + 0.5);
             self.text([left - 8.0, middle], "end", category);
             if plot.kind == Kind::Points {
-                self.line([left, middle], [WIDTH - 70.0, middle], "#f0f2f5");
+                self.line([left, middle], [right, middle], "#f0f2f5");
             }
             let mut sum = 0.0;
             for (index, series) in plot.series.iter().enumerate() {
@@ -79,7 +80,7 @@ impl Canvas {
                     continue;
                 };
                 let y = middle + lane * (index as f64 - (count - 1.0) / 2.0);
-                let [start, end] = [sum, sum + value].map(|value| scale.place_or_start(value));
+                let [start, end] = [sum, sum + value].map(|it| scale.place_or_start(it).min(right));
                 let hint = hint(series, cell);
                 match plot.kind {
                     Kind::Points => self.marker([end, y], index, &hint),
@@ -100,8 +101,19 @@ impl Canvas {
                 }
             }
             if sum != 0.0 {
-                self.text([scale.place_or_start(sum) + 5.0, middle], "start", &number(sum, None));
+                let end = scale.place_or_start(sum);
+                self.text([end.min(right) + 5.0, middle], "start", &number(sum, None));
+                if end > right + 0.5 {
+                    self.cut([right - 14.0, middle]);
+                }
             }
+        }
+        if let Some(x) =
+            plot.limit.and_then(|limit| scale.place(limit)).filter(|x| *x <= right + 0.5)
+        {
+            let dashed = format!("stroke=\"{INK}\" stroke-width=\"1.5\" stroke-dasharray=\"5 3\"");
+            self.0 += &format!("<path d=\"M{x:.1} {top:.1}V{bottom:.1}\" {dashed}/>\n");
+            self.text([x, top - 7.0], "middle", "limit");
         }
         bottom
     }
@@ -157,6 +169,11 @@ impl Canvas {
 
     fn line(&mut self, [x1, y1]: [f64; 2], [x2, y2]: [f64; 2], colour: &str) {
         self.0 += &format!("<path d=\"M{x1:.1} {y1:.1}L{x2:.1} {y2:.1}\" stroke=\"{colour}\"/>\n");
+    }
+
+    /// The slanted gap in a bar that is longer than the axis.
+    fn cut(&mut self, [x, y]: [f64; 2]) {
+        self.0 += &format!("<path d=\"M{x:.1} {y:.1}m3 -9h4l-6 18h-4z\" fill=\"#fff\"/>\n");
     }
 
     fn whisker(&mut self, from: [f64; 2], to: [f64; 2]) {

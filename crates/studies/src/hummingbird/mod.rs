@@ -49,8 +49,7 @@ pub(crate) fn study(context: &Context) -> Result<Study, Failure> {
         "Hummingbird has since been broken (Saarinen, 2011), and is here for study. No official \
          test vector for it was found, and three lines of its state update are unconfirmed.",
     );
-    let findings = findings(&all, &present[0], &hummingbird[0]);
-    study.heading("Findings").list(findings);
+    add_findings(&mut study, &all, &present[0], &hummingbird[0]);
     study.heading("Cycles and memory").table(tables::cycles(&all)).plot(tables::per_bit(&all));
     study.table(tables::memory(&all));
     study.heading("One block").table(tables::blocks(&all));
@@ -116,7 +115,7 @@ fn gain(before: f64, after: f64) -> f64 {
     100.0 * (1.0 - after / before)
 }
 
-fn findings(all: &[&Case], present: &Case, hummingbird: &Case) -> [String; 4] {
+fn add_findings(study: &mut Study, all: &[&Case], present: &Case, hummingbird: &Case) {
     let errors = all.iter().filter_map(|case| Some((case.printed, case.baseline.as_ref()?)));
     let errors = errors.flat_map(|(printed, ours)| {
         [(printed.init_cycles, ours.init_cycles), (printed.block_cycles, ours.cycles())]
@@ -130,30 +129,23 @@ fn findings(all: &[&Case], present: &Case, hummingbird: &Case) -> [String; 4] {
         let word = if change < 0.0 { "more" } else { "less" };
         format!("{:.0}% {word} for {bits} bits", change.abs())
     });
-    [
-        format!(
-            "The baseline comes within {:.1}% of each of the paper's three Hummingbird counts, in \
-             machine cycles.",
-            error.fold(0.0, f64::max)
-        ),
-        format!(
-            "The tuned firmware does a block in {:.1} to {:.1} times fewer cycles than the \
-             paper's. It pays with tables in ROM and round keys in RAM.",
-            speed_ups.clone().fold(f64::INFINITY, f64::min),
-            speed_ups.fold(0.0, f64::max)
-        ),
-        format!(
-            "The paper's headline is a word in under 12 ms at 500 kHz. At that clock its own \
-             count takes {:.1} ms, and the tuned firmware {:.1} ms.",
-            milliseconds(hummingbird.printed.block_cycles, 500.0),
-            milliseconds(ours.cycles(), 500.0)
-        ),
-        format!(
-            "The paper has Hummingbird ahead of PRESENT at every length. With both tuned, and \
-             set-up counted, Hummingbird's time to encrypt beside PRESENT's is {}.",
-            winners.format(", ")
-        ),
-    ]
+    let error = error.fold(0.0, f64::max);
+    let (least, most) = speed_ups.minmax().into_option().unwrap_or_default();
+    let why = format!(
+        "Its listings, rebuilt, come within {error:.1}% of each. Our tuned ciphers need {least:.1} to \
+         {most:.1} times fewer, and pay in ROM and RAM"
+    );
+    study.finding(error < 10.0, "Its three cycle counts for Hummingbird", why);
+    let theirs = milliseconds(hummingbird.printed.block_cycles, 500.0);
+    let why = format!(
+        "A machine cycle is two clocks, so its own count takes {theirs:.1} ms. The tuned firmware takes {:.1} ms",
+        milliseconds(ours.cycles(), 500.0)
+    );
+    study.finding(theirs < 12.0, "A word takes under 12 ms at 500 kHz", why);
+    let is_ahead =
+        ours.message_cycles.iter().zip(&rival.message_cycles).all(|(ours, rival)| ours < rival);
+    let why = format!("With both tuned, and set-up counted, its time is {}", winners.format(", "));
+    study.finding(is_ahead, "Hummingbird is quicker than PRESENT at every length", why);
 }
 
 fn errata() -> Vec<String> {

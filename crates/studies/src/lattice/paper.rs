@@ -1,5 +1,6 @@
 //! The paper's Tables 3 to 5 beside our figures, and its errata.
 
+use itertools::Itertools;
 use tagvouch_lattice::model::{Core, Metrics, PAPER_VOLTS, RANDOM_SOURCE_GE};
 use tagvouch_lattice::{Design, Suite};
 use tagvouch_report::Source::{Modelled, Published, Simulated};
@@ -43,6 +44,13 @@ pub(super) fn parameters(study: &mut Study) {
         let m = design.params.with_hiding_m().m.into();
         [m, dimension, rom_ge, blowup, 100.0 * letter_error, paper_time_ms]
     });
+    let cells = TABLE_3.iter().flatten().zip(ours.iter().flatten());
+    let error =
+        cells.map(|(printed, ours)| 100.0 * (ours / printed - 1.0).abs()).fold(0.0, f64::max);
+    let why = format!(
+        "Every cell comes within {error:.1}%, once the misprints in its formulae are mended"
+    );
+    study.finding(error < 2.0, "Table 3's parameters follow from its formulae", why);
     let table = side_by_side("table-3", "Table 3: parameter selection", names, TABLE_3, ours);
     study.heading("Parameters").table(table.note(
         "The times are twice the paper's own formula, as it prints them. They are for one \
@@ -63,15 +71,28 @@ pub(super) fn circuits(study: &mut Study, context: &Context) -> Result<(), Failu
          memories as real cells.",
     );
     let printed = TABLE_4.map(|cells| Some(cells[0])).into_iter().chain([None]);
+    let (mut ratios, mut obstacle) = (Vec::new(), context.quick.then_some("not in a quick run"));
     for (name, printed) in names.iter().map(String::as_str).chain(["ring-lwe"]).zip(printed) {
         context.progress(&format!("synthesising {name}"));
         let suite = name.parse()?;
-        let ours = match (!context.quick).then(|| logic_ge(&suite)) {
-            None => Cell::from("not in a quick run"),
-            Some(Err(SynthesisError::Missing(_))) => Cell::from("needs Yosys"),
-            Some(outcome) => outcome?.into(),
+        let ours = match obstacle.is_none().then(|| logic_ge(&suite)).transpose() {
+            Err(SynthesisError::Missing(_)) => {
+                obstacle = Some("needs Yosys");
+                None
+            }
+            outcome => outcome?,
         };
-        logic.push(row![name, printed, ours]);
+        ratios.extend(ours.zip(printed).map(|(ours, printed)| ours / printed));
+        logic.push(row![name, printed, ours.map_or(Cell::from(obstacle), Cell::from)]);
+    }
+    if let Some(obstacle) = obstacle {
+        study.omit(format!("The gates of the logic ({obstacle})"));
+    }
+    if let Some((least, most)) = ratios.into_iter().minmax().into_option() {
+        let why = format!(
+            "Our Verilog of its four designs takes {least:.2} to {most:.2} times its figures"
+        );
+        study.finding(most < 1.1, "The logic takes 824 to 1,897 gates", why);
     }
     let mut ours = [[0.0; 10]; 4];
     for ((ours, name), printed) in ours.iter_mut().zip(&names).zip(TABLE_4) {
@@ -100,9 +121,20 @@ pub(super) fn circuits(study: &mut Study, context: &Context) -> Result<(), Failu
     let table = side_by_side("table-4", "Table 4: area, power and time", names, printed, ours);
     study.heading("Circuits").table(logic).table(table.note(
         "The paper's sub-threshold power cannot be measured here. Our model applies its scaling \
-         rules to its low-cost column and its memories' cells at 200 kHz, so only the other cells \
-         are predictions. Our time is the Verilog core's mean, at one addition a cycle.",
+         rules to its low-cost column, and to its memories' and adders' cells at 200 kHz, so only the \
+         other cells are predictions.",
     ));
+    study.list([
+        "Low-power logic: at a quarter of the clock, the paper's control logic draws a quarter, but \
+         its four adders fall only from 1.36 to 0.63 µW. That fits 0.39 µW of leakage, which no \
+         slower clock saves. The paper says that leakage starts to dominate at this supply.",
+        "The strong design's RAM: it has 210 words of 13 bits, where the others have 164 of 14. The \
+         paper's 784 GE fits 14-bit words (794 GE), so it seems to have scaled the RAM by words \
+         alone. It also repeats the smaller RAM's 1.50 µW, while our model scales that by its rule \
+         for the ROM.",
+        "Time and energy: ours are the Verilog core's mean, at one addition a cycle. The paper's are \
+         a little over twice its own formula, for which it gives no reason.",
+    ]);
     Ok(())
 }
 

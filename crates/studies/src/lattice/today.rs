@@ -32,6 +32,9 @@ pub(super) fn reliability(study: &mut Study, context: &Context) -> Result<(), Fa
             runs.push((lwe, simulate(&lwe, replies, 1)));
         }
     }
+    let wrong = 100.0 * runs[0].1.failures.share();
+    let why = format!("An EPC is 24 letters, so {wrong:.0}% of {replies} replies gave a wrong one");
+    study.finding(wrong < 0.9, "An error rate under 0.9% is enough to identify a tag", why);
     let formula = runs.iter().map(|(lwe, _)| 100.0 * lwe.failure());
     let counted = runs.iter().map(|(_, errors)| percent(errors.failures));
     let plot = Plot::bars("failures", "Replies that do not give their tag's EPC", "%", names)
@@ -56,6 +59,12 @@ pub(super) fn security(study: &mut Study) -> Result<(), Failure> {
         let cost = Security::of(&name.parse()?);
         table.push(row![*name, cost.block, cost.primal_bits, cost.dual_bits, cost.quantum_bits()]);
     }
+    let bits = |name: &str| name.parse().map(|suite| Security::of(&suite).bits());
+    let (cheap, strong, ours) = (bits("lwe-low-cost")?, bits("lwe-strong")?, bits("ring-lwe")?);
+    let why = format!(
+        "By today's estimate its keys have {cheap:.0} and {strong:.0} bits; our ring-LWE successor's has {ours:.0}"
+    );
+    study.finding(strong >= 80.0, "Its parameters are secure", why);
     study.heading("Security today").prose(
         "The paper's \"security\" of 326 and 400 is a lattice's dimension, not bits. The public key \
          is in every tag, and the secret key unmasks every recorded reply. The ring-LWE parameters \

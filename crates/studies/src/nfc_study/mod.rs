@@ -64,6 +64,7 @@ pub fn bench(usb: Duration, operate: Operate) -> Result<Study, Failure> {
         table.push(cells(act, SIZES[last], &timings[0][last][index], TABLE_4[0].ms[index][last]));
     }
     study.table(table);
+    add_findings(&mut study, &timings[0]);
     for (index, act) in ACTS.into_iter().enumerate() {
         let title = format!("Time to {act}");
         let mut table = Table::new(act, &title, columns("Algorithm", source));
@@ -80,6 +81,29 @@ pub fn bench(usb: Duration, operate: Operate) -> Result<Study, Failure> {
         study.plot(plot.series(Series::xy("Ours, AES", source, ours))).table(table);
     }
     Ok(study)
+}
+
+/// `aes` has a write and a read for each size.
+fn add_findings(study: &mut Study, aes: &[[Timing; 2]]) {
+    let ([first, _], [write, read]) = (&aes[0], &aes[aes.len() - 1]);
+    let (least, most, source) = (first.total_ms, write.total_ms, write.source);
+    let why =
+        format!("A write takes {least:.0} ms for 16 bytes, and {most:.0} ms for 672 ({source})");
+    study.finding(
+        aes.is_sorted_by_key(|[write, _]| write.card_ms),
+        "The time grows with the text",
+        why,
+    );
+    let why = format!(
+        "The cipher takes {:.3} ms of that; the rest is the card and the reader",
+        write.cipher_us / 1e3
+    );
+    study.finding(write.cipher_us / 1e3 > most / 2.0, "AES itself makes it slow", why);
+    let why = format!(
+        "Reading those 672 bytes takes {:.0} ms. A card programs its memory more slowly than it reads it",
+        read.total_ms
+    );
+    study.finding(most < read.total_ms, "Writing is quicker than reading", why);
 }
 
 /// As [`bench`], on a new virtual Classic 1K and a reader of this dialect.

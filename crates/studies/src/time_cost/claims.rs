@@ -23,7 +23,11 @@ pub(super) fn add(study: &mut Study, paper: &Plan, context: &Context) -> Result<
     let [hashes, present, aes] = primitives(&paper.profile);
     let [circuits, transfers] = faster(paper)?;
     let claims = shares(paper)?.into_iter().chain([circuits, hashes, present, aes, transfers]);
-    for (claim, holds, found) in claims.chain([backend, dominance_today()?]) {
+    for (index, (claim, holds, found)) in claims.chain([backend, dominance_today()?]).enumerate() {
+        // The first is the paper's headline.
+        if index == 0 || !holds {
+            study.finding(holds, claim, &found);
+        }
         table.push(row![claim, if holds { "holds" } else { "fails" }, found]);
     }
     study.heading("The claims").table(table).plot(plot);
@@ -117,7 +121,7 @@ fn faster(paper: &Plan) -> Result<[Claim; 2], Failure> {
             found("AES ten times as fast", circuit),
         ),
         (
-            "Faster reads and writes would raise it too",
+            "Faster reads and writes would raise the exchange's share",
             memory > before,
             found("The Philips tag's faster memory", memory),
         ),

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use tagvouch_report::Source::{Measured, Published};
 use tagvouch_report::stats::Sample;
-use tagvouch_report::{Column, Table, row};
+use tagvouch_report::{Column, Outcome, Study, Table, row};
 
 use super::tables::PROPAGATION;
 use crate::tls_study::Results;
@@ -81,6 +81,30 @@ pub(super) fn table(results: &Results) -> Table {
         }
     }
     table
+}
+
+/// Key exchanges are judged by CPU time, which other programs on this machine disturb least.
+pub(super) fn add_findings(study: &mut Study, results: &Results) {
+    let exchanges = EXCHANGES.iter().map(|claim| (claim, &EXCHANGE_METRICS[1], 0.1));
+    let ciphers = CIPHERS.iter().map(|claim| (claim, &CIPHER_METRICS[0], 0.05));
+    let mut untested = Vec::new();
+    for ((claim, pairs), metric, level) in exchanges.chain(ciphers) {
+        let claim = claim.replace('<', "is quicker than").replace("no TLS", "Plain TCP");
+        let sample = differences(results, pairs, metric).map(|values| Sample::new(&values));
+        let Some((sample, p)) = sample.and_then(|it| Some((it, it.p_above_zero()?))) else {
+            untested.push(claim);
+            continue;
+        };
+        let outcome =
+            if p.min(1.0 - p) < level { Outcome::from(p < level) } else { Outcome::Unsettled };
+        let lead = sample.mean();
+        let chance = if outcome == Outcome::Unsettled { ", which may be chance" } else { "" };
+        let why = format!("Its lead in {} time is {:.1} µs{chance}", metric.name, 1e3 * lead);
+        study.finding(outcome, claim, why);
+    }
+    if !untested.is_empty() {
+        study.finding(Outcome::Unsettled, untested.join("; "), "The rows for this were left out");
+    }
 }
 
 fn finding(p: Option<f64>, level: f64) -> &'static str {

@@ -3,6 +3,8 @@
 mod hypotheses;
 mod tables;
 
+use itertools::Itertools;
+use tagvouch_report::Outcome::Unsettled;
 use tagvouch_report::Study;
 use tagvouch_report::stats::{Estimate, Sample};
 
@@ -28,12 +30,16 @@ pub(super) fn benchmark(results: &Results) -> Study {
 /// `fast` was measured on loopback, and `slow` on a link like the paper's.
 pub(super) fn study(fast: &Results, slow: &Results) -> Study {
     let mut study = Study::new("tls", "What TLS costs on an LLRP link");
-    study.prose(
+    let papers = Vec::from_iter(fast.measured().filter(|outcome| outcome.row.published.is_some()));
+    study.prose(format!(
         "After Sana Qadir and Mohammad Umar Siddiqi, \"Performance Evaluation of a Secure Low Level \
          Reader Protocol (LLRP) Connection\". They timed 26 combinations of TLS 1.0 suite and \
-         certificate between two Java programs. Here each makes real mutual handshakes with new \
-         certificates, beside no TLS and today's choices.",
-    );
+         certificate between two Java programs. This run made real mutual handshakes for {} of \
+         them, with new certificates, beside no TLS and today's choices.",
+        papers.len()
+    ));
+    handshake_finding(&mut study, &papers);
+    hypotheses::add_findings(&mut study, fast);
     study.prose(conditions(fast));
     caveats(&mut study, fast);
     study.heading("Recommendation").list(recommendation(fast));
@@ -73,6 +79,20 @@ pub(super) fn study(fast: &Results, slow: &Results) -> Study {
     );
     study.heading("What was negotiated, and what it protects").table(tables::suites(fast));
     study
+}
+
+fn handshake_finding(study: &mut Study, papers: &[&Outcome]) {
+    let claim = "TLS adds 420 to 1,026 ms to a connection";
+    let times = papers.iter().filter_map(|outcome| outcome.mean(|run| run.handshake));
+    let Some((least, most)) = times.minmax().into_option() else {
+        study.finding(Unsettled, claim, "None of the paper's rows was measured");
+        return;
+    };
+    let why = format!(
+        "The same suites take {least:.1} to {most:.1} ms here. The paper started a new Java program \
+         for each run, on a PC of its day"
+    );
+    study.finding(most >= 420.0, claim, why);
 }
 
 impl Results {
@@ -141,16 +161,18 @@ fn caveats(study: &mut Study, results: &Results) {
             None => missing.push((reason, vec![row.name])),
         }
     }
-    let explain = |(reason, rows): &(&Unavailable, Vec<&str>)| {
+    let mut lines = Vec::new();
+    for (reason, rows) in missing {
         let cause = match reason {
             Unavailable::Feature(feature) => {
-                format!("Build with `cargo build --release --features {feature}`")
+                format!("Run `cargo xtask report`, or build with `--features {feature}`")
             }
             Unavailable::Refused(cause) => format!("The reason: {cause}"),
         };
-        format!("Not measured ({reason}): {}. {cause}.", rows.join(", "))
-    };
-    let mut lines: Vec<String> = missing.iter().map(explain).collect();
+        let rows = rows.join(", ");
+        study.omit(format!("Rows {rows} ({reason}). {cause}"));
+        lines.push(format!("Not measured ({reason}): {rows}. {cause}."));
+    }
     // The ends take turns, so with nothing else to wait for the clock keeps near their CPU time.
     let sum = |metric: fn(&Measurement) -> f64| -> f64 {
         results.measured().filter_map(|outcome| outcome.mean(metric)).sum()
