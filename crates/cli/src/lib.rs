@@ -3,6 +3,7 @@
 mod advice;
 mod args;
 mod cmd;
+mod help;
 mod interrupt;
 mod progress;
 mod running;
@@ -16,7 +17,7 @@ use std::io;
 use std::process::ExitCode;
 
 use clap::error::{ContextKind, ContextValue};
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tagvouch_link::AddressError;
 use tagvouch_text::safe;
 
@@ -60,32 +61,32 @@ enum Command {
     Demo(cmd::demo::Args),
     Init(cmd::init::Args),
     Enroll(cmd::enroll::Args),
-    Registry(cmd::registry::Args),
+    Tag(cmd::tag::Args),
+    Card(cmd::card::Args),
     Verify(cmd::verify::Args),
     Serve(cmd::serve::Args),
     Console(cmd::console::Args),
     Shipment(cmd::shipment::Args),
     History(cmd::history::Args),
-    Audit(cmd::audit::Args),
+    Registry(cmd::registry::Args),
     Token(cmd::token::Args),
+    Audit(cmd::audit::Args),
+    Cert(cmd::cert::Args),
+    Completions(cmd::completions::Args),
+    Man(cmd::man::Args),
     Inventory(cmd::inventory::Args),
-    Tag(cmd::tag::Args),
     Reader(cmd::reader::Args),
     Emulate(cmd::emulate::Args),
-    Card(cmd::card::Args),
-    Cert(cmd::cert::Args),
     Proxy(cmd::proxy::Args),
     Llrp(cmd::llrp::Args),
     Epc(cmd::epc::Args),
-    Mcu(cmd::mcu::Args),
     Schemes(cmd::schemes::Args),
-    Crypto(cmd::crypto::Args),
     Cost(cmd::cost::Args),
+    Crypto(cmd::crypto::Args),
+    Mcu(cmd::mcu::Args),
     Lattice(cmd::lattice::Args),
     Bench(cmd::bench::Args),
     Reproduce(cmd::reproduce::Args),
-    Completions(cmd::completions::Args),
-    Man(cmd::man::Args),
 }
 
 impl Command {
@@ -131,8 +132,9 @@ impl Command {
 /// Commands run on the calling thread, where they may block on a slow terminal or pipe. Links are
 /// served by the runtime's own threads meanwhile.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let Cli { site, command } =
-        Cli::try_parse_from(arguments).unwrap_or_else(|error| without_secrets(error).exit());
+    let matches = help::with_headings(Cli::command()).try_get_matches_from(arguments);
+    let parsed = matches.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches));
+    let Cli { site, command } = parsed.unwrap_or_else(|error| without_secrets(error).exit());
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(async {
             interrupt::leave_no_drafts()?;

@@ -94,3 +94,14 @@ fn released_commands_and_flags_stay() {
     }
     tagvouch_testkit::keep_promises("cli", surface);
 }
+
+#[test]
+fn the_help_lists_every_command_and_the_research_ones_last() {
+    let help = crate::help::with_headings(Cli::command()).render_help().to_string();
+    let place = |name: &str| help.find(&format!("\n  {name} ")).unwrap_or_else(|| panic!("{name}"));
+    let research = help.find("Design and research:").unwrap();
+    let is_research = |name: &str| "schemes cost crypto mcu lattice bench reproduce".contains(name);
+    for command in Cli::command().get_subcommands() {
+        assert_eq!(place(command.get_name()) > research, is_research(command.get_name()));
+    }
+}

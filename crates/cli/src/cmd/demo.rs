@@ -146,5 +146,8 @@ fn summary(outcome: &Outcome) -> String {
         let gateway = format!("{each:.0} µs (measured) in the gateway for each of {reads} reports");
         rows.extend([("Verification", field), ("", gateway)]);
     }
+    if cfg!(debug_assertions) {
+        rows.push(("", "This build is not optimised; `cargo install` makes a faster one".into()));
+    }
     named_values(rows)
 }

@@ -8,6 +8,8 @@ use tagvouch_text::safe::for_terminal;
 use crate::BadUsage;
 use crate::terminal::{json_line, named_values, note, or_dash, out, table};
 
+const EVERYDAY: [&str; 4] = ["aes-tam1", "aes-tam2", "tid", "tid-mac"];
+
 const AFTER_HELP: &str = "\
 A generic scheme is CLASS-PRIMITIVE, then optionally -WORDS or -CHALLENGExRESPONSE.
 
@@ -57,7 +59,13 @@ fn overview(schemes: &[&'static dyn Scheme]) -> String {
             .map(String::from)
     };
     let header = ["Scheme", "Class", "Proves", "Identity", "Weakness"].map(String::from);
-    table(&[header].into_iter().chain(schemes.iter().map(row)).collect::<Vec<_>>()).join("\n")
+    let part = |title: &str, is_everyday: bool| {
+        let members = schemes.iter().filter(|it| EVERYDAY.contains(&it.name()) == is_everyday);
+        let rows = Vec::from_iter([header.clone()].into_iter().chain(members.map(row)));
+        format!("{title}\n{}", table(&rows).join("\n"))
+    };
+    let everyday = part("Everyday, for chips that you can buy:", true);
+    format!("{everyday}\n\n{}", part("Research, for programmable tags and for study:", false))
 }
 
 fn in_full(scheme: &dyn Scheme) -> String {

@@ -30,7 +30,7 @@ Examples:
   tagvouch serve --check
   tagvouch serve /etc/tagvouch/serve.toml --log-format json";
 
-/// Verify at every reader of a site, and deliver the verdicts to its sinks, until stopped
+/// Run a site: its readers, sinks, verifier API and tap page
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub(crate) struct Args {

@@ -32,7 +32,10 @@ pub(crate) fn verify_builtin(home: &Home, name: &str, arguments: &str) -> BTreeM
 fn the_list_says_what_each_proves_and_its_weakness() {
     let home = Home::new();
     let all = home.run("schemes --json").ok().json();
-    assert_eq!(home.run("schemes").ok().stdout.lines().count(), 1 + all.len());
+    let listed = home.run("schemes").ok().stdout;
+    let (everyday, research) = listed.split_once("\n\nResearch").unwrap();
+    assert_eq!([everyday, research].map(|part| part.lines().count() - 2), [4, all.len() - 4]);
+    assert!(everyday.contains("\naes-tam1 ") && everyday.contains("\ntid "));
     let m2ap = all.iter().find(|scheme| scheme["name"] == "m2ap").unwrap();
     assert_eq!([&m2ap["class"], &m2ap["proves"]], ["rta", "identified"]);
     assert!(
@@ -48,7 +51,8 @@ fn the_list_says_what_each_proves_and_its_weakness() {
 #[test]
 fn the_docs_have_a_row_for_each_named_scheme() {
     let docs =
-        std::fs::read_to_string(tagvouch_testkit::workspace().join("docs/schemes.md")).unwrap();
+        std::fs::read_to_string(tagvouch_testkit::workspace().join("docs/reference/schemes.md"))
+            .unwrap();
     let is_named = |scheme: &&&dyn Scheme| {
         !scheme.about().source.starts_with("Chiew") && !scheme.name().ends_with("-p2")
     };
