@@ -1,5 +1,5 @@
 // The logic of the LWE cipher of Yao et al., "A Sub-0.5V Lattice-Based Public-Key Encryption
-// Scheme for RFID Platforms in 130nm CMOS". docs/hardware.md describes the ports.
+// Scheme for RFID Platforms in 130nm CMOS". ../README.md describes the ports.
 //
 // In step s, lane k works on column s * ADDERS + k of the ciphertext (u, c).
 module lwe_core #(

@@ -1,5 +1,5 @@
 // Ring-LWE encryption in Z_1024[x]/(x^512 + 1), in 328,320 cycles whatever the data.
-// docs/hardware.md describes the ports.
+// ../README.md describes the ports.
 //
 // Accumulators 0 to 511 end as u = a r + e1. The other 128 end as b r + e2 + 512 * message, of
 // which the tag sends only the top four bits.

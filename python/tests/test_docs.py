@@ -11,10 +11,10 @@ import pytest
 import tagvouch
 from support import PATIENCE, PUMP, ROOT, started, until
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 ADDRESS = re.compile(r"\b\w+://[^\s\"']+")
 # `cargo xtask test` runs this file, and checks installing in environments of its own.
-COVERED = re.compile(r"cargo xtask test|cargo install --path crates/cli|pip install \.")
+COVERED = re.compile(r"cargo xtask \w+|cargo install --path crates/cli|pip install \.")
 # What shows that a command which runs until Ctrl-C is doing its job.
 AT_WORK = re.compile(rf"{PUMP}|https?://(127\.0\.0\.1|localhost)")
 ENDLESS = {"verify", "inventory", "serve", "console", "--web"}
@@ -119,7 +119,7 @@ def test_the_readmes_commands(tmp_path):
             return readers[-1].address
 
         line = re.sub(r"\b(llrps?)://[^\s']+", stand_in, line)
-        words = shlex.split(line.replace("cargo run --release --", "tagvouch"))
+        words = shlex.split(line.replace("cargo run --", "tagvouch"))
         assert words[0] == "tagvouch", f"nothing tests `{line}`"
         assert_stays_on_this_machine(line)
         if words[1] in {"verify", "inventory", "tag", "reader"}:

@@ -8,7 +8,7 @@
 //! - Events that no sink is owed stay on, with an index by EPC, as the [`history`]. When space runs
 //!   out the history gives way first, and then the sink with the largest backlog.
 //!
-//! `docs/sinks.md` describes the settings, the formats and what each fault leads to.
+//! `docs/reference/sinks.md` describes the settings, the formats and what each fault leads to.
 
 mod batch;
 mod config;

@@ -16,7 +16,7 @@
 //!    [built-in one](Builder::sink), or [the program's own](Builder::custom_sink) [`Sink`].
 //!
 //! The `tagvouch` command, its service, its console and the Python package are all built this way.
-//! `docs/guide-rust.md` is the guide, and lists the names that later releases will keep. The other
+//! `docs/guides/rust.md` is the guide, and lists the names that later releases will keep. The other
 //! public items are for those front ends, and may change.
 
 #![warn(missing_docs)]
@@ -48,5 +48,5 @@ pub use tagvouch_reader::{
 pub use tagvouch_site::Site;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/guide-rust.md")]
+#[doc = include_str!("../../../docs/guides/rust.md")]
 struct Guide;

@@ -1,4 +1,4 @@
-//! The library as `docs/guide-rust.md` shows it.
+//! The library as `docs/guides/rust.md` shows it.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -45,7 +45,7 @@ fn at_virtual_reader() -> Builder {
 
 #[test]
 fn the_guide_shows_the_examples_whole() {
-    let guide = include_str!("../../../docs/guide-rust.md");
+    let guide = include_str!("../../../docs/guides/rust.md");
     for example in [include_str!("../examples/verify.rs"), include_str!("../examples/own_sink.rs")]
     {
         assert!(guide.contains(example.split_once("\n\n").unwrap().1));

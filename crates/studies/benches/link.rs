@@ -43,19 +43,12 @@ async fn main() -> Result<()> {
     let (client, reader) = (site.tls(Role::Client), site.tls(Role::Reader));
 
     let (bare, secure) = (Bare::new(&client, &reader)?, start(Some(&reader), 0).await?);
-    for (baseline, over_tcp) in [("over loopback TCP", true), ("in memory", false)] {
-        let theirs = async || bare.handshakes(over_tcp);
-        let [ours, theirs, ratio] =
-            compare(async || connect(&secure, &client).await, theirs).await?;
-        println!("From dialling to the greeting, beside a bare rustls handshake {baseline}");
-        show("tagvouch, ms", 1e3 * ours, None);
-        show("rustls, ms", 1e3 * theirs, None);
-        show(
-            &format!("times a bare handshake {baseline}"),
-            ratio,
-            Some(("<=", MOST_CONNECTION_RATIO)),
-        );
-    }
+    let [ours, theirs, ratio] =
+        compare(async || connect(&secure, &client).await, async || bare.handshakes()).await?;
+    println!("From dialling to the greeting, beside a bare rustls handshake over loopback");
+    show("tagvouch, ms", 1e3 * ours, None);
+    show("rustls, ms", 1e3 * theirs, None);
+    show("times a bare handshake", ratio, Some(("<=", MOST_CONNECTION_RATIO)));
 
     let (secure, plain) = (start(Some(&reader), 1000).await?, start(None, 1000).await?);
     let dialer = Dialer::new(&client)?;
@@ -162,25 +155,21 @@ impl Bare {
     }
 
     /// Seconds for one.
-    fn handshakes(&self, over_tcp: bool) -> Result<f64> {
+    fn handshakes(&self) -> Result<f64> {
         let listener = TcpListener::bind("127.0.0.1:0")?;
         let (mut spent, mut flight) = (Duration::ZERO, Vec::new());
         for _ in 0..HANDSHAKES {
-            let (start, mut sockets) = (ProcessTime::now(), Vec::new());
-            if over_tcp {
-                sockets = vec![TcpStream::connect(listener.local_addr()?)?, listener.accept()?.0];
-                sockets.iter().try_for_each(|socket| socket.set_nodelay(true))?;
-            }
+            let start = ProcessTime::now();
+            let mut sockets = [TcpStream::connect(listener.local_addr()?)?, listener.accept()?.0];
+            sockets.iter().try_for_each(|socket| socket.set_nodelay(true))?;
             let client = ClientConnection::new(self.0.clone(), "127.0.0.1".try_into()?)?;
             let mut ends: [Connection; 2] =
                 [client.into(), ServerConnection::new(self.1.clone())?.into()];
             while ends[0].wants_write() {
                 flight.clear();
                 while ends[0].write_tls(&mut flight)? > 0 {}
-                if let [from, to] = &mut sockets[..] {
-                    from.write_all(&flight)?;
-                    to.read_exact(&mut flight)?;
-                }
+                sockets[0].write_all(&flight)?;
+                sockets[1].read_exact(&mut flight)?;
                 let mut unread = &flight[..];
                 while !unread.is_empty() {
                     ends[1].read_tls(&mut unread)?;

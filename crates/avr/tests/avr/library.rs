@@ -132,7 +132,8 @@ fn measuring_counts_the_cycles_that_the_engine_does() {
 
 #[test]
 fn the_manual_has_todays_figures() {
-    let manual = std::fs::read_to_string(workspace().join("docs/avr.md")).unwrap_or_default();
+    let manual =
+        std::fs::read_to_string(workspace().join("firmware/avr/README.md")).unwrap_or_default();
     let manual = manual.replace(',', "");
     let rows = Avr.measure_all().unwrap().into_iter().map(|m| {
         let direction = match (m.algorithm.is_hash(), m.decrypt) {
@@ -147,5 +148,8 @@ fn the_manual_has_todays_figures() {
         )
     });
     let table: String = rows.collect();
-    assert!(manual.replace('\r', "").contains(&table), "docs/avr.md should have:\n{table}");
+    assert!(
+        manual.replace('\r', "").contains(&table),
+        "firmware/avr/README.md should have:\n{table}"
+    );
 }

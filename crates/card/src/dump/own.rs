@@ -1,4 +1,4 @@
-//! Our own JSON, for the cards that prove a key. `docs/card-formats.md` describes it.
+//! Our own JSON, for the cards that prove a key. The crate's README describes it.
 
 use serde_json::{Map, Value, json};
 use tagvouch_text::hex;

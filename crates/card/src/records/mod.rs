@@ -1,7 +1,7 @@
 //! Named values with authenticated encryption, bound to the card's UID.
 //!
 //! A change is written to free blocks, and takes effect when one of two roots points to it. So a
-//! card that is pulled away at any moment has the old values or the new ones. `docs/card-formats.md`
+//! card that is pulled away at any moment has the old values or the new ones. The crate's README
 //! gives the layout.
 
 mod area;

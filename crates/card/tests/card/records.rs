@@ -141,7 +141,7 @@ fn other_data_stays_unless_asked() {
     }
 }
 
-/// Made from docs/card-formats.md by a separate program, with Python's `cryptography` and the
+/// Made from the crate's README by a separate program, with Python's `cryptography` and the
 /// reference Argon2. Cards in the field depend on it.
 #[test]
 fn a_card_of_version_1_opens_with_its_passphrase_alone() {

@@ -11,7 +11,7 @@ use crate::support::{Home, Outcome, Process, eventually, free_port};
 
 /// Returns what is still running.
 fn follow(page: &str) -> Vec<Process> {
-    let path = tagvouch_testkit::workspace().join("docs").join(page);
+    let path = tagvouch_testkit::workspace().join("docs/guides").join(page);
     let mut text = std::fs::read_to_string(path).unwrap();
     for port in [":5085", ":5086"] {
         text = text.replace(port, &format!(":{}", free_port()));
@@ -78,22 +78,32 @@ fn fits(wanted: &str, line: &str) -> bool {
 
 #[test]
 fn secure_a_dock_door() {
-    let reader = &mut follow("guide-dock-door.md")[0];
+    let reader = &mut follow("dock-door.md")[0];
     reader.stderr.until("output 2 is high");
 }
 
 #[test]
 fn choose_a_scheme() {
-    follow("guide-choose-a-scheme.md");
+    follow("choose-a-scheme.md");
 }
 
 #[test]
 fn a_badge_that_cannot_be_copied() {
-    follow("guide-card.md");
+    follow("badge.md");
 }
 
 #[test]
 fn run_an_encoding_line() {
-    let reader = &mut follow("guide-encoding-line.md")[0];
+    let reader = &mut follow("encoding-line.md")[0];
     reader.stderr.until("output 1 is high");
+}
+
+#[test]
+fn a_sticker_that_customers_can_tap() {
+    follow("sticker.md");
+}
+
+#[test]
+fn check_a_suppliers_tags() {
+    follow("supplier.md");
 }

@@ -13,7 +13,7 @@ fn each_front_offers_every_option_that_bears_on_it() {
     let [verify, console, inventory] = ["verify", "console", "inventory"].map(help);
     home.write("typo.toml", "[[reader]]\naddress = 'virtual:'\ntypo = 1");
     let keys = home.run("serve --check typo.toml").fails_with("unknown field").stderr;
-    let python = tagvouch_testkit::workspace().join("docs/python.md");
+    let python = tagvouch_testkit::workspace().join("docs/reference/python.md");
     let python = std::fs::read_to_string(python).unwrap();
     for option in OPTIONS {
         let flag = format!("--{} <", option.name.replace('_', "-"));

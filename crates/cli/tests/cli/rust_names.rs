@@ -52,7 +52,7 @@ fn the_lattice_snippet_proves_a_tag() {
 #[test]
 fn the_docs_show_these_snippets() {
     for page in ["avr", "marc4", "lattice"] {
-        let path = tagvouch_testkit::workspace().join(format!("docs/{page}.md"));
+        let path = tagvouch_testkit::workspace().join(format!("docs/reference/{page}.md"));
         let text = std::fs::read_to_string(path).unwrap();
         let snippet = text.split("```rust\n").nth(1).unwrap().split("```").next().unwrap();
         for line in snippet.lines() {

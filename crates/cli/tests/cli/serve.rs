@@ -432,7 +432,7 @@ fn prometheus_own_parser_reads_the_metrics_and_the_log_is_json() {
     let samples = Process::start(parser.arg(home.path("metrics.txt"))).wait().ok().json();
     let genuine = samples.iter().find(|it| it["labels"]["verdict"] == "genuine").unwrap();
     assert_eq!((&genuine["labels"]["reader"], &genuine["value"]), (&name.into(), &1.0.into()));
-    let manual = include_str!("../../../../docs/serve.md");
+    let manual = include_str!("../../../../docs/reference/serve.md");
     for sample in &samples {
         let name = sample["name"].as_str().unwrap().strip_prefix("tagvouch_").unwrap();
         assert!(manual.contains(&format!("`{name}`")), "{name} is not documented");

@@ -1,4 +1,4 @@
-//! What the registry remembers of a card. `docs/card-formats.md` gives the layout.
+//! What the registry remembers of a card. The card crate's README gives the layout.
 
 use tagvouch_card::Kind;
 use tagvouch_card::records::{Records, SecretKind};

@@ -166,7 +166,7 @@ fn the_targets_are_met_even_with_key_set_up() {
 
 #[test]
 fn the_manual_gives_the_measured_figures() {
-    let manual = tagvouch_testkit::workspace().join("docs/marc4.md");
+    let manual = tagvouch_testkit::workspace().join("firmware/marc4/README.md");
     let manual = std::fs::read_to_string(manual).unwrap().replace(',', "");
     let mut rows = Vec::new();
     for &firmware in Firmware::ALL {
@@ -192,7 +192,7 @@ fn the_manual_gives_the_measured_figures() {
         }
     }
     rows.retain(|row| !manual.contains(row));
-    assert!(rows.is_empty(), "docs/marc4.md lacks:\n{}", rows.join("\n"));
+    assert!(rows.is_empty(), "firmware/marc4/README.md lacks:\n{}", rows.join("\n"));
 }
 
 #[test]

@@ -25,14 +25,17 @@ fn built_in_scenarios_have_tags_to_read() {
 
 #[test]
 fn the_examples_in_the_docs_parse() {
-    for page in ["scenarios", "virtual-reader"] {
-        let text = std::fs::read_to_string(workspace().join(format!("docs/{page}.md"))).unwrap();
-        let examples: Vec<_> =
-            text.split("```toml").skip(1).filter_map(|rest| rest.split("```").next()).collect();
-        assert!(!examples.is_empty());
-        for example in examples {
-            Scenario::parse(example).unwrap_or_else(|error| panic!("{error}\n{example}"));
-        }
+    let text = std::fs::read_to_string(workspace().join("docs/reference/scenarios.md")).unwrap();
+    let examples: Vec<_> =
+        text.split("```toml").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+    assert!(!examples.is_empty());
+    for example in examples {
+        Scenario::parse(example).unwrap_or_else(|error| {
+            panic!(
+                "{error}
+{example}"
+            )
+        });
     }
 }
 
