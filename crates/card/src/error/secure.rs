@@ -7,7 +7,7 @@ pub enum SecureError {
     #[error("the card lacks its key")]
     WrongKey,
     /// It does not know the command, or lacks the application.
-    #[error("the card does not take up the authentication that it was provisioned for")]
+    #[error("the card refuses the authentication that it was provisioned for")]
     NoAuthentication,
     #[error("the card's keys are neither the factory's nor this site's")]
     ForeignKeys,

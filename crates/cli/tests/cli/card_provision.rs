@@ -141,6 +141,19 @@ fn a_dump_brings_the_message_back() {
 }
 
 #[test]
+fn a_dump_that_has_served_as_a_card_still_restores_the_records() {
+    for kind in KINDS {
+        let home = with_badge(kind);
+        on_badge(&home, "provision --yes").ok();
+        put(&home, "badge.json", "4").ok();
+        on_badge(&home, "dump copy.json").ok();
+        assert_eq!(verdict(&home, "verify --reader virtual:copy.json"), "counterfeit");
+        on_badge(&home, "restore copy.json --yes").ok();
+        assert_eq!(on_badge(&home, "get door").ok().stdout.trim(), "4", "{kind}");
+    }
+}
+
+#[test]
 fn an_export_of_keys_lets_another_site_verify_the_badge() {
     let home = with_badge("desfire-ev1");
     on_badge(&home, "provision --yes").ok();
@@ -175,7 +188,10 @@ fn a_count_does_one_card_after_another_and_passes_over_those_that_it_cannot() {
     present("a.json", "provisioned already (1 of 2)");
     present("c.json", "(2 of 2)");
     line.wait().ok();
-    assert_eq!(home.run("registry list --json").ok().distinct("label"), ["Badge-1", "Badge-2"]);
+    home.run("card new d.json --type desfire-ev2").ok();
+    home.run("card provision --count 1 --label Badge-# --yes --reader virtual:d.json").ok();
+    let labels = home.run("registry list --json").ok().distinct("label");
+    assert_eq!(labels, ["Badge-1", "Badge-2", "Badge-3"]);
 }
 
 #[test]

@@ -86,6 +86,25 @@ impl Cards<'_> {
         Ok(MarkStore::of(card, self.site()?).issued()?.kind.is_some())
     }
 
+    /// `pattern`, with each `#` as the number after the highest that the site's labels have there.
+    pub fn next_label(&self, pattern: &str) -> Result<String, Error> {
+        let Some((before, _)) = pattern.split_once('#') else { return Ok(pattern.into()) };
+        let with = |number: u64| pattern.replace('#', &number.to_string());
+        let number_in = |label: &str| {
+            let rest = label.strip_prefix(before)?;
+            let mut numbers = (1..=rest.len()).map_while(|end| rest.get(..end)?.parse().ok());
+            numbers.find(|number| with(*number) == label)
+        };
+        let fixed = pattern.split('#').max_by_key(|part| part.len()).unwrap_or_default();
+        let (mut highest, mut after) = (0, None);
+        while let page @ [.., last] = &self.site()?.search(fixed, after.as_ref(), 10_000)?[..] {
+            let numbers = page.iter().filter_map(|tag| number_in(tag.label.as_deref()?));
+            highest = numbers.fold(highest, u64::max);
+            after = Some(last.epc);
+        }
+        Ok(with(highest.saturating_add(1)))
+    }
+
     /// Erases the card's records and link, and gives it the factory's keys. It is then `unknown`.
     pub fn reset(&self, card: &mut Card) -> Result<(), Error> {
         let (registry, id) = (self.site()?, id_of(card));
@@ -188,10 +207,9 @@ fn judge(
         Err(Secure(SecureError::WrongKey)) => {
             (Verdict::Counterfeit, "it has the enrolled UID, but not the key")
         }
-        Err(Secure(cause)) if cause.refutes() => (
-            Verdict::Counterfeit,
-            "it has the enrolled UID, but does not take up the authentication",
-        ),
+        Err(Secure(cause)) if cause.refutes() => {
+            (Verdict::Counterfeit, "it has the enrolled UID, but refuses to authenticate")
+        }
         Err(Removed) => (Verdict::Inconclusive, super::failure::TAKEN_AWAY),
         Err(error @ (Secure(_) | Unsupported(_))) => {
             return Ok((Verdict::Inconclusive, error.to_string()));

@@ -32,7 +32,7 @@ pub(super) struct Provision {
     /// The link that an NTAG 424 DNA is to give a phone; each tap adds its proof to it
     #[arg(long, value_name = "URL")]
     url: Option<Link>,
-    /// Your name for the card; with --count, a # in it counts the cards from 1
+    /// Your name for the card; with --count, a # in it numbers the cards, on from any earlier batch
     #[arg(long, value_name = "TEXT")]
     label: Option<String>,
     /// Do this many new cards, as one after another is laid on the reader
@@ -110,8 +110,8 @@ impl Provision {
         while finished < count {
             ensure!(!was_interrupted(), "interrupted after {finished} of {count} cards");
             let Some(card) = watch.next_card()? else { continue };
-            let label =
-                self.label.as_ref().map(|label| label.replace('#', &(finished + 1).to_string()));
+            // Looked up for each card, since a second desk may be drawing from the same numbers.
+            let label = self.label.as_ref().map(|label| cards.next_label(label)).transpose()?;
             let done = target.logged(&card, |card, log| {
                 cards.run(card, log, |card| {
                     // A card that comes a second time must not get another's number.
@@ -138,12 +138,11 @@ impl Provision {
         Provisioned { id, kind, is_new }: Provisioned,
         progress: &str,
     ) -> anyhow::Result<()> {
-        let has_news = self.url.is_some() || self.label.is_some() && self.count.is_none();
+        let is_labelled = self.label.is_some() && self.count.is_none();
         let what = match is_new {
             true => "is provisioned and enrolled",
-            false if has_news => {
-                "was provisioned already, and has any link and label that you gave"
-            }
+            false if self.url.is_some() => "was provisioned already, and now has this link",
+            false if is_labelled => "was provisioned already, and now has this label",
             false => "was provisioned already",
         };
         note(format_args!("{} {what}{progress}", title(kind, id)));

@@ -114,13 +114,19 @@ impl NativeChip {
         state
     }
 
+    /// What the chip has no place for, and what the dump does not know, stays as it is.
     fn put_state(&self, dump: &mut Dump, mut state: State) {
-        dump.bytes.fill(Some(0));
         let mut cells = dump.bytes.iter_mut();
         self.visit_data(&mut state, |byte| {
-            cells.next().into_iter().for_each(|cell| *cell = Some(*byte))
+            if let Some(cell) = cells.next().filter(|cell| cell.unwrap_or(0) != *byte) {
+                *cell = Some(*byte);
+            }
         });
         dump.chip = Some(state.into());
+    }
+
+    fn has_data(&self, state: &State) -> bool {
+        state.position(&self.model.data_files().0).is_some()
     }
 
     fn visit_data(&self, state: &mut State, mut visit: impl FnMut(&mut u8)) {
@@ -140,13 +146,22 @@ impl Chip for NativeChip {
     }
 
     fn answer_unwrapped(&mut self, card: &mut Simulation, apdu: &[u8]) -> Option<Vec<u8>> {
+        let is_copy = card.dump.chip.is_none();
         let mut state = self.take_state(&mut card.dump);
+        let (had_data, untouched) = (self.has_data(&state), is_copy.then(|| state.clone()));
         // Keys, settings and commits change all at once or not at all.
         let before = matches!(card.tear, Some(Tear::Old | Tear::Damaged)).then(|| state.clone());
         let reply =
             Run { model: self.model, state: &mut state, live: &mut self.live, card }.apdu(apdu);
         card.carry(apdu.len() + reply.len());
-        self.put_state(&mut card.dump, before.filter(|_| !self.live.is_torn).unwrap_or(state));
+        let state = before.filter(|_| !self.live.is_torn).unwrap_or(state);
+        if had_data && !self.has_data(&state) {
+            card.dump.bytes.fill(Some(0));
+        }
+        // A dump is somebody's backup too, and reading it must not change its file.
+        if untouched.as_ref() != Some(&state) {
+            self.put_state(&mut card.dump, state);
+        }
         Some(reply)
     }
 
