@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use tagvouch_gen2::Epc;
-use tagvouch_model::{Finding, Findings, Item, Report, format_time};
+use tagvouch_model::{Finding, Findings, Item, Report, Verdict, format_time};
 use tagvouch_text::counted;
 
 use crate::store::sql::{Fault, Row, Value};
@@ -59,8 +59,8 @@ impl Registry {
         }
         let transaction = self.store.begin(Access::Write)?;
         let id = match transaction.shipment(name) {
-            Ok(_) if !replace => return Err(Error::NameTaken("shipment", name.into())),
             Ok(Shipment { closed: Some(_), .. }) => return Err(Error::Closed(name.into())),
+            Ok(_) if !replace => return Err(Error::NameTaken("shipment", name.into())),
             Ok(old) => old.id,
             Err(Error::NoSuch(..)) => rand::random(),
             Err(error) => return Err(error),
@@ -91,6 +91,9 @@ impl Registry {
         let shipment = transaction.shipment(name)?;
         let report = transaction.report(&shipment)?;
         if shipment.closed.is_none() {
+            let revoked = transaction.revoked_since_passing(&shipment)?.into_iter();
+            let news = Vec::from_iter(revoked.map(|(epc, it)| Progress::Listed(epc, it)));
+            news.chunks(PAGE).try_for_each(|page| transaction.merge_findings(shipment.id, page))?;
             let sql = "UPDATE shipments SET closed = ?1 WHERE id = ?2";
             transaction.execute(sql, &[SystemTime::now().into(), shipment.id.into()])?;
             let detail = format!("{name}: {}", report.summary());
@@ -170,8 +173,22 @@ impl Transaction<'_> {
         let (sql, mut findings) =
             ("SELECT * FROM findings WHERE shipment = ?1", Findings::default());
         findings.extend(self.query(sql, &[shipment.id.into()], read_finding)?);
+        if shipment.closed.is_none() {
+            findings.extend(self.revoked_since_passing(shipment)?);
+        }
         let report = Report::new(self.items(shipment)?, findings);
         Ok(Report { shipment: Some(shipment.name.clone()), ..report })
+    }
+
+    /// No reader need see such an item again, and yet the shipment must not pass.
+    fn revoked_since_passing(&self, shipment: &Shipment) -> Result<Vec<(Epc, Finding)>, Error> {
+        let sql = "SELECT findings.* FROM findings JOIN tags USING (epc) WHERE shipment = ?1
+            AND beside IS NULL AND verdict IN ('genuine', 'identified') AND revoked";
+        self.query(sql, &[shipment.id.into()], |row| {
+            let (epc, passed) = read_finding(row)?;
+            let reason = "it passed, and has been revoked since".into();
+            Ok((epc, Finding { verdict: Verdict::Revoked, reason, ..passed }))
+        })
     }
 
     fn merge_findings(&self, shipment: i64, news: &[Progress]) -> Result<(), Error> {

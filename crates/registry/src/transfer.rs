@@ -8,7 +8,7 @@ use tagvouch_gen2::Epc;
 use tagvouch_text::counted;
 
 use crate::site_key::write_secret;
-use crate::store::{Access, PAGE, Store, Stored, Transaction, UNFINISHED};
+use crate::store::{Access, Changes, PAGE, Store, Stored, Transaction, UNFINISHED};
 use crate::vault::Vault;
 use crate::{Action, Author, Error, Location, Registry, SiteKey};
 
@@ -33,7 +33,9 @@ pub struct Restored {
     pub is_merged: bool,
     /// Whether that registry was under another site key, which its other gateways may still have.
     pub changed_site_key: bool,
-    /// Tags that are active in the backup, and stay revoked.
+    /// Active tags that were enrolled after the backup, and are gone.
+    pub dropped_tags: u64,
+    /// Tags that are active in the backup or not in it, and stay revoked.
     pub kept_revocations: u64,
     /// Tags that keep a later counter or key than the backup has.
     pub kept_states: u64,
@@ -42,7 +44,11 @@ pub struct Restored {
 /// What happened after a backup, and would do harm if undone.
 #[derive(Default)]
 struct Later {
+    /// As the backup has them.
     revoked: Vec<Stored>,
+    /// Revoked tags that the backup lacks. Without them, enrolling their EPCs would revive them.
+    revoked_newcomers: Vec<Stored>,
+    dropped: u64,
     states: Vec<(Vec<u8>, Vec<u8>)>,
     site_states: Vec<(i64, String, Vec<u8>)>,
 }
@@ -89,8 +95,8 @@ impl Registry {
         let changed_site_key = !is_new && Vault::unlock(site_key, &copy.secrets()?).is_none();
         let is_merged = !options.exact && present.id == source.header()?.id;
         let later = if is_merged { Later::find(&copy, &source, &vault)? } else { Later::default() };
-        let (kept_revocations, kept_states) =
-            (later.revoked.len() as u64, later.states.len() as u64);
+        let kept_revocations = (later.revoked.len() + later.revoked_newcomers.len()) as u64;
+        let (kept_states, dropped_tags) = (later.states.len() as u64, later.dropped);
         let tags = copy_all(&source, &mut copy)?;
         copy.set_secrets(&secrets)?;
         later.apply(&mut copy)?;
@@ -101,7 +107,14 @@ impl Registry {
         let detail = format!("{}, from {}", counted(tags, "tag"), backup.place());
         copy.audit(&options.author, Action::Restore, &detail)?;
         copy.commit()?;
-        Ok(Restored { tags, is_merged, changed_site_key, kept_revocations, kept_states })
+        Ok(Restored {
+            tags,
+            is_merged,
+            changed_site_key,
+            dropped_tags,
+            kept_revocations,
+            kept_states,
+        })
     }
 
     /// Moves the registry, with all its states, and returns how many tags there are. Whoever uses
@@ -176,12 +189,15 @@ fn copy_all(source: &Transaction, copy: &mut Transaction) -> Result<u64, Error> 
 impl Later {
     fn find(present: &Transaction, backup: &Transaction, vault: &Vault) -> Result<Self, Error> {
         present.lock_states()?;
-        let (mut revoked, mut states, clock) = (Vec::new(), Vec::new(), backup.state_clock()?);
-        present.changed_after(backup.header()?.generation, |stored| {
-            revoked.extend(stored.tag.revoked.then_some(stored.tag.epc));
-        })?;
-        let mut revoked: Vec<_> = backup.get_all(revoked.iter())?.into_iter().flatten().collect();
-        revoked.retain(|stored| !stored.tag.revoked);
+        let (mut later, clock) = (Self::default(), backup.state_clock()?);
+        let mut left =
+            Some(Changes::between(backup.header()?.generation, present.header()?.generation));
+        while let Some(changes) = left {
+            let mut page = Vec::new();
+            left = present.latest_page_of(&changes, |stored| page.push(stored))?;
+            let earlier = backup.get_all(page.iter().map(|stored| &stored.tag.epc))?;
+            page.into_iter().zip(earlier).for_each(|(now, then)| later.note_change(now, then));
+        }
 
         // A state is of use only with the key that it grew from.
         let keyed = |stored: Option<Stored>| stored.map(|one| (one.tag.scheme, one.key(vault)));
@@ -192,12 +208,21 @@ impl Later {
             let tags = present.get_all(epcs.clone())?.into_iter().zip(backup.get_all(epcs)?);
             for ((epc, state), (now, then)) in batch.into_iter().zip(tags) {
                 if then.is_some() && keyed(now) == keyed(then) {
-                    states.push((epc.as_bytes().into(), state));
+                    later.states.push((epc.as_bytes().into(), state));
                 }
             }
             Ok(())
         })?;
-        Ok(Self { revoked, states, site_states: present.site_states_after(clock)? })
+        Ok(Self { site_states: present.site_states_after(clock)?, ..later })
+    }
+
+    fn note_change(&mut self, now: Stored, then: Option<Stored>) {
+        match then {
+            Some(then) if now.tag.revoked && !then.tag.revoked => self.revoked.push(then),
+            Some(_) => {}
+            None if now.tag.revoked => self.revoked_newcomers.push(now),
+            None => self.dropped += 1,
+        }
     }
 
     fn apply(mut self, copy: &mut Transaction) -> Result<(), Error> {
@@ -206,6 +231,7 @@ impl Later {
             stored.tag.revoked = true;
         }
         copy.put_all(&self.revoked)?;
+        copy.put_all(&self.revoked_newcomers)?;
         copy.put_states(&self.states)?;
         self.site_states.iter().try_for_each(|(_, name, state)| copy.put_site_state(name, state))
     }

@@ -121,7 +121,7 @@ fn a_backup_restores_after_a_rotation_and_on_a_new_machine() {
         home.run(&format!("--site site {restore} --yes"))
             .ok()
             .stdout
-            .contains("1 later revocation")
+            .contains("still revoked: 1 tag")
     );
     assert_eq!(home.run("--site site registry list --json").distinct("status"), ["revoked"]);
 

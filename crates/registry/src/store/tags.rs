@@ -145,19 +145,6 @@ impl Transaction<'_> {
         }
     }
 
-    /// Visits the tags that were written after a generation.
-    pub(crate) fn changed_after(
-        &self,
-        generation: i64,
-        mut visit: impl FnMut(Stored),
-    ) -> Result<(), Error> {
-        let mut left = Some(Changes::between(generation, self.header()?.generation));
-        while let Some(changes) = left {
-            left = self.latest_page_of(&changes, &mut visit)?;
-        }
-        Ok(())
-    }
-
     /// Returns the changes that are left, which a later transaction may read.
     pub(crate) fn latest_page_of(
         &self,

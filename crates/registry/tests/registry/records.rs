@@ -127,6 +127,24 @@ fn findings_merge_and_a_green_pass_clears_its_extras_but_no_alarm() {
 }
 
 #[test]
+fn an_item_that_is_revoked_after_it_passed_fails_an_open_shipment() {
+    let site = Site::new();
+    site.registry.enrol([numbered(0)], Existing::Refuse).unwrap();
+    let (id, item) = (ship(&site.registry, 1), [numbered(0).epc]);
+    let passes = || site.registry.shipment_report("ASN").unwrap().passed();
+    let news = [Progress::Listed(item[0], finding(Verdict::Genuine))];
+    site.registry.record_progress(id, &news).unwrap();
+    site.registry.revoke(&item).unwrap();
+    assert!(!passes());
+    site.registry.reinstate(&item).unwrap();
+    assert!(passes());
+    site.registry.revoke(&item).unwrap();
+    assert!(!site.registry.close_shipment("ASN").unwrap().passed());
+    site.registry.reinstate(&item).unwrap();
+    assert!(!passes());
+}
+
+#[test]
 fn no_serial_is_given_twice_even_at_once_or_after_a_restore() {
     let (site, product) = (Site::new(), Product::new("80614141123458", 7, 1).unwrap());
     let reserve = |registry: &Registry, chip: u8| {

@@ -62,17 +62,18 @@ fn a_restore_keeps_later_revocations_and_states_unless_it_is_exact() {
     [A, B, C].iter().for_each(|tag| site.set_state(tag, b"then"));
     site.registry.backup(&site.path("backup")).unwrap();
     site.registry.revoke(&[epc(A)]).unwrap();
-    site.replace(format!("epc,key\n1111,\n{B},{KEY}\n")).unwrap();
+    site.replace(format!("epc,key\n1111,\n2222,\n{B},{KEY}\n")).unwrap();
     [A, B].iter().for_each(|tag| site.set_state(tag, b"later"));
     site.registry.revoke(&[epc("1111")]).unwrap();
     let (pair, mirror) = (rotate_pairs(&site.registry), site.registry.mirrored().unwrap());
 
     let restored = restore(&site, |_| {}).unwrap();
-    assert_eq!((restored.is_merged, restored.kept_revocations, restored.kept_states), (true, 1, 1));
+    assert_eq!((restored.is_merged, restored.kept_revocations, restored.kept_states), (true, 2, 1));
+    assert!(restored.dropped_tags == 1 && site.get("1111").revoked);
     assert_eq!([A, B, C].map(|tag| site.state(tag)), [&b"later"[..], b"then", b"then"]);
-    assert!(site.get(A).revoked && site.registry.count().unwrap() == 3);
+    assert!(site.get(A).revoked && site.registry.count().unwrap() == 4);
     assert_eq!(site.registry.key_ledger(lattice()).unwrap().current(), pair);
-    until(|| mirror.get(&epc("1111")).unwrap().is_none());
+    until(|| mirror.get(&epc("2222")).unwrap().is_none());
 
     assert!(!restore(&site, |options| options.exact = true).unwrap().is_merged);
     site.assert_sample();

@@ -176,13 +176,19 @@ fn restore(site: &Site, file: &Path, mut options: RestoreOptions, yes: bool) -> 
     if restored.changed_site_key {
         warn("the registry was under another site key; copy this site's to any other gateways");
     }
-    if restored.is_merged {
-        let revocations = counted(restored.kept_revocations, "later revocation");
-        let tags = counted(restored.kept_states, "tag");
-        out!("Kept {revocations}, and the later counter or key of {tags}.")?;
-    } else {
+    for (count, what) in [
+        (restored.kept_revocations, "Revoked since the backup, and still revoked"),
+        (restored.kept_states, "Kept at a later counter or key"),
+        (restored.dropped_tags, "Enrolled since the backup, and now unknown"),
+    ] {
+        if count > 0 {
+            out!("{what}: {}.", counted(count, "tag"))?;
+        }
+    }
+    if !restored.is_merged {
         warn(
-            "any revocation, counter or key change since the backup is undone; revoke those tags again",
+            "any enrolment, revocation, counter or key change since the backup is undone; enrol and \
+             revoke those tags again, and give `tag encode` a --first-serial past the last one used",
         );
     }
     Ok(())
