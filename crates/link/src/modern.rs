@@ -26,7 +26,7 @@ use crate::socket::{Socket, Stream, linger};
 use crate::x509;
 use crate::{CertificateInfo, LinkErrorKind as Kind};
 
-/// Sessions that a listener remembers: two for each of a couple of thousand peers.
+/// Sessions that a listener remembers: one for each peer.
 const SERVER_SESSIONS: usize = 4096;
 /// rustls counts eight tickets a server, and its cache needs room for more than one server.
 const CLIENT_SESSIONS: usize = 32;
@@ -83,6 +83,8 @@ pub(crate) fn server_config(policy: Arc<Policy>, identity: &Identity) -> Arc<Ser
         .with_client_cert_verifier(policy)
         .with_cert_resolver(Arc::new(SingleCertAndKey::from(identity.certified.clone())));
     config.session_storage = ServerSessionMemoryCache::new(SERVER_SESSIONS);
+    // A peer holds one link at a time, and each resumption brings it a new ticket.
+    config.send_tls13_tickets = 1;
     Arc::new(config)
 }
 

@@ -1,6 +1,6 @@
 //! What the product's links cost beside a bare handshake, and beside plain TCP.
 //!
-//! Figures are CPU time for both ends together, which other programs disturb less than they do the
+//! Figures are CPU time of the one thread that runs both ends, which other programs disturb less than they do the
 //! clock. The two sides of each ratio take turns, and the median of the rounds is shown.
 
 use std::error::Error;
@@ -10,7 +10,7 @@ use std::num::NonZeroU16;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cpu_time::ProcessTime;
+use cpu_time::ThreadTime;
 use rustls::client::Resumption;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -31,7 +31,9 @@ use tagvouch_testkit::bench::show;
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const ROUNDS: usize = 15;
-const HANDSHAKES: u32 = 40;
+/// A shared machine changes its pace within a second, so the turns are short and many.
+const HANDSHAKE_ROUNDS: usize = 150;
+const HANDSHAKES: u32 = 8;
 const TAG_REPORTS: u32 = 150_000;
 const MOST_CONNECTION_RATIO: f64 = 1.3;
 const LEAST_THROUGHPUT_RATIO: f64 = 0.85;
@@ -43,8 +45,12 @@ async fn main() -> Result<()> {
     let (client, reader) = (site.tls(Role::Client), site.tls(Role::Reader));
 
     let (bare, secure) = (Bare::new(&client, &reader)?, start(Some(&reader), 0).await?);
-    let [ours, theirs, ratio] =
-        compare(async || connect(&secure, &client).await, async || bare.handshakes()).await?;
+    let [ours, theirs, ratio] = compare(
+        HANDSHAKE_ROUNDS,
+        async || connect(&secure, &client).await,
+        async || bare.handshakes(),
+    )
+    .await?;
     println!("From dialling to the greeting, beside a bare rustls handshake over loopback");
     show("tagvouch, ms", 1e3 * ours, None);
     show("rustls, ms", 1e3 * theirs, None);
@@ -55,7 +61,7 @@ async fn main() -> Result<()> {
     for batch in [1, 100] {
         let read = async |reader| inventory(reader, &dialer, batch).await;
         let [plain, secure, ratio] =
-            compare(async || read(&plain).await, async || read(&secure).await).await?;
+            compare(ROUNDS, async || read(&plain).await, async || read(&secure).await).await?;
         println!("Tags in a CPU-second, {batch} a report");
         show("over TLS", 1.0 / secure, None);
         show("over plain TCP", 1.0 / plain, None);
@@ -70,11 +76,12 @@ async fn main() -> Result<()> {
 
 /// The median seconds of each, and of the first's ratio to the second's.
 async fn compare(
+    count: usize,
     first: impl AsyncFn() -> Result<f64>,
     second: impl AsyncFn() -> Result<f64>,
 ) -> Result<[f64; 3]> {
     let mut rounds = Vec::new();
-    for _ in 0..ROUNDS {
+    for _ in 0..count {
         let (first, second) = (first().await?, second().await?);
         rounds.push([first, second, first / second]);
     }
@@ -90,18 +97,17 @@ async fn start(tls: Option<&TlsSettings>, tags: usize) -> Result<VirtualReader> 
 
 /// Seconds from dialling to the reader's greeting, with a full handshake.
 async fn connect(reader: &VirtualReader, settings: &TlsSettings) -> Result<f64> {
-    // A new dialer has no session to resume. Each starts a thread, which must not be counted.
+    // A new dialer has no session to resume.
     let dialers: Vec<_> = (0..HANDSHAKES).map(|_| Dialer::new(settings)).collect();
-    tokio::time::sleep(Duration::from_millis(20)).await;
     let mut spent = Duration::ZERO;
     for dialer in dialers {
         let reader = Reader::new(reader.address().clone(), dialer?);
-        let start = ProcessTime::now();
+        let start = ThreadTime::now();
         let connection = reader.connect(Version::V1_0_1).await?;
         spent += start.elapsed();
         assert!(connection.link().tls.as_ref().is_some_and(|tls| tls.mutual && !tls.resumed));
         connection.close().await;
-        // Nor must the reader's end of this farewell. Sleeping would let the processor go cold.
+        // The reader's end of this farewell must not be counted. Sleeping would let the processor go cold.
         for _ in 0..4 {
             tokio::task::yield_now().await;
         }
@@ -119,7 +125,7 @@ async fn inventory(reader: &VirtualReader, dialer: &Dialer, batch: u16) -> Resul
         if let Event::Reads(reads) = run.next().await.ok_or("the inventory ended early")? {
             match start {
                 Some(_) => tags += reads.iter().len() as u32,
-                None => start = Some(ProcessTime::now()),
+                None => start = Some(ThreadTime::now()),
             }
         }
     }
@@ -159,7 +165,7 @@ impl Bare {
         let listener = TcpListener::bind("127.0.0.1:0")?;
         let (mut spent, mut flight) = (Duration::ZERO, Vec::new());
         for _ in 0..HANDSHAKES {
-            let start = ProcessTime::now();
+            let start = ThreadTime::now();
             let mut sockets = [TcpStream::connect(listener.local_addr()?)?, listener.accept()?.0];
             sockets.iter().try_for_each(|socket| socket.set_nodelay(true))?;
             let client = ClientConnection::new(self.0.clone(), "127.0.0.1".try_into()?)?;
