@@ -13,7 +13,7 @@ pub enum Error {
     Config(#[from] ConfigError),
     #[error("sink {name}: {problem}")]
     Sink { name: String, problem: ConfigError },
-    #[error("the outbox {} is in use by another process", .0.display())]
+    #[error("the outbox {} is in use by another process; is `serve` running on this site already?", .0.display())]
     InUse(PathBuf),
     #[error("{} is not an outbox that this version of tagvouch can read", .0.display())]
     Version(PathBuf),

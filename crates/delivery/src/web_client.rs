@@ -4,8 +4,8 @@ use std::net::IpAddr;
 use std::path::Path;
 
 use bytes::Bytes;
-use hyper::Request;
 use hyper::header::{CONTENT_TYPE, HeaderValue};
+use hyper::{Request, StatusCode};
 use tagvouch_link::ServiceTls;
 
 use crate::sinks::common::http::{Client, finish};
@@ -37,6 +37,7 @@ impl WebClient {
             ));
         }
         let tls = endpoint.tls.then(|| ServiceTls::new(ca, None, None)).transpose()?;
+        let tls = tls.map(|tls| tls.with_ca_setting("--verifier-ca, or `ca` in [[maker]]"));
         let mut authorization = HeaderValue::try_from(format!("Bearer {}", token.trim()))
             .or(Err(ConfigError::BadToken))?;
         authorization.set_sensitive(true);
@@ -56,6 +57,10 @@ impl WebClient {
             Some(_) => Request::post(uri).header(CONTENT_TYPE, "application/json"),
             None => Request::get(uri),
         };
-        finish(self.client.send(request, body.unwrap_or_default()).await?).await
+        let response = self.client.send(request, body.unwrap_or_default()).await?;
+        if matches!(response.status(), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
+            return Err(SinkError::refused("it refuses our token; ask its owner for a new one"));
+        }
+        finish(response).await
     }
 }

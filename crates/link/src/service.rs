@@ -17,7 +17,10 @@ use crate::provider::PROVIDER;
 
 /// The client's side of TLS 1.2 or 1.3. The server's certificate and name are always verified.
 #[derive(Clone)]
-pub struct ServiceTls(TlsConnector);
+pub struct ServiceTls {
+    connector: TlsConnector,
+    ca_setting: &'static str,
+}
 
 impl ServiceTls {
     /// Trusts the CAs in `ca`, or else the system's. Shows `cert` to a server that asks for one; its
@@ -46,7 +49,13 @@ impl ServiceTls {
             }
             None => builder.with_no_client_auth(),
         };
-        Ok(Self(Arc::new(config).into()))
+        Ok(Self { connector: Arc::new(config).into(), ca_setting: "`ca`" })
+    }
+
+    /// What errors call the setting that names the CAs.
+    #[must_use]
+    pub fn with_ca_setting(self, ca_setting: &'static str) -> Self {
+        Self { ca_setting, ..self }
     }
 
     /// Shakes hands with the server called `host`, for as long as that takes.
@@ -56,10 +65,13 @@ impl ServiceTls {
         stream: TcpStream,
     ) -> io::Result<impl AsyncRead + AsyncWrite + Send + Sync + Unpin + use<>> {
         let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
-        self.0.connect(name, stream).await.map_err(|error| {
+        self.connector.connect(name, stream).await.map_err(|error| {
             match error.get_ref().and_then(|cause| cause.downcast_ref()) {
                 Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => {
-                    io::Error::other("its certificate is from an unknown CA; name that with `ca`")
+                    let setting = self.ca_setting;
+                    io::Error::other(format!(
+                        "its certificate is from an unknown CA; name that with {setting}"
+                    ))
                 }
                 _ => error,
             }

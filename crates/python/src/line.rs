@@ -61,7 +61,7 @@ impl Line {
                     remarks.push(format!("{}: {}", tag.epc, tag.reason.unwrap_or_default()));
                 }
                 LineNews::NoBlank(epc) => {
-                    remarks.push(format!("{epc} is left alone, as it is no blank"))
+                    remarks.push(format!("{epc} is left alone, as it is not a blank"))
                 }
             }
         }

@@ -92,5 +92,6 @@ impl Args {
 fn report_valid(path: &Path, config: &Config) -> anyhow::Result<()> {
     let (readers, sinks) = config.counts();
     let (readers, sinks) = (counted(readers as u64, "reader"), counted(sinks as u64, "sink"));
-    Ok(out!("{} is valid: {readers}, {sinks}", path.display())?)
+    let parts = Vec::from_iter([readers, sinks].into_iter().chain(config.extras()));
+    Ok(out!("{} is valid: {}", path.display(), parts.join(", "))?)
 }

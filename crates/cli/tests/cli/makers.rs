@@ -165,13 +165,16 @@ fn a_verifier_is_reached_over_tls_and_never_in_clear_across_a_network() {
 
     let distrusted = receiver.run(&run);
     assert!(
-        distrusted.status == Some(3) && distrusted.stderr.contains("certificate"),
+        distrusted.status == Some(3) && distrusted.stderr.contains("with --verifier-ca"),
         "{distrusted:?}"
     );
     receiver
         .run(&format!("{run} --verifier-ca {}", maker.path("tagvouch/site/certs/ca.pem").display()))
         .ok();
     assert!(maker.run("history --json").ok().json().iter().all(|event| event["simulated"] == true));
+    maker.run("token revoke shop").ok();
+    let trusting = format!("{run} --verifier-ca {}", certs.join("ca.pem").display());
+    eventually(|| receiver.run(&trusting).stderr.contains("it refuses our token"));
     receiver
         .run(&run.replace("https://127.0.0.1", "http://verify.invalid"))
         .fails_with("use https://");

@@ -103,6 +103,16 @@ def test_each_verdict_and_one_event_for_each(maker):
     assert len(maker.history("--reader acme")) == len(events)
 
 
+def test_other_reasons_get_other_ids_and_a_plain_tag_is_not_to_be_challenged(maker):
+    with maker.serve(LISTEN, "the verifier") as port:
+        acme = Partner(maker, port)
+        wrong = [{"tid": TID[:-1] + "0"}, {"tid": TID, "response": "00" * 16}, {"tid": TID}]
+        reply = acme.post(acme.challenge(), *({"epc": VALVE, **one} for one in wrong))[1]
+        assert len({one["id"] for one in reply["verifications"]}) == 3
+        tags = acme.call("/v1/tags", {"epcs": [PUMP, PLAIN]})[1]["tags"]
+        assert [tag["authenticate"] for tag in tags] == [True, False]
+
+
 def test_only_a_live_challenge_of_ones_own_counts(maker):
     with maker.serve(LISTEN + "challenge_lifetime = '2s'", "the verifier") as port:
         acme, rival = Partner(maker, port), Partner(maker, port, "rival")
@@ -154,12 +164,12 @@ def test_tokens_sizes_and_rates(maker):
         assert acme.post(challenge, *[{"epc": PUMP}] * 1001)[0] == 413
         assert acme.call("/v1/answers", " " * 512_001)[0] == 413
         status, reply = acme.post(challenge, {"epc": "XY"})
-        assert status == 400 and "column" in reply["error"]
+        assert status == 400 and "an EPC" in reply["error"] and "column" in reply["error"]
         assert [acme.post(challenge, *[{"epc": PUMP}] * 1000)[0] for _ in range(2)] == [200, 429]
         assert other.prove(PUMP) == ["genuine"]
         maker.run("token revoke other")
         until(lambda: other.call("/v1/catalogue")[0] == 401)
-        assert 429 in {port.call("/v1/catalogue")[0] for _ in range(500)}
+        assert {other.call("/v1/catalogue")[0] for _ in range(500)} == {401}
 
 
 def test_two_partners_with_one_tag_raise_an_alarm(maker):

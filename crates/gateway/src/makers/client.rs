@@ -240,9 +240,11 @@ fn catalogue(
 
 fn kind(wire::Kind { scheme, tid_bytes, authenticate }: &wire::Kind) -> Result<Kind, Fault> {
     let unknown = "it names a scheme that this release of tagvouch lacks";
+    let scheme = tagvouch_auth::scheme(scheme).ok_or(unknown)?;
+    let needs_mailbox = !authenticate && scheme.evidence().suite().is_some();
     Ok(Kind {
-        scheme: tagvouch_auth::scheme(scheme).ok_or(unknown)?,
-        carriers: if *authenticate { Carriers::Authenticate } else { Carriers::Mailbox },
+        scheme,
+        carriers: if needs_mailbox { Carriers::Mailbox } else { Carriers::Authenticate },
         tid_len: usize::from(*tid_bytes.min(&LONGEST_TID)),
     })
 }

@@ -10,7 +10,7 @@ use tagvouch_registry::{Answered, Registry};
 /// another instance does less harm than no verdict.
 const ALONE: Duration = Duration::from_secs(2);
 
-/// Stands for a challenge, a tag and a verdict. It is the random part of that event's id.
+/// Stands for a challenge, a tag, a verdict and its reason. It is the random part of that event's id.
 pub(super) type Digest = [u8; 10];
 
 #[derive(Default)]

@@ -213,7 +213,9 @@ impl Judge {
     fn digest(&self, challenge: &Challenge, one: &Verification) -> Digest {
         let (epc, tid) = (one.tag.epc().as_bytes(), one.tid.as_deref().unwrap_or_default());
         let head = [epc.len() as u8, tid.len() as u8, one.verdict as u8, one.simulated.into()];
-        let mac = self.signer.mac(Purpose::Answer, &[&challenge.mac, &head, epc, tid]);
+        let mac = self
+            .signer
+            .mac(Purpose::Answer, &[&challenge.mac, &head, epc, tid, one.reason.as_bytes()]);
         *mac.first_chunk().expect("a MAC is longer")
     }
 }
@@ -235,6 +237,7 @@ fn on_wire(kind: &Kind) -> wire::Kind {
     wire::Kind {
         scheme: kind.scheme.name().into(),
         tid_bytes: kind.tid_len as u8,
-        authenticate: kind.carriers.has(Via::Authenticate),
+        authenticate: kind.carriers.has(Via::Authenticate)
+            && kind.scheme.evidence().suite().is_some(),
     }
 }

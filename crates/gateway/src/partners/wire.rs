@@ -81,7 +81,7 @@ pub struct Kind {
     pub scheme: String,
     /// How much of its TID is enrolled.
     pub tid_bytes: u8,
-    /// Whether it takes Gen2v2's Authenticate.
+    /// Whether it is to be challenged with Gen2v2's Authenticate.
     pub authenticate: bool,
 }
 
@@ -106,14 +106,12 @@ impl Serialize for Hex {
 
 impl<'de> Deserialize<'de> for Hex {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let digits = String::deserialize(input)?;
-        let is_plain =
-            digits.len() <= 2 * MOST_BYTES && digits.bytes().all(|it| it.is_ascii_hexdigit());
-        let bytes = is_plain.then(|| hex::decode(&digits).ok()).flatten();
         let rule = || {
-            D::Error::custom(format_args!("expected up to {MOST_BYTES} bytes, as hex digits alone"))
+            D::Error::custom(format_args!(
+                "a TID or a response is up to {MOST_BYTES} bytes, as hex digits alone"
+            ))
         };
-        bytes.map(Self).ok_or_else(rule)
+        plain_hex(&String::deserialize(input)?).map(Self).ok_or_else(rule)
     }
 }
 
@@ -125,6 +123,14 @@ impl Serialize for HexEpc {
 
 impl<'de> Deserialize<'de> for HexEpc {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        Epc::new(&Hex::deserialize(input)?.0).map(Self).map_err(D::Error::custom)
+        let epc = plain_hex(&String::deserialize(input)?).and_then(|it| Epc::new(&it).ok());
+        let rule = "an EPC is up to 31 words, as four hex digits each and nothing else";
+        epc.map(Self).ok_or_else(|| D::Error::custom(rule))
     }
+}
+
+fn plain_hex(digits: &str) -> Option<Vec<u8>> {
+    let is_plain =
+        digits.len() <= 2 * MOST_BYTES && digits.bytes().all(|it| it.is_ascii_hexdigit());
+    is_plain.then(|| hex::decode(digits).ok()).flatten()
 }

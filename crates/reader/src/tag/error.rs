@@ -74,7 +74,7 @@ pub enum Refusal {
         "the chip has an active key that is not the site's for this EPC, and cannot take another"
     )]
     OtherKey,
-    #[error("it is no blank: it has a password or an active key")]
+    #[error("it is not a blank: it has a password or an active key")]
     NotBlank,
     #[error("it was begun as {}, so only the scheme {} and the GTIN {} can finish it", .0.epc, .0.scheme, .0.gtin)]
     BegunOtherwise(Box<tagvouch_registry::Reservation>),

@@ -14,6 +14,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde::Deserialize;
 use tagvouch_delivery::{HistoryConfig, OutboxConfig, SinkConfig};
 use tagvouch_gateway::dock::PortalConfig;
@@ -188,6 +189,15 @@ impl Config {
         (self.readers.len(), self.sinks.len())
     }
 
+    /// What it has beside readers and sinks, for an operator.
+    pub fn extras(&self) -> impl Iterator<Item = String> {
+        let makers = self.makers.len() as u64;
+        let verifier = self.verifier.as_ref().map(|_| "the verifier API".into());
+        let taps = self.taps.as_ref().map(|_| "the tap page".into());
+        let makers = (makers > 0).then(|| tagvouch_text::counted(makers, "maker"));
+        [makers, verifier, taps].into_iter().flatten()
+    }
+
     fn settings(file: &File) -> Self {
         let max_age = file.registry_max_age.as_ref().map(|age| age.get_ref().0);
         let listen = |table: &Monitoring| table.listen.unwrap_or(([127, 0, 0, 1], 9420).into());
@@ -226,8 +236,10 @@ impl Config {
             ));
         }
         let mut config = Self::settings(&file);
-        if let Some(age) = file.registry_max_age.filter(|age| age.get_ref().0.as_secs() < 2) {
-            return Err(Fault::at(&age, "registry_max_age is at least 2s"));
+        if let Some(age) =
+            file.registry_max_age.as_ref().filter(|age| age.get_ref().0.as_secs() < 2)
+        {
+            return Err(Fault::at(age, "registry_max_age is at least 2s"));
         }
         if let (Some(console), Some(table)) = (&mut config.console, &file.console) {
             console.resolve(folder);
@@ -243,8 +255,9 @@ impl Config {
             config.verifier = Some(verifier.map_err(|problem| Fault::at(table, problem))?);
         }
         if let Some(table) = &file.taps {
-            config.taps = Some(table.get_ref().read(folder).map_err(|it| Fault::at(table, it))?);
+            config.taps = Some(TapsTable::read(table, folder)?);
         }
+        config.check_ports(&file)?;
         config.makers = MakerTable::read_all(&file.maker, folder)?;
         config.add_readers(file.defaults, &file.reader, folder, simulator)?;
         for table in &file.rule {
@@ -259,6 +272,27 @@ impl Config {
         }
         config.add_sinks(&file.sink, folder)?;
         Ok(config)
+    }
+
+    fn check_ports(&self, file: &File) -> Result<(), Fault> {
+        let console = self.console.as_ref().map(|console| console.listen);
+        let verifier = self.verifier.as_ref().map(|verifier| verifier.endpoint.listen);
+        let taps = self.taps.as_ref().map(|taps| taps.endpoint.listen);
+        let tables = [
+            ("monitoring", self.monitoring, None),
+            ("console", console, file.console.as_ref().map(Spanned::span)),
+            ("verifier", verifier, file.verifier.as_ref().map(Spanned::span)),
+            ("taps", taps, file.taps.as_ref().map(Spanned::span)),
+        ];
+        for ((earlier, one, _), (_, other, span)) in tables.into_iter().tuple_combinations() {
+            let Some(((one, other), span)) = one.zip(other).zip(span) else { continue };
+            let is_any = one.ip().is_unspecified() || other.ip().is_unspecified();
+            if one.port() != 0 && one.port() == other.port() && (is_any || one.ip() == other.ip()) {
+                let problem = format!("[{earlier}] has port {} too; give each its own", one.port());
+                return Err(Fault(span.start, problem));
+            }
+        }
+        Ok(())
     }
 
     fn add_readers(

@@ -11,8 +11,10 @@ use serde::Deserialize;
 use tagvouch_card::sun::{KeySystem, Template};
 use tagvouch_crypto::Key;
 use tagvouch_text::{file, hex, secret};
+use toml::Spanned;
 use zeroize::Zeroizing;
 
+use super::fault::Fault;
 use super::values::Parsed;
 use crate::taps::{Look, Words};
 use crate::web::{Endpoint, Proxies};
@@ -45,12 +47,12 @@ pub(super) struct TapsTable {
     #[serde(default)]
     proxies: Proxies,
     max_rate: Option<NonZeroU32>,
-    origin: Option<String>,
+    origin: Option<Spanned<String>>,
     name: Option<String>,
-    logo: Option<PathBuf>,
-    language: Option<String>,
+    logo: Option<Spanned<PathBuf>>,
+    language: Option<Spanned<String>>,
     #[serde(default)]
-    words: BTreeMap<String, String>,
+    words: BTreeMap<String, Spanned<String>>,
     meta_key_file: Option<PathBuf>,
     derive: Option<Parsed<KeySystem>>,
     master_key_file: Option<PathBuf>,
@@ -76,35 +78,70 @@ impl TapsConfig {
 }
 
 impl TapsTable {
-    pub(super) fn read(&self, folder: &Path) -> Result<TapsConfig, String> {
-        let meta_key = key("meta_key", &self.meta_key_file, folder)?;
-        let derived = match (self.derive, key("master_key", &self.master_key_file, folder)?) {
+    pub(super) fn read(table: &Spanned<Self>, folder: &Path) -> Result<TapsConfig, Fault> {
+        let (this, in_table) = (table.get_ref(), |problem: String| Fault::at(table, problem));
+        let meta_key = key("meta_key", &this.meta_key_file, folder).map_err(in_table)?;
+        let master_key = key("master_key", &this.master_key_file, folder).map_err(in_table)?;
+        let derived = match (this.derive, master_key) {
             (Some(_), _) if meta_key.is_some() => {
-                return Err("`derive` gives the meta key; leave out `meta_key_file`".into());
+                return Err(Fault::at(
+                    table,
+                    "`derive` gives the meta key; leave out `meta_key_file`",
+                ));
             }
             (Some(system), Some(master)) => Some((system.0, master)),
             (None, None) => None,
-            _ => return Err("`derive` and `master_key_file` go together".into()),
+            _ => return Err(Fault::at(table, "`derive` and `master_key_file` go together")),
         };
-        let (listen, cert, key) = (self.listen, self.cert.clone(), self.key.clone());
+        let (listen, cert, key) = (this.listen, this.cert.clone(), this.key.clone());
+        let endpoint = Endpoint { listen, cert, key, proxies: this.proxies.clone() };
         Ok(TapsConfig {
-            endpoint: Endpoint { listen, cert, key, proxies: self.proxies.clone() }
-                .checked(folder)?,
-            max_rate: self.max_rate.unwrap_or(DEFAULT_MAX_RATE),
-            origin: self.origin.as_deref().map(origin).transpose()?,
-            look: Look {
-                name: self.name.clone(),
-                logo: self.logo.as_ref().map(|path| logo(&folder.join(path))).transpose()?,
-                language: self.language.clone(),
-                words: Words::with(&self.words)?,
-            },
+            endpoint: endpoint
+                .checked(folder, "name the `proxies` that have it, or listen on 127.0.0.1")
+                .map_err(in_table)?,
+            max_rate: this.max_rate.unwrap_or(DEFAULT_MAX_RATE),
+            origin: read_value(&this.origin, |text| origin(text))?,
+            look: this.look(folder)?,
             meta_key,
             derived,
-            template: self.template.clone().map(|template| template.0),
-            tamper_at: self.tamper_at,
+            template: this.template.clone().map(|template| template.0),
+            tamper_at: this.tamper_at,
             is_simulated: false,
         })
     }
+
+    fn look(&self, folder: &Path) -> Result<Look, Fault> {
+        let mut words = Words::default();
+        for (key, text) in &self.words {
+            words.set(key, text.get_ref()).map_err(|problem| Fault::at(text, problem))?;
+        }
+        Ok(Look {
+            name: self.name.clone(),
+            logo: read_value(&self.logo, |path| logo(&folder.join(path)))?,
+            language: read_value(&self.language, |text| language(text))?,
+            words,
+        })
+    }
+}
+
+fn read_value<T, U, E: ToString>(
+    value: &Option<Spanned<T>>,
+    read: impl Fn(&T) -> Result<U, E>,
+) -> Result<Option<U>, Fault> {
+    value
+        .as_ref()
+        .map(|it| read(it.get_ref()).map_err(|problem| Fault::at(it, problem)))
+        .transpose()
+}
+
+/// It has the form of BCP 47, whether or not the language exists.
+fn language(text: &str) -> Result<String, &'static str> {
+    let is_part = |(place, part): (usize, &str)| {
+        let lengths = if place == 0 { 2..=3 } else { 1..=8 };
+        lengths.contains(&part.len()) && part.bytes().all(|it| it.is_ascii_alphanumeric())
+    };
+    let code = text.split('-').enumerate().all(is_part).then(|| text.into());
+    code.ok_or("language is a code, like \"de\" or \"pt-BR\"; the page's text is in `words`")
 }
 
 fn key(name: &str, file: &Option<PathBuf>, folder: &Path) -> Result<Option<Key>, String> {

@@ -44,6 +44,7 @@ fn a_file_from_windows_gives_the_same_readers() {
 fn each_mistake_is_named_with_its_line() {
     let first = "[[reader]]\nname = 'a'\naddress = 'llrp://a'\n";
     let caller = "[[reader]]\nlisten = 'llrps://127.0.0.1'\n";
+    let taps = "[taps]\nlisten = '127.0.0.1:80'\n";
     for (rest, expected) in [
         ("powr = 3", "line 4: unknown field `powr`"),
         ("carrier = 'pigeon'", "line 4: "),
@@ -86,6 +87,11 @@ fn each_mistake_is_named_with_its_line() {
         ("[[rule]]\ngpo = 1\nverdicts = ['fake']", "line 6: \"fake\" is not a verdict"),
         ("[[rule]]\ngpo = 1\nverdicts = []", "line 4: this rule would never"),
         ("[[sink]]\nname = 's'\nurl = 'a.jsonl'\nqos = 2", "line 7: unknown field `qos`"),
+        (&format!("{taps}language = 'German please'"), "line 6: language is a code"),
+        (&format!("{taps}words.pased = 'Gut'"), "line 6: [taps.words] has no key"),
+        (&format!("{taps}logo = 'a.gif'"), "line 6: the logo is"),
+        (&format!("{taps}[verifier]\nlisten = '127.0.0.1:80'"), "line 4: [verifier] has port 80"),
+        ("[taps]\nlisten = '0.0.0.0:80'", "name the `proxies`"),
         ("[monitor]", "line 4: unknown field `monitor`"),
     ] {
         let error = load(format!("{first}{rest}")).unwrap_err();

@@ -66,7 +66,7 @@ impl VerifierTable {
         let (listen, cert, key) = (self.listen, self.cert.clone(), self.key.clone());
         Ok(VerifierConfig {
             endpoint: Endpoint { listen, cert, key, proxies: Proxies::default() }
-                .checked(folder)?,
+                .checked(folder, "or listen on 127.0.0.1")?,
             challenge_lifetime,
             max_rate: self.max_rate.unwrap_or(DEFAULT_MAX_RATE),
             places: self.places.clone(),

@@ -53,14 +53,11 @@ impl Default for Words {
 }
 
 impl Words {
-    pub(crate) fn with(own: &BTreeMap<String, String>) -> Result<Self, String> {
-        let mut words = Self::default();
-        for (key, text) in own {
-            let keys = || DEFAULTS.iter().map(|(key, _)| key).join(", ");
-            let unknown = || format!("[taps.words] has no key {key:?}; its keys are {}", keys());
-            words.0.get_mut(&key[..]).ok_or_else(unknown)?.clone_from(text);
-        }
-        Ok(words)
+    pub(crate) fn set(&mut self, key: &str, text: &str) -> Result<(), String> {
+        let keys = || DEFAULTS.iter().map(|(key, _)| key).join(", ");
+        let unknown = || format!("[taps.words] has no key {key:?}; its keys are {}", keys());
+        *self.0.get_mut(key).ok_or_else(unknown)? = text.into();
+        Ok(())
     }
 
     pub(super) fn get(&self, key: &str) -> &str {

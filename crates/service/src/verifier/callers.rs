@@ -30,7 +30,7 @@ pub(super) struct Callers {
     /// By the token's name.
     allowances: DefaultKeyedRateLimiter<String>,
     max_rate: NonZeroU32,
-    /// For requests with no token that is known, since each may cost a reading of the tokens.
+    /// How often an unknown token may cost a reading of the tokens. Past that, the last one counts.
     strangers: AddressLimit,
 }
 
@@ -100,11 +100,11 @@ impl Callers {
 
     async fn newcomer(&self, head: &Parts, secret: &str) -> Result<Arc<Token>, Refused> {
         let ends = head.extensions.get::<Ends>().expect("the server notes every request's");
-        if !self.strangers.allows(ends.peer) {
-            let problem = "too many requests without a valid token";
-            return Err(Refused::new(StatusCode::TOO_MANY_REQUESTS, problem));
-        }
-        let found = self.tokens.find_afresh(secret).await;
+        let found = if self.strangers.allows(ends.peer) {
+            self.tokens.find_afresh(secret).await
+        } else {
+            self.tokens.check_read().map(|()| None)
+        };
         let found = found.map_err(|cause| Refused::new(StatusCode::SERVICE_UNAVAILABLE, cause))?;
         let problem = match secret {
             "" => "this needs the header `Authorization: Bearer TOKEN`",

@@ -31,15 +31,15 @@ pub(crate) struct Listeners {
 }
 
 impl Endpoint {
-    /// Takes its paths from `folder`, and reads its certificate.
-    pub(crate) fn checked(mut self, folder: &Path) -> Result<Self, String> {
+    /// Takes its paths from `folder`, and reads its certificate. `otherwise` is how to do without one.
+    pub(crate) fn checked(mut self, folder: &Path, otherwise: &str) -> Result<Self, String> {
         [&mut self.cert, &mut self.key].into_iter().flatten().for_each(|it| *it = folder.join(&it));
         let is_loopback = self.listen.ip().to_canonical().is_loopback();
         match (&self.cert, &self.key) {
             (None, Some(_)) => return Err("`key` needs its `cert`".into()),
             (None, None) if !is_loopback && self.proxies.is_empty() => {
                 return Err(format!(
-                    "other machines can reach {}, so it needs TLS; give `cert` and `key`, or listen on 127.0.0.1",
+                    "other machines can reach {}, so it needs TLS; give `cert` and `key`, {otherwise}",
                     self.listen
                 ));
             }

@@ -5,9 +5,13 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tagvouch_registry::{Error, Registry, Token};
 
+/// It names no cause, since that would show the registry's server to somebody who may be a stranger.
+const UNREAD: &str = "tokens cannot be checked just now";
+
 pub struct NamedTokens {
     registry: Registry,
-    known: Mutex<Vec<Arc<Token>>>,
+    /// `None` while they cannot be read.
+    known: Mutex<Option<Vec<Arc<Token>>>>,
     /// Held while they are read, so that an older reading never replaces a newer.
     reading: Mutex<()>,
 }
@@ -23,10 +27,10 @@ impl NamedTokens {
         let _reading = self.reading.lock();
         let is_serving = || self.registry.health().is_some_and(|health| health.is_serving);
         match self.registry.tokens() {
-            Ok(tokens) => *self.known.lock() = tokens.into_iter().map(Arc::new).collect(),
+            Ok(tokens) => *self.known.lock() = Some(tokens.into_iter().map(Arc::new).collect()),
             Err(error) if error.is_transient() && is_serving() => {}
             Err(error) => {
-                self.known.lock().clear();
+                *self.known.lock() = None;
                 return Err(error);
             }
         }
@@ -34,11 +38,15 @@ impl NamedTokens {
     }
 
     pub fn find(&self, secret: &str) -> Option<Arc<Token>> {
-        Token::find(&self.known.lock(), secret).cloned()
+        Token::find(self.known.lock().as_ref()?, secret).cloned()
     }
 
-    /// As [`find`](Self::find), after a new reading. The error names no cause, since that would show
-    /// the registry's server to somebody who may be a stranger.
+    /// Fails if a token that is not found may be good all the same.
+    pub(crate) fn check_read(&self) -> Result<(), &'static str> {
+        self.known.lock().as_ref().map(drop).ok_or(UNREAD)
+    }
+
+    /// As [`find`](Self::find), after a new reading.
     pub async fn find_afresh(
         self: &Arc<Self>,
         secret: &str,
@@ -49,11 +57,11 @@ impl NamedTokens {
         let named = self.clone();
         match tokio::task::spawn_blocking(move || named.refresh()).await {
             Ok(Ok(())) => Ok(self.find(secret)),
-            _ => Err("tokens cannot be checked just now"),
+            _ => Err(UNREAD),
         }
     }
 
     pub fn has(&self, token: &Arc<Token>) -> bool {
-        self.known.lock().contains(token)
+        self.known.lock().as_ref().is_some_and(|known| known.contains(token))
     }
 }

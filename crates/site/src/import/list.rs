@@ -167,7 +167,11 @@ impl ShippingList {
         }
         if let Some(first) = strangers.first() {
             let count = counted(strangers.len() as u64, "listed item");
-            self.notes.push(format!("{count} cannot pass until enrolled; the first is {first}"));
+            let problem = match known.registry {
+                Some(_) => "cannot pass until enrolled",
+                None => "cannot pass until a maker answers, and its token covers them",
+            };
+            self.notes.push(format!("{count} {problem}; the first is {first}"));
         }
         Ok(())
     }

@@ -131,7 +131,9 @@ impl Log {
                     reason.unwrap_or_default()
                 )),
                 LineNews::NoBlank(epc) => {
-                    note(format_args!("note: {epc} is left alone, as it is no blank; see --blank"));
+                    note(format_args!(
+                        "note: {epc} is left alone, as it is not a blank; see --blank"
+                    ));
                 }
             }
         }

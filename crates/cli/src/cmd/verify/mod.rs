@@ -104,7 +104,9 @@ impl Args {
         if verdicts.listed.is_none() {
             note(&verdicts.tally);
             if failed_strict {
-                note("did not pass: --strict needs at least one tag, and each to be genuine");
+                note(
+                    "did not pass: --strict needs at least one tag, and each to be genuine; --expect or --filter leaves foreign tags out",
+                );
             }
         }
         Ok(if failed_strict { crate::DID_NOT_PASS.into() } else { ExitCode::SUCCESS })

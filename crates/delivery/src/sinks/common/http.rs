@@ -140,6 +140,11 @@ impl Client {
         self.pool.request(request.body(body.into())?).await.map_err(|error| {
             // The library's own message names only the stage that failed.
             let error = error.source().unwrap_or(&error);
+            let mut causes = std::iter::successors(Some(error), |error| (*error).source());
+            let is_cut = |cause: &io::Error| cause.kind() == io::ErrorKind::UnexpectedEof;
+            if causes.any(|cause| cause.downcast_ref().is_some_and(is_cut)) {
+                return "the server closed the connection".into();
+            }
             let cause = error.source().map(|cause| format!(": {cause}")).unwrap_or_default();
             format!("{error}{cause}").into()
         })

@@ -185,7 +185,7 @@ impl Line {
         let since =
             if blank.is_some() { Some(now) } else { now.checked_sub(self.encoding.timeout) };
         for chip in since.map(|since| self.arrivals.take_gone(since)).unwrap_or_default() {
-            let reason = "it left before it was sure to be the only blank in the field";
+            let reason = "it left too soon: a blank must be alone in the field for a moment first";
             self.keep_unfinished(connection, &chip, chip.epc, reason.into()).await?;
         }
         if let Some((chip, antenna)) = blank {
