@@ -61,7 +61,7 @@ impl Registry {
         let id = match transaction.shipment(name) {
             Ok(Shipment { closed: Some(_), .. }) => return Err(Error::Closed(name.into())),
             Ok(_) if !replace => return Err(Error::NameTaken("shipment", name.into())),
-            Ok(old) => old.id,
+            Ok(old) => transaction.regroup_findings(&old, items).map(|()| old.id)?,
             Err(Error::NoSuch(..)) => rand::random(),
             Err(error) => return Err(error),
         };
@@ -180,6 +180,37 @@ impl Transaction<'_> {
         Ok(Report { shipment: Some(shipment.name.clone()), ..report })
     }
 
+    /// Fits what has been seen to a new list. A tag that leaves the list is extra to the pallet
+    /// that it came with, under that pallet's new name. If the whole pallet leaves, it is forgotten.
+    fn regroup_findings(&self, shipment: &Shipment, new: &[Item]) -> Result<(), Error> {
+        self.lock_states()?;
+        let old = self.items(shipment)?;
+        let (was_on, is_on) = (pallets_by_epc(&old), pallets_by_epc(new));
+        let successor = |item: &Item| Some((was_on[&item.epc], *is_on.get(&item.epc)?));
+        let successors: HashMap<_, _> = old.iter().rev().filter_map(successor).collect();
+
+        let read = |row: Row| Ok((row.text(7)?.map(String::from), read_finding(row)?));
+        let sql = "SELECT * FROM findings WHERE shipment = ?1";
+        let (mut stale, mut news) = (Vec::new(), Vec::new());
+        for (came_with, (epc, finding)) in self.query(sql, &[shipment.id.into()], read)? {
+            let is_alarm = matches!(finding.verdict, Verdict::Counterfeit | Verdict::Revoked);
+            let pallet = came_with.as_deref().or(was_on.get(&epc).copied());
+            match (is_on.contains_key(&epc), pallet.and_then(|it| successors.get(it))) {
+                (true, _) if came_with.is_none() => continue,
+                (true, _) => news.push(Progress::Listed(epc, finding)),
+                (false, Some(&it)) => news.push(Progress::Unlisted(epc, finding, Some(it.into()))),
+                (false, None) if is_alarm => continue,
+                (false, None) => {}
+            }
+            stale.push(epc);
+        }
+        let stale = Vec::from_iter(stale.iter().map(|epc| [epc.as_bytes().into()]));
+        let sql =
+            format!("DELETE FROM findings WHERE shipment = {} AND epc IN ({{}})", shipment.id);
+        self.execute_for(&sql, &stale)?;
+        news.chunks(PAGE).try_for_each(|page| self.merge_findings(shipment.id, page))
+    }
+
     /// No reader need see such an item again, and yet the shipment must not pass.
     fn revoked_since_passing(&self, shipment: &Shipment) -> Result<Vec<(Epc, Finding)>, Error> {
         let sql = "SELECT findings.* FROM findings JOIN tags USING (epc) WHERE shipment = ?1
@@ -233,6 +264,10 @@ impl Transaction<'_> {
 /// The column `beside` is null for a listed tag, so the items without a pallet are named by "".
 fn beside(pallet: &Option<Arc<str>>) -> &str {
     pallet.as_deref().unwrap_or_default()
+}
+
+fn pallets_by_epc(items: &[Item]) -> HashMap<Epc, &str> {
+    items.iter().map(|item| (item.epc, beside(&item.pallet))).collect()
 }
 
 fn read_finding(row: Row) -> Result<(Epc, Finding), Fault> {

@@ -190,8 +190,9 @@ impl Later {
     fn find(present: &Transaction, backup: &Transaction, vault: &Vault) -> Result<Self, Error> {
         present.lock_states()?;
         let (mut later, clock) = (Self::default(), backup.state_clock()?);
-        let mut left =
-            Some(Changes::between(backup.header()?.generation, present.header()?.generation));
+        // Making a copy is a commit, so that of a new registry is a generation ahead of it.
+        let known = if backup.count()? == 0 { 0 } else { backup.header()?.generation };
+        let mut left = Some(Changes::between(known, present.header()?.generation));
         while let Some(changes) = left {
             let mut page = Vec::new();
             left = present.latest_page_of(&changes, |stored| page.push(stored))?;

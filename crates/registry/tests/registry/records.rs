@@ -127,6 +127,37 @@ fn findings_merge_and_a_green_pass_clears_its_extras_but_no_alarm() {
 }
 
 #[test]
+fn a_corrected_list_forgets_a_pallet_that_left_it_but_not_a_tag_that_came_with_another() {
+    let site = Site::new();
+    let summary = || site.registry.shipment_report("ASN").unwrap().summary();
+    let correct = |items: &[(u32, &str)]| {
+        let item = |&(number, on): &(_, &str)| Item {
+            epc: numbered(number).epc,
+            label: None,
+            pallet: Some(on.into()),
+        };
+        site.registry.add_shipment("ASN", &Vec::from_iter(items.iter().map(item)), true).unwrap();
+        summary()
+    };
+    correct(&[(0, "P1"), (1, "P1"), (2, "P2"), (3, "P2"), (4, "P3")]);
+    let id = site.registry.open_shipments().unwrap()[0].id;
+    let record = |news: &[Progress]| site.registry.record_progress(id, news).unwrap();
+    let listed = |number, verdict| Progress::Listed(numbered(number).epc, finding(verdict));
+    record(&[0, 1, 2, 3].map(|number| listed(number, Verdict::Genuine)));
+    record(&[listed(4, Verdict::Counterfeit)]);
+
+    assert_eq!(correct(&[(0, "P1"), (1, "P1")]), "2 of 2 items passed; 1 counterfeit");
+    assert_eq!(correct(&[(0, "A")]), "1 of 1 item passed; 1 counterfeit, 1 extra");
+    correct(&[(0, "A"), (1, "B")]);
+    record(&[Progress::Passed(Some("A".into()))]);
+    assert_eq!(summary(), "2 of 2 items passed; 1 counterfeit");
+    correct(&[(0, "A"), (1, "A")]);
+    correct(&[(0, "C")]);
+    record(&[Progress::Passed(Some("C".into()))]);
+    assert_eq!(summary(), "1 of 1 item passed; 1 counterfeit");
+}
+
+#[test]
 fn an_item_that_is_revoked_after_it_passed_fails_an_open_shipment() {
     let site = Site::new();
     site.registry.enrol([numbered(0)], Existing::Refuse).unwrap();

@@ -57,6 +57,16 @@ fn a_backup_during_an_import_is_one_private_file_of_one_moment() {
 }
 
 #[test]
+fn the_backup_of_a_new_registry_loses_no_revocation() {
+    let site = Site::new();
+    site.registry.backup(&site.path("backup")).unwrap();
+    site.import(format!("epc,status\n{A},revoked\n{B},active\n")).unwrap();
+    let restored = restore(&site, |_| {}).unwrap();
+    assert_eq!((restored.kept_revocations, restored.dropped_tags), (1, 1));
+    assert!(site.get(A).revoked);
+}
+
+#[test]
 fn a_restore_keeps_later_revocations_and_states_unless_it_is_exact() {
     let site = Site::with_sample();
     [A, B, C].iter().for_each(|tag| site.set_state(tag, b"then"));
