@@ -49,7 +49,8 @@ pub struct Authority {
     folder: PathBuf,
     info: CertificateInfo,
     der: CertificateDer<'static>,
-    issuer: Issuer<'static, KeyPair>,
+    /// Its key is best kept elsewhere until something must be signed.
+    issuer: Option<Issuer<'static, KeyPair>>,
 }
 
 impl Authority {
@@ -82,15 +83,23 @@ impl Authority {
 
     /// Opens the authority in a folder. `ca.pem` and `ca.key` may come from another tool.
     pub fn open(folder: &Path) -> Result<Self, AuthorityError> {
-        let path = folder.join(CERTIFICATE);
-        let identity = Identity::load(&path, &folder.join(KEY))?;
-        if !identity.info.is_ca {
+        let (path, key) = (folder.join(CERTIFICATE), folder.join(KEY));
+        let identity = key.exists().then(|| Identity::load(&path, &key)).transpose()?;
+        let der = match &identity {
+            Some(identity) => identity.certified.cert[0].clone(),
+            None => files::certificates(&path)?.remove(0),
+        };
+        let Some(info) = CertificateInfo::parse(&der).filter(|info| info.is_ca) else {
             return Err(SettingsError::content(&path, "is not a CA's certificate").into());
-        }
-        let der = identity.certified.cert[0].clone();
-        let key = KeyPair::try_from(&*identity.key).map_err(AuthorityError::crypto)?;
-        let issuer = Issuer::from_ca_cert_der(&der, key).map_err(AuthorityError::crypto)?;
-        Ok(Self { folder: folder.into(), info: identity.info, der, issuer })
+        };
+        let issuer = |own: Identity| Issuer::from_ca_cert_der(&der, KeyPair::try_from(&*own.key)?);
+        let issuer = identity.map(issuer).transpose().map_err(AuthorityError::crypto)?;
+        Ok(Self { folder: folder.into(), info, der, issuer })
+    }
+
+    fn issuer(&self) -> Result<&Issuer<'static, KeyPair>, SettingsError> {
+        let problem = "is missing; put it back to issue, renew or revoke";
+        self.issuer.as_ref().ok_or_else(|| SettingsError::content(&self.folder.join(KEY), problem))
     }
 
     /// What its own certificate says.
@@ -221,9 +230,9 @@ impl Authority {
         request: &Request,
         key: &[u8],
     ) -> Result<Issued, AuthorityError> {
-        let params = request.params(self.info.not_after)?;
-        let signed = SubjectPublicKeyInfo::from_der(key)
-            .and_then(|key| params.signed_by(&key, &self.issuer));
+        let (params, issuer) = (request.params(self.info.not_after)?, self.issuer()?);
+        let signed =
+            SubjectPublicKeyInfo::from_der(key).and_then(|key| params.signed_by(&key, issuer));
         let der = CertificateDer::from(signed.map_err(AuthorityError::crypto)?);
         let issued = Issued { info: describe(&der)?, der, key: None, authority: self.der.clone() };
         ledger.add(&issued.info, issued.certificate_pem());
@@ -256,7 +265,7 @@ impl Authority {
                 .key_identifier()
                 .map_or(KeyIdMethod::Sha256, KeyIdMethod::PreSpecified),
         };
-        let text = params.signed_by(&self.issuer).and_then(|list| list.pem());
+        let text = params.signed_by(self.issuer()?).and_then(|list| list.pem());
         let text = text.map_err(AuthorityError::crypto)?;
         Ok(together(|| {
             ledger.store()?;
