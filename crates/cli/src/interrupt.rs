@@ -1,8 +1,9 @@
 //! Ctrl-C, SIGTERM and SIGHUP.
 
 use std::ffi::c_int;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use signal_hook::consts::SIGINT;
 use tagvouch_text::draft;
@@ -21,6 +22,7 @@ const INTERRUPTED: i32 = 130;
 
 /// Whether the command has asked to be told of signals.
 static IS_HANDLED_BY_COMMAND: AtomicBool = AtomicBool::new(false);
+static STOPPED_AT: OnceLock<Instant> = OnceLock::new();
 
 /// Until [`on_signal`] is called, a signal ends the process as usual, but first removes the files
 /// that are half written.
@@ -50,6 +52,7 @@ pub(crate) fn on_signal(stop: impl FnOnce() + Send + 'static) -> std::io::Result
     IS_HANDLED_BY_COMMAND.store(true, Ordering::SeqCst);
     tokio::spawn(async move {
         signals.next().await;
+        STOPPED_AT.get_or_init(Instant::now);
         stop();
         signals.skip_echo().await;
         if timeout(PATIENCE, signals.next()).await.is_err() {
@@ -67,6 +70,11 @@ pub(crate) fn on_signal(stop: impl FnOnce() + Send + 'static) -> std::io::Result
         std::process::exit(INTERRUPTED);
     });
     Ok(())
+}
+
+/// When a signal asked the command to stop, if one did.
+pub(crate) fn stopped_at() -> Option<Instant> {
+    STOPPED_AT.get().copied()
 }
 
 /// As [`on_signal`], as something to await.

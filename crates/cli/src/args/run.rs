@@ -17,7 +17,7 @@ pub(crate) struct RunArgs {
     listen: Option<Address>,
     /// Stop after this long [default: at Ctrl-C]
     #[arg(long, short, value_name = "TIME", value_parser = duration::parse)]
-    duration: Option<Duration>,
+    pub(crate) duration: Option<Duration>,
     /// Print one JSON object a line
     #[arg(long)]
     json: bool,

@@ -111,6 +111,22 @@ fn a_whole_shipment_passes_among_foreign_tags_unless_a_reader_failed() {
 }
 
 #[test]
+fn a_run_that_is_stopped_before_its_duration_does_not_pass() {
+    let home = site("");
+    home.write("whole.toml", scenario(&[parts(1, 10, "")]));
+    let stopped = |more| {
+        let line = format!("verify virtual:whole.toml --expect asn.csv --strict --json {more}");
+        let mut run = home.spawn(&line);
+        (0..10).for_each(|_| drop(run.stdout.until("\"genuine\"")));
+        run.interrupt()
+    };
+    stopped("").ok();
+    let early = stopped("--duration 5m");
+    assert_eq!(early.status, Some(3));
+    assert!(early.stderr.contains("10 of 10 items passed; the run was stopped before its end"));
+}
+
+#[test]
 fn each_pass_has_one_event_and_one_lamp() {
     let visit = |from: u32| format!("arrive = '{from}s'\ndepart = '{}s'", from + 2);
     let edge = |state, at: u32| format!("[[gpi]]\nport = 1\nstate = '{state}'\nat = '{at}s'\n");

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Instant;
 
 use tagvouch_cost::{Pricer, Profile};
 use tagvouch_emulator::VirtualReader;
@@ -79,12 +80,17 @@ impl Args {
             is_simulated: false,
             details: Details::new(self.trace, pricer, VirtualReader::work_logs(&gateway)),
         };
+        let started = Instant::now();
         let followed = follow(&mut gateway, &mut verdicts).await;
         let findings = verdicts.findings.unwrap_or_default();
         let has_passed = if let Some(items) = items {
             // A run that broke off may have missed a clone or an extra tag.
             let fault = followed.as_ref().err().filter(|it| !is_undelivered(it));
-            let fault = fault.map(|error| format!("the run failed: {error}"));
+            let ran_for = crate::interrupt::stopped_at().map(|stop| stop - started);
+            let is_short = ran_for.zip(self.run.duration).is_some_and(|(ran, asked)| ran < asked);
+            let fault = fault
+                .map(|error| format!("the run failed: {error}"))
+                .or_else(|| is_short.then(|| "the run was stopped before its end".into()));
             let report =
                 Report { simulated: verdicts.is_simulated, fault, ..Report::new(items, findings) };
             self.shipment.publish(&report)?;

@@ -185,7 +185,8 @@ impl Line {
         let since =
             if blank.is_some() { Some(now) } else { now.checked_sub(self.encoding.timeout) };
         for chip in since.map(|since| self.arrivals.take_gone(since)).unwrap_or_default() {
-            let reason = "it left too soon: a blank must be alone in the field for a moment first";
+            let reason = "it left too soon: a blank must be alone in the field for a moment first, \
+                          which takes longer among other tags; lower the power";
             self.keep_unfinished(connection, &chip, chip.epc, reason.into()).await?;
         }
         if let Some((chip, antenna)) = blank {
