@@ -247,7 +247,8 @@ fn only_signing_needs_the_authoritys_key() {
     let before = list();
     std::fs::remove_file(home.path("site/certs/ca.key")).unwrap();
     for change in ["issue reader dock-1", "renew client", "revoke client --yes"] {
-        home.run(&format!("--site site cert {change}")).fails_with("ca.key is missing; put it back");
+        home.run(&format!("--site site cert {change}"))
+            .fails_with("ca.key is missing; put it back");
     }
     assert_eq!(list(), before);
 }

@@ -95,8 +95,8 @@ fn add_findings(study: &mut Study, aes: &[[Timing; 2]]) {
         why,
     );
     let why = format!(
-        "The cipher takes {:.3} ms of that; the rest is the card and the reader",
-        write.cipher_us / 1e3
+        "The cipher takes {:.2} µs of that; the rest is the card and the reader",
+        write.cipher_us
     );
     study.finding(write.cipher_us / 1e3 > most / 2.0, "AES itself makes it slow", why);
     let why = format!(
