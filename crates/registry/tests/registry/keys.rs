@@ -114,7 +114,7 @@ fn a_plain_export_gives_no_tag_a_key_that_it_lacks() {
 
     // The same site derives the same keys again, but cannot know a tag's own.
     let mut options = tagvouch_registry::RestoreOptions::default();
-    options.overwrite = true;
+    (options.overwrite, options.exact) = (true, true);
     Registry::restore(&site.path("empty.db"), &site.location, &site.key, &options).unwrap();
     site.refuses(&text, "1 bad row:\n  line 3, column key_origin: the tag has a key of its own");
     assert_eq!(counts(site.import(text.replace(",own", ","))), [3, 0, 0]);
