@@ -36,6 +36,11 @@ impl Verdict {
     pub fn name(self) -> &'static str {
         self.into()
     }
+
+    /// Whether the tag must be stopped: it is counterfeit or revoked.
+    pub fn is_alarm(self) -> bool {
+        matches!(self, Self::Counterfeit | Self::Revoked)
+    }
 }
 
 impl FromStr for Verdict {

@@ -98,7 +98,7 @@ pub(crate) fn verdict_line(verification: &Verification) -> String {
     let word = match verdict {
         Verdict::Genuine => word.green(),
         Verdict::Identified => word.cyan(),
-        Verdict::Counterfeit | Verdict::Revoked => word.red().bold(),
+        _ if verdict.is_alarm() => word.red().bold(),
         _ => word.yellow(),
     };
     format!("{word}  {epc}  {:<14}  {reason}", for_terminal(label.as_deref().unwrap_or("-")))

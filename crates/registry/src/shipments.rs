@@ -193,13 +193,12 @@ impl Transaction<'_> {
         let sql = "SELECT * FROM findings WHERE shipment = ?1";
         let (mut stale, mut news) = (Vec::new(), Vec::new());
         for (came_with, (epc, finding)) in self.query(sql, &[shipment.id.into()], read)? {
-            let is_alarm = matches!(finding.verdict, Verdict::Counterfeit | Verdict::Revoked);
             let pallet = came_with.as_deref().or(was_on.get(&epc).copied());
             match (is_on.contains_key(&epc), pallet.and_then(|it| successors.get(it))) {
                 (true, _) if came_with.is_none() => continue,
                 (true, _) => news.push(Progress::Listed(epc, finding)),
                 (false, Some(&it)) => news.push(Progress::Unlisted(epc, finding, Some(it.into()))),
-                (false, None) if is_alarm => continue,
+                (false, None) if finding.verdict.is_alarm() => continue,
                 (false, None) => {}
             }
             stale.push(epc);

@@ -243,12 +243,11 @@ fn an_old_list_undoes_no_revocation_for_an_end_that_starts_later() {
 #[test]
 fn only_signing_needs_the_authoritys_key() {
     let home = site();
-    let list = || home.run("--site site cert list --strict --json").ok().json();
+    let list = || cert(&home, "list --strict --json").ok().json();
     let before = list();
     std::fs::remove_file(home.path("site/certs/ca.key")).unwrap();
     for change in ["issue reader dock-1", "renew client", "revoke client --yes"] {
-        home.run(&format!("--site site cert {change}"))
-            .fails_with("ca.key is missing; put it back");
+        cert(&home, change).fails_with("ca.key is missing; put it back");
     }
     assert_eq!(list(), before);
 }

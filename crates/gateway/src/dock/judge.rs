@@ -44,8 +44,7 @@ pub(super) struct Judged {
 
 impl Member {
     pub(super) fn has_alarm(&self) -> bool {
-        let verdict = self.finding.as_ref().map(|finding| finding.verdict);
-        matches!(verdict, Some(Verdict::Counterfeit | Verdict::Revoked))
+        self.finding.as_ref().is_some_and(|finding| finding.verdict.is_alarm())
     }
 
     pub(super) fn is_suspected(&self) -> bool {

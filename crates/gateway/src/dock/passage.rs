@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use tagvouch_gen2::Epc;
-use tagvouch_model::{Finding, Outcome, Pass, PassResult, Verdict, Verification, event_id};
+use tagvouch_model::{Finding, Outcome, Pass, PassResult, Verification, event_id};
 use tagvouch_reader::Seen;
 use tagvouch_registry::Progress;
 
@@ -160,7 +160,7 @@ impl Passage {
 
     pub(super) fn handle_verdict(&mut self, event: &Verification) {
         let (epc, finding) = (*event.tag.epc(), Finding::from(event));
-        let is_alarm = matches!(event.verdict, Verdict::Counterfeit | Verdict::Revoked);
+        let is_alarm = event.verdict.is_alarm();
         if is_alarm {
             // It may be confirmed only after its pass, and must still reach the shipment.
             self.progress.extend(progress_of(&self.lists, None, &epc, &finding));

@@ -172,11 +172,10 @@ impl Judge {
                 simulated: answers.simulated,
                 ..Verification::at(time, reader.clone(), epc.into(), verdict, reason)
             };
-            let is_alarm = matches!(verdict, Verdict::Counterfeit | Verdict::Revoked);
             Ok(Judged {
                 verification,
                 cause,
-                is_event: is_alarm || !answer.only_alarms,
+                is_event: verdict.is_alarm() || !answer.only_alarms,
                 is_repeat: false,
             })
         };
