@@ -221,12 +221,12 @@ impl Builder {
 
     /// As [`inventory`](Self::inventory), but it yields arrivals and departures: [`Event::Changes`].
     pub async fn visits(self) -> Result<Gateway, Error> {
-        let presence = Some(Presence::new(self.options.visit_gap));
+        let presence = Some(Presence::new(self.options.visit_gap, self.options.running().radio));
         self.read(Parts { presence, ..Parts::default() }).await
     }
 
     async fn read(self, mut parts: Parts) -> Result<Gateway, Error> {
-        let running = self.check()?;
+        let running = RunOptions { yields_unwanted: parts.presence.is_some(), ..self.check()? };
         if !self.sinks.is_empty() {
             return Err(Error::NothingToDeliver);
         }

@@ -185,6 +185,21 @@ fn a_round_that_outlasts_the_gap_sends_nobody_away() {
 }
 
 #[test]
+fn tags_that_the_host_filters_out_send_nobody_away() {
+    let home = Home::new();
+    // This reader has room for two filters, so it reads the crowd too, which takes over a second.
+    let crowd = "[[tag]]\nepc = '3034257BF7194E4000000001'\ncount = 80";
+    let ours = "[[tag]]\nepc = 'AA00'\n[[tag]]\nepc = 'BB00'\ndepart = '3s'";
+    home.write("s.toml", format!("[reader]\npersonality = 'speedway'\n{crowd}\n{ours}"));
+    let filters = "--filter AA --filter BB --filter CC";
+    let mut inventory = home.spawn(&format!(
+        "inventory virtual:s.toml --mode 3 {filters} --events --visit-gap 1s --json"
+    ));
+    assert!(inventory.stdout.until("depart").contains("BB00"));
+    assert_eq!(inventory.interrupt().ok().json().len(), 2 + 1);
+}
+
+#[test]
 fn an_input_gates_the_inventory() {
     let home = Home::new();
     let tags = "[[tag]]\nepc = 'AA00'\ndepart = '1s'\n[[tag]]\nepc = 'BB00'\n";

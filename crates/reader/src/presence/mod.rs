@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
 use foldhash::HashMap;
+use tagvouch_llrp::client::Radio;
 use tagvouch_model::row::{Fields, Row, Value};
 
 use crate::{Measured, TagRead};
@@ -11,10 +12,12 @@ use rounds::{Mark, Rounds};
 
 /// Turns a stream of reads into arrivals and departures, reader by reader.
 ///
-/// It holds only the tags that are present.
+/// It holds only the tags that are present. Give it the reads that the filters leave out too: it
+/// tells nothing of those tags, but without them a busy reader would seem to have paused.
 #[derive(Debug)]
 pub struct Presence {
     gap: Duration,
+    radio: Radio,
     latest_read: SystemTime,
     readers: BTreeMap<String, Field>,
 }
@@ -83,8 +86,8 @@ impl Row for Change {
 impl Presence {
     /// A tag departs when it has not been read for `gap`. In a field whose rounds take longer, it
     /// departs when the reader has been round without it.
-    pub fn new(gap: Duration) -> Self {
-        Self { gap, latest_read: SystemTime::UNIX_EPOCH, readers: BTreeMap::new() }
+    pub fn new(gap: Duration, radio: Radio) -> Self {
+        Self { gap, radio, latest_read: SystemTime::UNIX_EPOCH, readers: BTreeMap::new() }
     }
 
     /// Notes a read, and adds any change to `changes`.
@@ -123,8 +126,10 @@ impl Presence {
         let mut mark = Mark::default();
         rounds.handle_read(&mut mark, antenna);
         let earlier = tags.insert(tag.epc.clone(), (tag.clone(), mark));
-        changes.extend(earlier.map(|(tag, _)| Change::Depart(tag)));
-        changes.push(Change::Arrive(tag));
+        if self.radio.wants(&tag.epc) {
+            changes.extend(earlier.map(|(tag, _)| Change::Depart(tag)));
+            changes.push(Change::Arrive(tag));
+        }
     }
 
     /// Adds to `changes` the tags that are gone. It looks at every tag, so call it a few times a
@@ -135,13 +140,15 @@ impl Presence {
         let now = if is_idle { SystemTime::now() } else { self.latest_read };
         for Field { tags, rounds } in self.readers.values_mut() {
             let gone = tags.extract_if(|_, (tag, mark)| tag.is_gone(*mark, rounds, now, self.gap));
-            changes.extend(gone.map(|(_, (tag, _))| Change::Depart(tag)));
+            let wanted = gone.filter(|(epc, _)| self.radio.wants(epc));
+            changes.extend(wanted.map(|(_, (tag, _))| Change::Depart(tag)));
         }
     }
 
     /// The tags now present, in no particular order.
     pub fn tags(&self) -> impl Iterator<Item = &Present> {
-        self.readers.values().flat_map(|field| field.tags.values()).map(|(tag, _)| tag)
+        let all = self.readers.values().flat_map(|field| field.tags.values());
+        all.map(|(tag, _)| tag).filter(|tag| self.radio.wants(&tag.epc))
     }
 }
 

@@ -41,6 +41,7 @@ pub(super) struct Job {
     expected: Option<watch::Receiver<Arc<Expected>>>,
     counters: Arc<Counters>,
     radio: Radio,
+    yields_unwanted: bool,
     /// An inventory's reads that are not yet taken, in batches of about [`BACKLOG_BYTES`] at most.
     reads: VecDeque<Reads>,
     last_batch_len: usize,
@@ -75,6 +76,7 @@ impl Job {
             expected,
             counters: shared.counters.clone(),
             radio: shared.options.radio.clone(),
+            yields_unwanted: shared.options.yields_unwanted,
             reads: VecDeque::new(),
             last_batch_len: 0,
             notices: VecDeque::new(),
@@ -233,6 +235,7 @@ impl Job {
                     self.summary.reads += 1;
                     self.open_batch().push(time, &tag);
                 }
+                Ok(tag) if self.yields_unwanted => self.open_batch().push(time, &tag),
                 Ok(_) => {}
                 Err(error) => self.count_malformed(&error),
             }

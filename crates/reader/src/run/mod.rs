@@ -64,6 +64,9 @@ pub struct RunOptions {
     pub radio: Radio,
     /// The user's own messages, with at least one `ADD_ROSPEC`, to use in place of `radio`'s spec.
     pub script: Vec<Body>,
+    /// Whether an inventory also yields the reads that `radio`'s filters leave out, as a
+    /// [`Presence`](crate::Presence) needs.
+    pub yields_unwanted: bool,
     /// How long to take inventory, from when it first starts. `None` means until stopped.
     pub duration: Option<Duration>,
     /// How long to keep trying a reader that has never been reached.

@@ -46,7 +46,8 @@ pub(super) async fn dial(reader: Reader, shared: Shared) {
         if connections > before && (!persistent || dialled.elapsed() > LONGEST_PAUSE) {
             pause = FIRST_PAUSE;
         } else if connections == 0 && !persistent {
-            pause = pause.min(give_up_at.saturating_duration_since(Instant::now()));
+            let left = give_up_at.saturating_duration_since(Instant::now());
+            pause = left.clamp(FIRST_PAUSE, pause);
         }
         last_error = Some(Error::NeverStarted(error.to_string()));
         supervisor.job.notify(Notice::Retrying { error, pause });
