@@ -1,9 +1,10 @@
 //! The answers that have been judged lately, here or by another instance, so that none gives a
 //! second event.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant, SystemTime};
 
+use foldhash::HashMap;
 use tagvouch_registry::{Answered, Registry};
 
 /// After the registry has failed, answers are remembered here alone for this long. A second event at

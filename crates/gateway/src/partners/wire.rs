@@ -2,6 +2,7 @@
 
 #![allow(missing_docs)]
 
+use data_encoding::HEXUPPER_PERMISSIVE;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use tagvouch_gen2::Epc;
@@ -130,7 +131,6 @@ impl<'de> Deserialize<'de> for HexEpc {
 }
 
 fn plain_hex(digits: &str) -> Option<Vec<u8>> {
-    let is_plain =
-        digits.len() <= 2 * MOST_BYTES && digits.bytes().all(|it| it.is_ascii_hexdigit());
-    is_plain.then(|| hex::decode(digits).ok()).flatten()
+    let digits = Some(digits).filter(|digits| digits.len() <= 2 * MOST_BYTES)?;
+    HEXUPPER_PERMISSIVE.decode(digits.as_bytes()).ok()
 }

@@ -49,8 +49,8 @@ pub(crate) struct Store {
     version: u32,
     /// Whether it is a file that is thrown away unless all goes well, and so needs no journal.
     is_draft: bool,
-    /// Connections that are kept with their prepared statements.
-    idle: Mutex<Vec<Connection>>,
+    /// Connections that are kept with their prepared statements, and what each was last used for.
+    idle: Mutex<Vec<(Connection, Access)>>,
     /// Why a mirror cannot reach the store. Meanwhile, no dialogue waits to learn the same.
     outage: Mutex<Option<String>>,
 }
@@ -256,21 +256,25 @@ impl Store {
         }
     }
 
-    /// A file is quick to open, and only look-ups need it kept open.
-    fn reuses(&self, access: Access) -> bool {
-        self.connector.is_some() || access == Access::LookUp
-    }
-
+    /// A server's connection serves any access, and a file's only the one that it was opened for.
     fn idle_connection(&self, access: Access) -> Option<Connection> {
-        let mut idle = self.reuses(access).then(|| self.idle.lock())?;
-        idle.retain(|one| !matches!(one, Connection::Postgres(session) if session.is_closed()));
-        idle.pop()
+        let mut idle = self.idle.lock();
+        idle.retain(|(one, _)| !matches!(one, Connection::Postgres(it) if it.is_closed()));
+        let place = idle.iter().rposition(|(_, it)| self.connector.is_some() || *it == access)?;
+        Some(idle.remove(place).0)
     }
 
+    /// A file is kept open only for what may come thousands of times a second.
     fn keep(&self, connection: Connection, access: Access) {
         let mut idle = self.idle.lock();
-        if self.reuses(access) && (self.connector.is_none() || idle.len() < MOST_IDLE_SESSIONS) {
-            idle.push(connection);
+        let is_kept = match (&connection, access) {
+            (Connection::Postgres(_), _) => idle.len() < MOST_IDLE_SESSIONS,
+            (_, Access::LookUp) => true,
+            (_, Access::WriteState) => idle.iter().all(|(_, it)| *it != access),
+            _ => false,
+        };
+        if is_kept {
+            idle.push((connection, access));
         }
     }
 
