@@ -93,9 +93,11 @@ fn debian_package(root: &Path, out: &Path) -> Result<PathBuf> {
             .current_dir(tempdir_with_control()?.path()),
     )?;
     let architecture = output(&mut command("dpkg --print-architecture"))?;
+    let usage = output(command("du -sk").arg(root))?;
     let control = fs::read_to_string("packaging/debian/control")?
         .replace("@VERSION@", VERSION)
         .replace("@ARCHITECTURE@", architecture.trim())
+        .replace("@KIBIBYTES@", usage.split('\t').next().unwrap_or_default())
         .replace("@LIBRARIES@", libraries.trim().trim_start_matches("shlibs:Depends="));
     let scripts =
         "install -D --mode 755 packaging/debian/postinst packaging/debian/prerm --target-directory";

@@ -123,28 +123,3 @@ impl Signals {
         SIGINT
     }
 }
-
-/// Requests to reload, which only Unix has.
-pub(crate) struct Hangups(#[cfg(unix)] tokio::signal::unix::Signal);
-
-#[cfg(unix)]
-impl Hangups {
-    pub(crate) fn new() -> std::io::Result<Self> {
-        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup()).map(Self)
-    }
-
-    pub(crate) async fn next(&mut self) {
-        self.0.recv().await;
-    }
-}
-
-#[cfg(windows)]
-impl Hangups {
-    pub(crate) fn new() -> std::io::Result<Self> {
-        Ok(Self())
-    }
-
-    pub(crate) async fn next(&mut self) {
-        std::future::pending().await
-    }
-}

@@ -6,6 +6,7 @@ mod cmd;
 mod help;
 mod interrupt;
 mod progress;
+mod reloads;
 mod running;
 mod secret;
 mod serving;

@@ -5,9 +5,9 @@ use std::path::Path;
 use tagvouch_console::Console;
 use tagvouch_emulator::Emulator;
 use tagvouch_service::{Config, ConsoleConfig, Handle, Service};
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 
-use crate::interrupt::Hangups;
+use crate::reloads::Request;
 
 /// Starts a console, and logs where it is.
 pub(crate) async fn start_console(
@@ -21,24 +21,29 @@ pub(crate) async fn start_console(
 }
 
 /// Runs a service with any console that `start` gives it, and takes leave of its readers however
-/// that ends. With `reloads`, each hang-up loads that file again. It fails if any event was lost.
+/// that ends. With `reloads`, each request loads that file again. It fails if any event was lost.
 pub(crate) async fn run_until(
     mut stop: oneshot::Receiver<()>,
     mut service: Service,
-    mut reloads: Option<(Hangups, &Path)>,
+    mut reloads: Option<(mpsc::Receiver<Request>, &Path)>,
     start: impl AsyncFnOnce(Handle) -> anyhow::Result<Option<Console>>,
 ) -> anyhow::Result<()> {
     let outcome = async {
         let console = start(service.handle()).await?;
         let outcome = loop {
             let reload = async {
-                let (hangups, path) = reloads.as_mut()?;
-                hangups.next().await;
-                Some(*path)
+                let (requests, path) = reloads.as_mut()?;
+                Some((requests.recv().await?, *path))
             };
             tokio::select! {
                 _ = &mut stop => break Ok(()),
-                Some(path) = reload => service.reload(Config::load(path, &Emulator)).await,
+                Some((request, path)) = reload => {
+                    let outcome = service.reload(Config::load(path, &Emulator)).await;
+                    if let Some(caller) = request {
+                        // It fails only if the caller has left.
+                        let _ = caller.send(outcome.map_err(|error| error.to_string()));
+                    }
+                }
                 failure = service.failure() => break Err(failure.into()),
             }
         };

@@ -89,8 +89,8 @@ impl Builder {
     }
 
     /// Also takes readers that dial in. Each is named after its certificate, or else its address.
-    pub fn listen(self, address: impl Into<Option<Address>>) -> Self {
-        Self { listen: address.into(), ..self }
+    pub fn listen(self, address: Address) -> Self {
+        Self { listen: Some(address), ..self }
     }
 
     /// How to run every reader.

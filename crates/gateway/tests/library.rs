@@ -124,6 +124,13 @@ async fn an_inventory_and_visits_need_no_site_and_heed_the_filter() {
 }
 
 #[tokio::test]
+async fn an_address_to_listen_on_is_parsed_in_place() -> Result<(), Box<dyn std::error::Error>> {
+    let gateway = Gateway::builder().listen("llrp://127.0.0.1:0".parse()?).inventory().await?;
+    assert!(gateway.listening().is_some());
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_builder_that_cannot_work_says_why() {
     assert!(matches!(Gateway::builder().inventory().await, Err(Error::NoReader)));
     assert!(matches!(at_virtual_reader().verify().await, Err(Error::NoSite)));

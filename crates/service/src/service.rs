@@ -119,16 +119,16 @@ impl Service {
 
     /// Takes up a newly loaded configuration, and logs the outcome. Readers and sinks that it leaves
     /// as they were are not touched, and if it cannot be used the old one stays in force.
-    pub async fn reload(&mut self, loaded: Result<Config, Error>) {
+    pub async fn reload(&mut self, loaded: Result<Config, Error>) -> Result<(), Error> {
         let outcome = match loaded {
             Ok(config) => self.change_to(config).await,
             Err(error) => Err(error),
         };
         self.shared.tallies.reloads.inc();
-        if let Err(error) = outcome {
+        outcome.inspect_err(|error| {
             self.shared.tallies.failed_reloads.inc();
             error!("not reloaded, so the old configuration stays: {error}");
-        }
+        })
     }
 
     /// Waits for a failure that only a restart can mend. It is safe to cancel.
@@ -149,7 +149,9 @@ impl Service {
         self.listeners.close().await;
         stop_all(std::mem::take(&mut self.readers).into_values()).await;
         self.set_portals(&[]).await;
-        if let Err(error) = dock::sync(&self.shared.shipments).await {
+        if let Err(error) = dock::sync(&self.shared.shipments).await
+            && self.shared.shipments.has_unwritten()
+        {
             error!("the shipments may lack the last findings: {error}");
         }
         if let Err(error) = places::sync(&self.shared).await {

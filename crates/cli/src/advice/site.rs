@@ -10,7 +10,7 @@ use super::{Advice, link};
 pub(super) fn advise(error: &SiteError) -> Advice {
     match error {
         SiteError::Missing(folder) => Advice::new(format!(
-            "make one with `tagvouch init {}`, or name one with --site",
+            "name yours with --site or TAGVOUCH_SITE, or make one with `tagvouch init {}`",
             folder.display()
         )),
         SiteError::Authority(error) => advise_on_authority(error),

@@ -31,12 +31,15 @@ pub(crate) struct RunArgs {
 
 impl RunArgs {
     pub(crate) fn builder(&self) -> Builder {
-        Gateway::builder()
+        let builder = Gateway::builder()
             .readers(self.readers.clone())
-            .listen(self.listen.clone())
             .duration(self.duration)
             .wait(self.wait)
-            .simulator(&Emulator)
+            .simulator(&Emulator);
+        match &self.listen {
+            Some(address) => builder.listen(address.clone()),
+            None => builder,
+        }
     }
 
     /// The format for programs, if one was asked for.

@@ -7,9 +7,9 @@ use tagvouch_service::{Config, Service};
 use tagvouch_site::Site;
 
 use crate::args::{LogArgs, SiteArg};
-use crate::interrupt::{self, Hangups};
 use crate::serving::{run_until, start_console};
 use crate::terminal::{counted, out};
+use crate::{interrupt, reloads};
 
 pub(super) const FILE: &str = "serve.toml";
 
@@ -39,21 +39,28 @@ pub(crate) struct Args {
     /// Only check the file, the certificates and secrets that it names, and the paths to be written
     #[arg(long)]
     check: bool,
+    /// Also take requests from --reload, on this Unix socket
+    #[arg(long, value_name = "SOCKET", conflicts_with = "check")]
+    control: Option<PathBuf>,
+    /// Have the service on this socket reload its file, and fail if it does not
+    #[arg(long, value_name = "SOCKET", conflicts_with_all = ["file", "check", "control"])]
+    reload: Option<PathBuf>,
     #[command(flatten)]
     log: LogArgs,
 }
 
 impl Args {
     pub(crate) async fn run(self, site: &SiteArg) -> anyhow::Result<()> {
-        // A hang-up ends a process that has not asked for it, so this comes before the slow parts.
-        let hangups = Hangups::new()?;
+        if let Some(socket) = &self.reload {
+            return reloads::ask(socket).await;
+        }
         if self.check {
             let (site, path, config) = self.load(site)?;
             Service::check(&site, &config)?;
             return report_valid(&path, &config);
         }
         let log = self.log.start()?;
-        let outcome = self.serve(site, hangups).await;
+        let outcome = self.serve(site).await;
         // The reason for an exit is the line that a collector of JSON can least afford to drop.
         if let (Err(error), true) = (&outcome, self.log.is_json()) {
             tracing::error!("{}", crate::advice::explain(error.as_ref()));
@@ -76,7 +83,9 @@ impl Args {
         Ok((site, path, config))
     }
 
-    async fn serve(&self, site: &SiteArg, hangups: Hangups) -> anyhow::Result<()> {
+    async fn serve(&self, site: &SiteArg) -> anyhow::Result<()> {
+        // A hang-up ends a process that has not asked for it, so this comes before the slow parts.
+        let requests = reloads::listen(self.control.as_deref())?;
         let (site, path, config) = self.load(site)?;
         let web = config.console().cloned();
         let stop = interrupt::signalled()?;
@@ -85,7 +94,7 @@ impl Args {
             Some(web) => start_console(handle, web).await.map(Some),
             None => Ok(None),
         };
-        run_until(stop, service, Some((hangups, &path)), console).await
+        run_until(stop, service, Some((requests, &path)), console).await
     }
 }
 

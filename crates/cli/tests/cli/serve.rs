@@ -9,6 +9,7 @@ use tagvouch_delivery::Delivery;
 use tagvouch_gateway::Verification;
 use tagvouch_testkit::brokers::Web;
 use tagvouch_testkit::postgres::Postgres;
+use tagvouch_testkit::program;
 
 use crate::support::{Home, PUMP, Process, eventually, free_port, python_peer};
 
@@ -367,6 +368,57 @@ fn bad_readers_disturb_no_other_and_are_tried_again() {
     assert!(log.contains("there is no antenna 99"), "{log}");
     assert!(log.contains(&format!("accepted={} dropped=0", events(&home).len())), "{log}");
     assert_eq!(home.run("registry list --json").ok().json().len(), 1);
+}
+
+#[test]
+fn a_reload_through_the_socket_gives_the_services_own_outcome() {
+    let home = site();
+    let reload = || {
+        let mut reload = home.command("serve --reload control");
+        Process::start(reload.env("HOOK", Web::SECRET)).wait()
+    };
+    let start = || {
+        let mut serve = home.spawn("serve serve.toml --control control");
+        serve.stderr.until("for monitoring");
+        serve
+    };
+    home.write("serve.toml", format!("{SINK}{}", dialled("dock", "virtual:pump.toml")));
+    reload().fails_with("no `serve --control` answers on control");
+    home.run("serve serve.toml --control pump.toml").fails_with("cannot listen on pump.toml");
+    let killed = start();
+    killed.signal("KILL");
+    killed.wait();
+
+    let mut serve = start();
+    home.run("serve serve.toml --control control").fails_with("cannot listen on control");
+    // Only the caller has this variable.
+    let hook = format!("[[sink]]\nurl = 'http://127.0.0.1:{}'\nsecret_env = 'HOOK'", free_port());
+    home.write("serve.toml", format!("{SINK}{}{hook}", dialled("dock", "virtual:pump.toml")));
+    reload().fails_with("the old configuration stays").fails_with("secret_env");
+    home.write("serve.toml", format!("{SINK}{}", dialled("door", "virtual:pump.toml")));
+    reload().ok();
+    serve.stderr.until("kept=0 stopped=1 started=1");
+}
+
+#[test]
+fn a_token_works_while_the_database_keeps_every_look_up_waiting() {
+    let (Some(postgres), Some(mut curl)) = (Postgres::shared(), program("curl")) else { return };
+    let (home, database, port) = (site(), postgres.new_database(), free_port());
+    home.run(&format!("registry migrate {} --yes", postgres.url(&database))).ok();
+    let token = home.run("token add wall --role viewer").ok().stdout;
+    let console = format!("[console]\nlisten = '127.0.0.1:{port}'\n");
+    let mut served = Served::start(&home, &(console + &dialled("dock", "virtual:pump.toml")));
+    served.process.stderr.until("the console is listening");
+
+    let lock = "BEGIN; LOCK tagvouch_registry.tokens; SELECT pg_sleep(60)";
+    let _holder = Process::start(postgres.client("psql", &database).args(["-Xc", lock]));
+    let waiting = "SELECT count(*) FROM pg_stat_activity
+        WHERE datname = current_database() AND wait_event_type = 'Lock'";
+    eventually(|| postgres.sql(&database, waiting) != "0");
+    // A look-up gives up only after this long.
+    curl.args(["--silent", "--fail", "--max-time", "10", "--oauth2-bearer", token.trim()]);
+    let me = Process::start(curl.arg(format!("http://127.0.0.1:{port}/api/v1/me"))).wait();
+    assert!(me.ok().stdout.contains("wall"));
 }
 
 #[test]

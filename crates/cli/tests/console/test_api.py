@@ -98,6 +98,11 @@ def live(api, home):
         batches = ((id, data) for name, id, data in stream if name == "verifications")
         return next((id, one) for id, data in batches for one in data if one["epc"] == epc)
 
+    def with_traces(epc):
+        """An event can be on the disk a moment before the console has it and its trace."""
+        events = api("get", "/tags/{epc}/history", epc=epc)["events"]
+        return all(event["cost_of"] == "run" for event in events) and events
+
     enrolled = home.run("registry list --json")
     last_id, pump = next_verdict(api.follow(recent="true"), PUMP)
     assert (pump["verdict"], pump["label"], pump["reader"]) == ("genuine", "Pump 7", "dock")
@@ -107,9 +112,9 @@ def live(api, home):
         ("replayer", "counterfeit", "replay"),
     ]:
         epc = api("post", "/field", {"reader": "dock", "tag": tag})["epc"]
-        [event] = until(lambda epc=epc: api("get", "/tags/{epc}/history", epc=epc)["events"])
+        [event] = until(lambda epc=epc: with_traces(epc))
         assert event["verdict"] == verdict and reason in event["reason"]
-        assert (event["cost_of"], event["cost"]["profile"]) == ("run", "rig.toml")
+        assert event["cost"]["profile"] == "rig.toml"
         # It came while nobody was listening.
         last_id, streamed = next_verdict(api.follow(headers={"Last-Event-ID": last_id}), epc)
         assert streamed["id"] == event["id"]

@@ -86,7 +86,7 @@ impl<'a> Sender<'a> {
     /// Runs until it is stopped. A panic in a client library counts as a failure like any other.
     pub(super) fn run(self, runtime: &Runtime) {
         while catch_unwind(AssertUnwindSafe(|| runtime.block_on(self.work()))).is_err() {
-            self.report.failure(&"an internal error; please report it".into());
+            self.report.failure(&"the sink's code panicked".into());
             let rest = async { sleep(LONGEST_RETRY).await };
             runtime.block_on(self.worker.stop.run_until_cancelled(rest));
         }

@@ -64,6 +64,11 @@ impl Shipments {
         self.reload().and(written)
     }
 
+    /// Whether anything that has been found is not yet in the registry.
+    pub fn has_unwritten(&self) -> bool {
+        !self.unwritten.lock().is_empty()
+    }
+
     /// Takes one reader's verdicts, at a gateway that has no portal.
     pub fn handle_verdicts(&self, batch: &[Verification]) {
         let lists = self.lists();

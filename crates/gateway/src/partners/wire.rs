@@ -2,6 +2,8 @@
 
 #![allow(missing_docs)]
 
+use std::borrow::Cow;
+
 use data_encoding::HEXUPPER_PERMISSIVE;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -112,7 +114,7 @@ impl<'de> Deserialize<'de> for Hex {
                 "a TID or a response is up to {MOST_BYTES} bytes, as hex digits alone"
             ))
         };
-        plain_hex(&String::deserialize(input)?).map(Self).ok_or_else(rule)
+        Digits::deserialize(input)?.bytes().map(Self).ok_or_else(rule)
     }
 }
 
@@ -124,13 +126,20 @@ impl Serialize for HexEpc {
 
 impl<'de> Deserialize<'de> for HexEpc {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let epc = plain_hex(&String::deserialize(input)?).and_then(|it| Epc::new(&it).ok());
+        let epc = Digits::deserialize(input)?.bytes().and_then(|it| Epc::new(&it).ok());
         let rule = "an EPC is up to 31 words, as four hex digits each and nothing else";
         epc.map(Self).ok_or_else(|| D::Error::custom(rule))
     }
 }
 
-fn plain_hex(digits: &str) -> Option<Vec<u8>> {
-    let digits = Some(digits).filter(|digits| digits.len() <= 2 * MOST_BYTES)?;
-    HEXUPPER_PERMISSIVE.decode(digits.as_bytes()).ok()
+/// Text that is borrowed from the body, unless it has escapes.
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Digits<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl Digits<'_> {
+    fn bytes(&self) -> Option<Vec<u8>> {
+        let digits = Some(self.0.as_bytes()).filter(|digits| digits.len() <= 2 * MOST_BYTES)?;
+        HEXUPPER_PERMISSIVE.decode(digits).ok()
+    }
 }

@@ -24,9 +24,11 @@ impl Start {
         let mut builder = Gateway::builder()
             .simulator(&Emulator)
             .readers(options.many_parsed("readers")?)
-            .listen(options.parsed("listen")?)
             .duration(options.duration("duration")?)
             .wait(options.duration("wait")?);
+        if let Some(address) = options.parsed("listen")? {
+            builder = builder.listen(address);
+        }
         let (mut groups, mut profile) = (vec![Group::Inventory, Group::Radio, Group::Tls], None);
         if job == "verify" {
             groups.push(Group::Verifying);

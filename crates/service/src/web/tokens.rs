@@ -1,12 +1,16 @@
 //! The registry's tokens, as they were last read.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tagvouch_registry::{Error, Registry, Token};
 
 /// It names no cause, since that would show the registry's server to somebody who may be a stranger.
 const UNREAD: &str = "tokens cannot be checked just now";
+
+/// A request that waits longer for a reading takes the registry to be out of reach.
+const PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct NamedTokens {
     registry: Registry,
@@ -25,10 +29,9 @@ impl NamedTokens {
     /// as long as its copy of the tags does.
     pub fn refresh(&self) -> Result<(), Error> {
         let _reading = self.reading.lock();
-        let is_serving = || self.registry.health().is_some_and(|health| health.is_serving);
         match self.registry.tokens() {
             Ok(tokens) => *self.known.lock() = Some(tokens.into_iter().map(Arc::new).collect()),
-            Err(error) if error.is_transient() && is_serving() => {}
+            Err(error) if error.is_transient() && self.is_copy_in_use() => {}
             Err(error) => {
                 *self.known.lock() = None;
                 return Err(error);
@@ -55,13 +58,19 @@ impl NamedTokens {
             return Ok(None);
         }
         let named = self.clone();
-        match tokio::task::spawn_blocking(move || named.refresh()).await {
-            Ok(Ok(())) => Ok(self.find(secret)),
+        let reading = tokio::task::spawn_blocking(move || named.refresh());
+        match tokio::time::timeout(PATIENCE, reading).await {
+            Ok(Ok(Ok(()))) => Ok(self.find(secret)),
+            Err(_) if self.is_copy_in_use() => self.find(secret).map(Some).ok_or(UNREAD),
             _ => Err(UNREAD),
         }
     }
 
     pub fn has(&self, token: &Arc<Token>) -> bool {
         self.known.lock().as_ref().is_some_and(|known| known.contains(token))
+    }
+
+    fn is_copy_in_use(&self) -> bool {
+        self.registry.health().is_some_and(|health| health.is_serving)
     }
 }
