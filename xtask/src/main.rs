@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 
-use shell::{command, run, sh, succeeds};
+use shell::{command, run, sh, succeeds, together};
 use tools::PYTHON;
 
 const USAGE: &str = "\
@@ -46,7 +46,7 @@ fn run_task() -> Result<()> {
         ["dist"] => dist::make(),
         ["lint"] => lint(),
         ["tools"] => tools::install().and_then(|()| tools::cargo_deny().map(drop)),
-        ["python"] => tools::install().and_then(|()| python::test()),
+        ["python"] => tools::install().and_then(|()| python::test(&python::Snapshot::build()?)),
         ["bench"] => bench("*"),
         ["bench", name] => bench(name),
         ["fuzz"] => fuzz(60),
@@ -57,11 +57,13 @@ fn run_task() -> Result<()> {
 }
 
 fn lint() -> Result<()> {
-    tools::install()?;
     generate::check()?;
     layers::check()?;
     links::check()?;
     sh("cargo fmt --all --check")?;
+    // Installing mostly waits for downloads. The compiler waits for apt, which may replace its libraries.
+    together(tools::from_apt, || sh("cargo fetch --locked --quiet"))?;
+    together(clippy, tools::install)?;
     sh(&format!("{PYTHON} -m ruff check --quiet ."))?;
     sh(&format!("{PYTHON} -m ruff format --check --quiet ."))?;
     sh(&format!(
@@ -74,7 +76,10 @@ fn lint() -> Result<()> {
     run(command(&eslint).env("NODE_PATH", modules))?;
     sh(&format!("{bin}/tsc --project {console}"))?;
     // Advisories are left to `cargo deny check`: they need the network, and change without us.
-    sh(&format!("{} check --hide-inclusion-graph bans licenses sources", tools::cargo_deny()?))?;
+    sh(&format!("{} check --hide-inclusion-graph bans licenses sources", tools::cargo_deny()?))
+}
+
+fn clippy() -> Result<()> {
     for features in ["", " --all-features"] {
         sh(&format!("cargo clippy --locked --workspace --all-targets{features} -- -D warnings"))?;
     }
@@ -83,12 +88,16 @@ fn lint() -> Result<()> {
 
 fn test() -> Result<()> {
     let test = "cargo test --locked --workspace --no-fail-fast";
-    sh(&format!("{test} --all-features"))?;
+    sh(&format!("{test} --all-features --no-run"))?;
+    // The tests wait for servers and simulated air about half the time, which leaves room for more.
+    let threads = std::thread::available_parallelism()?.get() + 1;
+    let mut all = command(&format!("{test} --all-features -- --test-threads {threads}"));
+    let ((), snapshot) = together(|| run(&mut all), python::Snapshot::build)?;
     dist::package(&python::target_folder()?.join("debug/tagvouch"), tempfile::tempdir()?.path())?;
     // The optional features all concern TLS, and a build without them must say what it lacks.
-    sh(&format!("{test} --tests -- legacy tls_study proxy"))?;
-    python::test()?;
-    python::install_checks()
+    let lesser = format!("{test} --test link --test cli -- legacy tls_study proxy");
+    together(|| sh(&lesser), || python::test(&snapshot))?;
+    python::install_checks(&snapshot)
 }
 
 fn report() -> Result<()> {

@@ -21,9 +21,32 @@ pub(crate) fn lint() -> Result<()> {
     sh(&format!("{PYTHON} -m mypy --strict {sources}"))
 }
 
-/// Builds a wheel and tests what it installs: its stubs, its behaviour, the examples and the docs.
-pub(crate) fn test() -> Result<()> {
-    let package = unpack(&build_wheel("dev")?, "dev")?;
+/// The working tree as a repository, so that what is installed is what was tested, and the wheel
+/// that pip makes of it.
+pub(crate) struct Snapshot {
+    url: String,
+    wheel: PathBuf,
+}
+
+impl Snapshot {
+    /// It yields the processor to any test that runs meanwhile.
+    pub(crate) fn build() -> Result<Self> {
+        let (url, scratch) = (format!("file://{}", commit_all()?.display()), tempfile::tempdir()?);
+        let wheel = wheel_from("dev", |wheels| {
+            let mut pip = command("nice -n 19 env -u PYTHONPATH");
+            pip.arg(absolute(PYTHON)?).args(["-m", "pip", "wheel", "--quiet", "--no-cache-dir"]);
+            pip.arg("--wheel-dir").arg(wheels).arg(format!("git+{url}"));
+            let mut pip = sharing_dependencies(pip, scratch.path())?;
+            run(pip.env("MATURIN_PEP517_ARGS", "--profile dev --strip"))
+        });
+        forget_library()?;
+        Ok(Self { url, wheel: wheel? })
+    }
+}
+
+/// Tests what the wheel installs: its stubs, its behaviour, the examples and the docs.
+pub(crate) fn test(snapshot: &Snapshot) -> Result<()> {
+    let package = unpack(&snapshot.wheel, "dev")?;
     let paths = env::var_os("PATH").unwrap_or_default();
     let paths = env::join_paths([package.join("bin")].into_iter().chain(env::split_paths(&paths)))?;
     for module in ["mypy.stubtest tagvouch._native", "pytest --quiet"] {
@@ -35,37 +58,26 @@ pub(crate) fn test() -> Result<()> {
 
 /// Puts the optimised package where the benchmark looks for it.
 pub(crate) fn build_for_bench() -> Result<()> {
-    unpack(&build_wheel("release")?, "release").map(drop)
+    let build = format!("{MATURIN} build --quiet --strip --interpreter {PYTHON} --release --out");
+    let wheel = wheel_from("release", |wheels| run(command(&build).arg(wheels)))?;
+    unpack(&wheel, "release").map(drop)
 }
 
-/// Installs in each documented way, outside the checkout, and runs the demo. Call [`test`] first,
-/// which builds the wheel.
-pub(crate) fn install_checks() -> Result<()> {
+/// Installs with pip and with cargo, outside the checkout, and runs the demo.
+pub(crate) fn install_checks(Snapshot { url, wheel }: &Snapshot) -> Result<()> {
     ensure_same_features()?;
-    let (scratch, source) = (tempfile::tempdir()?, snapshot()?);
-    let url = format!("file://{}", source.display());
-    let pip_install = |name: &str, package: &str| {
-        let venv = scratch.path().join(name);
-        run(command("python3 -m venv").arg(&venv))?;
-        let mut pip = command("env -u PYTHONPATH");
-        pip.arg(venv.join("bin/pip")).args(["install", "--quiet", "--no-cache-dir", package]);
-        let pip = sharing_dependencies(pip, scratch.path());
-        run(pip?.env("MATURIN_PEP517_ARGS", "--profile dev"))?;
-        run_demo(&venv)?;
-        let reads = "import tagvouch; assert next(tagvouch.inventory('virtual:')).uri";
-        run(Command::new(venv.join("bin/python"))
-            .args(["-c", reads])
-            .env_clear()
-            .current_dir(&venv))
-    };
-    pip_install("wheel", &wheel("dev")?.to_string_lossy())?;
-    let from_git = pip_install("git", &format!("git+{url}"));
-    forget_library()?;
-    from_git?;
+    let scratch = tempfile::tempdir()?;
+    let venv = scratch.path().join("venv");
+    run(command("python3 -m venv").arg(&venv))?;
+    let mut pip = command("env -u PYTHONPATH");
+    run(pip.arg(venv.join("bin/pip")).args(["install", "--quiet", "--no-index"]).arg(wheel))?;
+    run_demo(&venv)?;
+    let reads = "import tagvouch; assert next(tagvouch.inventory('virtual:')).uri";
+    run(Command::new(venv.join("bin/python")).args(["-c", reads]).env_clear().current_dir(&venv))?;
 
     let root = scratch.path().join("cargo");
     let mut cargo = command("cargo install --quiet --locked --debug tagvouch");
-    cargo.args(["--git", &url, "--root"]).arg(&root);
+    cargo.args(["--git", url, "--root"]).arg(&root);
     run(&mut sharing_dependencies(cargo, scratch.path())?)?;
     run_demo(&root)
 }
@@ -87,18 +99,12 @@ fn ensure_same_features() -> Result<()> {
     Ok(())
 }
 
-fn build_wheel(profile: &str) -> Result<PathBuf> {
-    let wheels = format!("{FOLDER}/{profile}-wheel");
+/// The wheel that `build` puts into the empty folder that it is given.
+fn wheel_from(profile: &str, build: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let wheels = absolute(FOLDER)?.join(format!("{profile}-wheel"));
     let _ = fs::remove_dir_all(&wheels);
-    sh(&format!(
-        "{MATURIN} build --quiet --strip --interpreter {PYTHON} --profile {profile} --out {wheels}"
-    ))?;
-    wheel(profile)
-}
-
-fn wheel(profile: &str) -> Result<PathBuf> {
-    let built = fs::read_dir(format!("{FOLDER}/{profile}-wheel")).ok().and_then(|mut it| it.next());
-    Ok(absolute(built.context("no wheel has been built")??.path())?)
+    build(&wheels)?;
+    Ok(fs::read_dir(wheels)?.next().context("no wheel has been built")??.path())
 }
 
 /// Installs a wheel in a folder of its own, for the interpreter that has the tests' tools.
@@ -109,8 +115,8 @@ fn unpack(wheel: &Path, name: &str) -> Result<PathBuf> {
     run(pip.arg(&package).arg(wheel)).map(|()| package)
 }
 
-/// A repository of the working tree, so that what is installed is what was tested.
-fn snapshot() -> Result<PathBuf> {
+/// Commits the working tree to a repository of its own.
+fn commit_all() -> Result<PathBuf> {
     let folder = absolute(FOLDER)?.join("repository");
     let _ = fs::remove_dir_all(&folder);
     run(command("git init --quiet --bare").arg(&folder))?;

@@ -35,6 +35,17 @@ pub(crate) fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
+/// Does both at once, and fails, when both have ended, if either does.
+pub(crate) fn together<A, B: Send>(
+    first: impl FnOnce() -> Result<A>,
+    second: impl FnOnce() -> Result<B> + Send,
+) -> Result<(A, B)> {
+    std::thread::scope(|scope| {
+        let second = scope.spawn(second);
+        Ok((first()?, second.join().expect("a task does not panic")?))
+    })
+}
+
 /// Whether a command runs and succeeds. Its output is discarded.
 pub(crate) fn succeeds(line: &str) -> bool {
     let status = command(line).stdout(Stdio::null()).stderr(Stdio::null()).status();

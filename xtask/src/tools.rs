@@ -73,8 +73,12 @@ const KAFKA_PROJECT: &str = "xtask/kafka.pom.xml";
 const MAVEN_ARTIFACTS: &[&str] =
     &["org.llrp:ltkjava:1.0.0.7", "log4j:log4j:1.2.17", "org.jdom:jdom:1.1.3"];
 
+pub(crate) fn from_apt() -> Result<()> {
+    system(&[FOR_DIST, FOR_REPORT, FOR_TESTS].concat())
+}
+
 pub(crate) fn install() -> Result<()> {
-    system(&[FOR_DIST, FOR_REPORT, FOR_TESTS].concat())?;
+    from_apt()?;
     for_dist()?;
     once("python", PYTHON_PACKAGES, || {
         sh("python3 -m venv --clear target/tools/python")?;
