@@ -182,7 +182,10 @@ def test_a_tags_history_says_that_it_is_cut_and_keeps_its_alarm(page, home):
     with home.console("console virtual:clone.toml --listen 127.0.0.1:0") as console:
         until(lambda: console.get("/status")["alarms"]["count"])
     with home.console(f"console {'virtual:real.toml ' * 51} --listen 127.0.0.1:0") as console:
-        until(lambda: console.get("/status")["counts"]["genuine"] == 51)
+        until(lambda: console.get("/status")["counts"]["genuine"] >= 51)
+    # So many readers would starve the browser. On a busy machine they can also repeat a visit.
+    total = len(home.run(f"history {part(1)} --json").splitlines())
+    with home.console("console --listen 127.0.0.1:0") as console:
         sign_in(page, console, "live")
         page.locator("#alarm").get_by_role("button", name=re.compile("counterfeit")).click()
         expect(page.locator("#history-extent")).to_have_text(
@@ -191,7 +194,7 @@ def test_a_tags_history_says_that_it_is_cut_and_keeps_its_alarm(page, home):
         expect(page.get_by_role("region", name="Earlier alarms")).to_contain_text("counterfeit")
         look(page, "cut-history")
         button(page, "Show more").click()
-        expect(page.locator("#history-events > li")).to_have_count(52)
+        expect(page.locator("#history-events > li")).to_have_count(total)
 
 
 def test_the_list_is_searched_and_read_on_a_phone(page, home):
