@@ -63,7 +63,7 @@ fn lint() -> Result<()> {
     sh("cargo fmt --all --check")?;
     // Installing mostly waits for downloads. The compiler waits for apt, which may replace its libraries.
     together(tools::from_apt, || sh("cargo fetch --locked --quiet"))?;
-    together(clippy, tools::install)?;
+    together(clippy, tools::into_target)?;
     sh(&format!("{PYTHON} -m ruff check --quiet ."))?;
     sh(&format!("{PYTHON} -m ruff format --check --quiet ."))?;
     sh(&format!(

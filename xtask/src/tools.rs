@@ -73,12 +73,16 @@ const KAFKA_PROJECT: &str = "xtask/kafka.pom.xml";
 const MAVEN_ARTIFACTS: &[&str] =
     &["org.llrp:ltkjava:1.0.0.7", "log4j:log4j:1.2.17", "org.jdom:jdom:1.1.3"];
 
+pub(crate) fn install() -> Result<()> {
+    from_apt().and_then(|()| into_target())
+}
+
 pub(crate) fn from_apt() -> Result<()> {
     system(&[FOR_DIST, FOR_REPORT, FOR_TESTS].concat())
 }
 
-pub(crate) fn install() -> Result<()> {
-    from_apt()?;
+/// It needs what [`from_apt`] installs.
+pub(crate) fn into_target() -> Result<()> {
     for_dist()?;
     once("python", PYTHON_PACKAGES, || {
         sh("python3 -m venv --clear target/tools/python")?;
