@@ -183,8 +183,9 @@ def test_a_tags_history_says_that_it_is_cut_and_keeps_its_alarm(page, home):
         until(lambda: console.get("/status")["alarms"]["count"])
     with home.console(f"console {'virtual:real.toml ' * 51} --listen 127.0.0.1:0") as console:
         until(lambda: console.get("/status")["counts"]["genuine"] >= 51)
-    # So many readers would starve the browser. On a busy machine they can also repeat a visit.
+    # So many readers would starve the browser. On a busy machine they can give an event more.
     total = len(home.run(f"history {part(1)} --json").splitlines())
+    assert total >= 52
     with home.console("console --listen 127.0.0.1:0") as console:
         sign_in(page, console, "live")
         page.locator("#alarm").get_by_role("button", name=re.compile("counterfeit")).click()
